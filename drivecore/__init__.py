@@ -1,0 +1,1 @@
+"""What the models share: scenes, file formats, storage and the training loop."""

@@ -1,0 +1,23 @@
+"""Array aliases, and helpers for ragged arrays stored as flat values plus offsets."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+FloatArray = NDArray[np.floating[Any]]
+IntArray = NDArray[np.integer[Any]]
+BoolArray = NDArray[np.bool_]
+StrArray = NDArray[np.str_]
+Arrays = dict[str, NDArray[Any]]
+
+
+def offsets_of(lengths: Sequence[int] | IntArray) -> IntArray:
+    """Returns [item + 1] offsets: item `i` owns the values `offsets[i]:offsets[i + 1]`."""
+    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64)
+
+
+def owners_of(offsets: IntArray) -> IntArray:
+    """Returns [value] the item that owns each value."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -1,0 +1,1 @@
+"""One module per file format, to and from the types of `drivecore.scene`."""

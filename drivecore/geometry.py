@@ -1,0 +1,28 @@
+"""Plane geometry. Frames are right-handed, and headings turn anticlockwise from +x."""
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+
+
+def wrap_angle(angle_rad: FloatArray) -> FloatArray:
+    """Returns the same angles in [-pi, pi)."""
+    return (angle_rad + np.pi) % (2 * np.pi) - np.pi
+
+
+def rotation(angle_rad: FloatArray | float) -> FloatArray:
+    """Returns [..., 2, 2] matrices that turn column vectors anticlockwise."""
+    cos, sin = np.cos(angle_rad), np.sin(angle_rad)
+    return np.stack([np.stack([cos, -sin], -1), np.stack([sin, cos], -1)], -2)
+
+
+def arc_length(polyline: FloatArray) -> FloatArray:
+    """Returns [point] the distance along a [point, xy] polyline."""
+    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(polyline, axis=0), axis=1))])
+
+
+def resample(polyline: FloatArray, count: int) -> FloatArray:
+    """Returns [count, xy] points evenly spaced along a [point, xy] polyline."""
+    along = arc_length(polyline)
+    wanted = np.linspace(0.0, along[-1], count)
+    return np.stack([np.interp(wanted, along, axis) for axis in polyline.T], axis=-1)

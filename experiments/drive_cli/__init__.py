@@ -1,0 +1,1 @@
+"""What the scripts in `experiments/` share: flags, start-up and error reporting."""

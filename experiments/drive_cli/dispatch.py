@@ -1,0 +1,31 @@
+"""The installed commands: each hands its first argument to a script in `experiments/`."""
+
+import importlib
+import sys
+
+_ROTR_VERBS = {
+    "train": "train a forecaster",
+    "predict": "forecast the road users of a recording",
+    "evaluate": "score a model beside the physics baselines",
+    "prepare": "convert a dataset once into a store that training streams",
+    "simulate": "make traffic with SUMO on generated roads",
+    "ablate": "repeat the paper's experiments on context and heads",
+}
+
+
+def rotr() -> None:
+    """Runs `rotr VERB --flags`."""
+    _dispatch("rotr", _ROTR_VERBS)
+
+
+def _dispatch(command: str, verbs: dict[str, str]) -> None:
+    listing = "\n".join(f"  {verb:10}{summary}" for verb, summary in verbs.items())
+    usage = f"usage: {command} VERB [--flags]\n\n{listing}\n\n`{command} VERB --help` lists flags."
+    verb = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if verb in ("-h", "--help", "help"):
+        print(usage)
+    elif verb not in verbs:
+        sys.exit(f"{command}: unknown verb {verb!r}\n{usage}")
+    else:
+        script = importlib.import_module(f"drive_commands.{command}_{verb}")
+        script.COMMAND.run(script.main, sys.argv[2:])

@@ -1,0 +1,40 @@
+"""What a forecaster returns."""
+
+import dataclasses
+from typing import Self
+
+from drivecore.arrays import BoolArray, FloatArray, IntArray
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Forecasts:
+    """Forecasts for targets of one scene, in the scene's frame. The likeliest mode is first.
+
+    Attributes:
+        tracks: [target] index into the scene's tracks.
+        now_s: [target] the present, on the scene's clock.
+        t_s: [step] seconds after the present.
+        xy: [target, mode, step, xy] metres, float64.
+        probability: [target, mode], summing to 1 for each target.
+        covariance: [target, mode, step, 2, 2] square metres, from the Gaussian heads.
+        heat_maps: [target, step, row, column] cell probabilities, from the grid head on request.
+        world_from_cell: [target, 2, 3] takes (column, row, 1) of a cell to its centre's xy.
+    """
+
+    tracks: IntArray
+    now_s: FloatArray
+    t_s: FloatArray
+    xy: FloatArray
+    probability: FloatArray
+    covariance: FloatArray | None = None
+    heat_maps: FloatArray | None = None
+    world_from_cell: FloatArray | None = None
+
+    def __len__(self) -> int:
+        return len(self.tracks)
+
+    def select(self, targets: IntArray | BoolArray) -> Self:
+        """Returns the forecasts of some of the targets."""
+        arrays = {name: value for name, value in vars(self).items() if name != "t_s"}
+        chosen = {name: value[targets] for name, value in arrays.items() if value is not None}
+        return dataclasses.replace(self, **chosen)

@@ -1,0 +1,57 @@
+"""Packaging. Tool settings are in pyproject.toml."""
+
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+setup(
+    name="rotr-tf",
+    version="0.1.0",
+    description="Forecast road users from tracks and a map: Rules of the Road in TensorFlow",
+    long_description=Path("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[
+        *find_packages(include=["drivecore*", "rotr_tf*"]),
+        "drive_cli",
+        "drive_commands",
+    ],
+    # The scripts install under a name of ours, not as a top-level `experiments`.
+    package_dir={"drive_cli": "experiments/drive_cli", "drive_commands": "experiments"},
+    package_data={"drivecore": ["py.typed"], "rotr_tf": ["py.typed", "data/*", "data/*/*"]},
+    install_requires=[
+        "absl-py",
+        "defusedxml",
+        "duckdb",
+        "filelock",
+        "keras>=3.12",
+        "matplotlib",
+        "numba",
+        "numpy",
+        "platformdirs",
+        "protobuf",
+        "pyarrow",
+        "pyproj",
+        "scipy",
+        "tensorboard",
+        "tensorflow>=2.20",
+        "tensorflow-probability[tf]",
+        "tqdm",
+        "universal-pathlib",
+    ],
+    extras_require={
+        "sim": ["eclipse-sumo", "sumolib"],
+        "dev": [
+            "build",
+            "hypothesis",
+            "import-linter",
+            "mypy",
+            "opencv-python-headless",
+            "psutil",
+            "pytest",
+            "ruff",
+        ],
+    },
+    entry_points={"console_scripts": ["rotr = drive_cli.dispatch:rotr"]},
+)
