@@ -1,0 +1,26 @@
+"""The public recordings, divided into places used for tuning and places set aside.
+
+The division was fixed before any tuning. Set-aside places are only ever scored.
+"""
+
+from pathlib import Path
+
+
+def divide(drive_data: Path) -> dict[str, tuple[list[Path], list[Path]]]:
+    """Returns, for each dataset, the paths (used for tuning, set aside)."""
+    scenarios = sorted((drive_data / "argoverse2/motion-forecasting/val").iterdir())
+    snippets = sorted((drive_data / "commonroad").glob("*/*.xml"))
+    sites = sorted((drive_data / "taf-bw/recorded_trackfiles").iterdir())
+    datasets = {
+        "Argoverse 2": (scenarios, scenarios[1::3]),
+        "CommonRoad": (snippets, [path for path in snippets if "Peach" in path.name]),
+        "TAF-BW": (sites, sites[1:]),
+        "Argoverse 1": (
+            [drive_data / "argoverse1/train", drive_data / "argoverse1/val"],
+            [drive_data / "argoverse1/val"],
+        ),
+    }
+    return {
+        name: ([path for path in paths if path not in aside], aside)
+        for name, (paths, aside) in datasets.items()
+    }
