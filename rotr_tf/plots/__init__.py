@@ -1,0 +1,1 @@
+"""Pictures of scenes, forecasts and network inputs, made without pyplot or global state."""

@@ -1,0 +1,81 @@
+"""Figures as files and pixels, and a network's input as a figure."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from drivecore import storage
+from drivecore.arrays import FloatArray
+
+_TILE_IN = 1.7
+_GAP_IN = 0.1
+_TITLE_IN = 0.38
+_SPARSE_SHARE = 0.02  # A channel with fewer non-zero pixels has them enlarged...
+_SPOTS_ACROSS = 32  # ...to about this fraction of a tile.
+
+
+def save_png(figure: Figure, path: storage.PathLike) -> None:
+    """Writes a figure as a PNG file, whole or not at all."""
+    with storage.writing(path) as file:
+        FigureCanvasAgg(figure).print_png(file)
+
+
+def to_pixels(figure: Figure) -> NDArray[np.uint8]:
+    """Returns a figure as [row, column, rgb]."""
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., :3].copy()
+
+
+def channel_sheet(channels: FloatArray, names: Sequence[str]) -> Figure:
+    """Draws each channel as a labelled tile, on a scale of its own that its label states.
+
+    Zero is white, positive values are red and negative ones blue. Lone pixels are enlarged.
+
+    Args:
+        channels: [row, column, channel], with row 0 on top.
+        names: [channel].
+
+    Raises:
+        ValueError: If there is not one name for each channel.
+    """
+    if channels.ndim != 3 or not names or channels.shape[-1] != len(names):
+        raise ValueError(f"{len(names)} names do not fit channels of shape {channels.shape}")
+    columns = min(len(names), math.ceil(math.sqrt(2 * len(names))))
+    rows = math.ceil(len(names) / columns)
+    width = columns * (_TILE_IN + _GAP_IN) + _GAP_IN
+    height = rows * (_TILE_IN + _TITLE_IN) + _GAP_IN
+    figure = Figure(figsize=(width, height), dpi=120, facecolor="white")
+    for index, name in enumerate(names):
+        row, column = divmod(index, columns)
+        left = _GAP_IN + column * (_TILE_IN + _GAP_IN)
+        bottom = height - (row + 1) * (_TILE_IN + _TITLE_IN)
+        box = (left / width, bottom / height, _TILE_IN / width, _TILE_IN / height)
+        axes = figure.add_axes(box, xticks=[], yticks=[])
+        values = channels[..., index].astype(np.float64)
+        limit = np.abs(values).max() or 1.0
+        axes.imshow(
+            _enlarge_spots(values),
+            cmap="RdBu_r",
+            vmin=-limit,
+            vmax=limit,
+            origin="upper",
+            interpolation="nearest",
+        )
+        span = f"{values.min():.3g} to {values.max():.3g}" if values.any() else "all zero"
+        axes.set_title(f"{name}\n{span}", y=1.0, pad=3, fontsize=8, parse_math=False)
+    return figure
+
+
+def _enlarge_spots(values: FloatArray) -> FloatArray:
+    """Spreads the values of a sparse [row, column] channel. The larger magnitude wins."""
+    if np.count_nonzero(values) > _SPARSE_SHARE * values.size:
+        return values
+    size = 2 * (max(values.shape) // (2 * _SPOTS_ACROSS)) + 1
+    high, low = ndimage.maximum_filter(values, size), ndimage.minimum_filter(values, size)
+    return np.where(high >= -low, high, low)

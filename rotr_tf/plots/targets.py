@@ -1,0 +1,85 @@
+"""Each target's forecast beside what it did, and which targets a picture is about."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+from drivecore.scene import Scene
+from rotr_tf.forecasts import Forecasts
+from rotr_tf.plots import observed
+
+LEAST_PROBABILITY = 0.05
+"""As in the paper's figures, only likelier modes are shown. The likeliest always is."""
+
+_MOVING_M = 2.5
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Target:
+    """What is drawn of one target, in metres in the scene's frame.
+
+    Attributes:
+        track: Index into the scene's tracks.
+        marked: Whether the dataset marks it as a target.
+        history: [point, xy], ending at the present.
+        future: [point, xy] as recorded, from the present to the horizon at most.
+        truth: [step, xy] recorded positions at the forecast's steps, NaN where there are none.
+        modes: [mode, step, xy] the modes worth showing, likeliest first.
+        probability: [mode].
+        covariance: [mode, step, 2, 2] square metres, if the forecast has it.
+    """
+
+    track: int
+    marked: bool
+    history: FloatArray
+    future: FloatArray
+    truth: FloatArray
+    modes: FloatArray
+    probability: FloatArray
+    covariance: FloatArray | None
+
+    @property
+    def xy(self) -> FloatArray:
+        """[xy] the present position."""
+        return self.history[-1]
+
+    @property
+    def points(self) -> FloatArray:
+        """[point, xy] everything that a view of this target has to hold."""
+        return np.concatenate([self.history, self.future, *self.modes])
+
+    @property
+    def moving(self) -> bool:
+        """Whether it has moved, will move, or most likely moves by the forecast."""
+        travel = np.concatenate([self.history, self.future, self.modes[0]]) - self.xy
+        return bool(np.hypot(*travel.T).max() > _MOVING_M)
+
+
+def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Target]:
+    """Pairs each forecast with the recording."""
+    tracks, targets = scene.tracks, []
+    for index, (track, now_s) in enumerate(zip(forecasts.tracks, forecasts.now_s, strict=True)):
+        shown = forecasts.probability[index] > LEAST_PROBABILITY
+        shown[0] = True
+        covariance = forecasts.covariance
+        targets.append(
+            Target(
+                track=int(track),
+                marked=bool(tracks.marked[track]),
+                history=observed.path(tracks, track, now_s - history_s, now_s),
+                future=observed.path(tracks, track, now_s, now_s + forecasts.t_s[-1]),
+                truth=observed.positions(tracks, track, now_s + forecasts.t_s),
+                modes=forecasts.xy[index, shown],
+                probability=forecasts.probability[index, shown],
+                covariance=None if covariance is None else covariance[index, shown],
+            )
+        )
+    return targets
+
+
+def subjects(targets: Sequence[Target]) -> list[Target]:
+    """Returns the targets that a picture is about: the marked, else the moving, else all."""
+    marked = [target for target in targets if target.marked] or list(targets)
+    return [target for target in marked if target.moving] or marked

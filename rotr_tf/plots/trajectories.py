@@ -1,0 +1,118 @@
+"""Draws targets' histories, true futures, forecast modes and ellipses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba_array
+
+from drivecore.arrays import FloatArray
+from drivecore.geometry import rotation
+from rotr_tf.plots import style
+from rotr_tf.plots.sheet import points_per_metre, write
+from rotr_tf.plots.targets import Target
+
+FEW = 3
+"""Up to this many targets get labels and every ellipse. With more, those would be clutter."""
+
+_MOST_MARKS = 6  # Steps that get a dot or an ellipse.
+_RADIUS_90 = np.sqrt(-2 * np.log(0.1))  # A bivariate normal has 90% within so many deviations.
+_CIRCLE = rotation(np.linspace(0, 2 * np.pi, 48, endpoint=False)) @ np.array([1.0, 0.0])
+_LABEL_PT = np.array([24.0, 10.0])
+
+
+def draw_recorded(axes: Axes, targets: Sequence[Target], strength: float = 1.0) -> None:
+    """Draws histories and, where the scene has them, true futures, at an opacity `strength`."""
+    for label, zorder, paths in (
+        ("history", style.PATH_Z, [target.history for target in targets]),
+        ("true future", style.TRUTH_Z, [target.future for target in targets]),
+    ):
+        if paths := [path for path in paths if len(path) > 1]:
+            look = style.LINES[label]
+            lines = LineCollection(paths, label=label, alpha=strength, zorder=zorder, **look)
+            axes.add_collection(lines, autolim=False)
+    if targets:
+        x, y = np.concatenate([_marks(target.truth, len(targets)) for target in targets]).T
+        look = {"marker": "x", "linewidths": 1.0, "alpha": strength, "zorder": style.TRUTH_Z}
+        axes.scatter(x, y, 16, style.INK, **look)
+
+
+def draw_modes(axes: Axes, targets: Sequence[Target], strength: float = 1.0) -> None:
+    """Draws each mode as a line with dots at its steps, bolder where it is likelier."""
+    if not targets:
+        return
+    paths = [np.vstack([target.xy, mode]) for target in targets for mode in target.modes]
+    weight = np.sqrt(np.concatenate([target.probability for target in targets]))
+    colours = to_rgba_array(style.FORECAST, alpha=strength * np.minimum(0.25 + weight, 1))
+    widths = (0.3 + 2.7 * weight) * (1.0 if len(targets) <= FEW and strength == 1 else 0.7)
+    lines = LineCollection(
+        paths, colors=colours, linewidths=widths, label=style.MODES, zorder=style.PATH_Z
+    )
+    axes.add_collection(lines, autolim=False)
+    dots = np.array([_marks(path[1:], len(targets)) for path in paths])
+    x, y = dots.reshape(-1, 2).T
+    areas, colours = (np.repeat(a, dots.shape[1], axis=0) for a in ((widths + 2.5) ** 2, colours))
+    axes.scatter(x, y, areas, colours, linewidths=0, zorder=style.PATH_Z)
+
+
+def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
+    """Draws 90% ellipses of each likeliest mode and, for a lone target, at the others' ends."""
+    outlines: list[FloatArray] = []
+    for target in targets:
+        if target.covariance is not None:
+            centres = _marks(target.modes[0], len(targets))
+            outlines.extend(ellipses(centres, _marks(target.covariance[0], len(targets))))
+            if len(targets) == 1:
+                outlines.extend(ellipses(target.modes[1:3, -1], target.covariance[1:3, -1]))
+    if outlines:
+        look = {"facecolor": (style.FORECAST, 0.06), "edgecolor": (style.FORECAST, 0.45)}
+        areas = PolyCollection(
+            outlines, label=style.ELLIPSES, linewidth=0.6, zorder=style.ELLIPSE_Z, **look
+        )
+        axes.add_collection(areas, autolim=False)
+
+
+def ellipses(centres: FloatArray, covariance: FloatArray) -> FloatArray:
+    """Returns [ellipse, point, xy] outlines that hold 90% of normal distributions.
+
+    Args:
+        centres: [ellipse, xy] means.
+        covariance: [ellipse, 2, 2], which may be singular.
+    """
+    variance, directions = np.linalg.eigh(covariance)
+    half_axes = directions * _RADIUS_90 * np.sqrt(np.maximum(variance, 0))[:, None]
+    return centres[:, None] + _CIRCLE @ half_axes.swapaxes(1, 2)
+
+
+def write_labels(axes: Axes, targets: Sequence[Target], names: Sequence[str] = ()) -> None:
+    """Writes the targets' `names` beside them, and probabilities beside the modes' ends."""
+    scale = points_per_metre(axes)
+    taken = [target.xy for target in targets]
+    for target, name in zip(targets, names, strict=False):
+        half_label_pt = np.array([2.6 * len(name), 4.0])
+        aside = _aside(target.modes[0, -1] - target.xy)
+        taken.append(target.xy + aside * (2.0 + (half_label_pt + 4) / scale))
+        write(axes, taken[-1], name, style.TARGET)
+    for target in targets:
+        if target.probability[0] == 1:
+            continue
+        for mode, probability in zip(target.modes, target.probability, strict=True):
+            aside = _aside(mode[-1] - np.vstack([target.xy, mode])[-2])
+            for side in (-aside, aside):
+                xy = mode[-1] + side * (_LABEL_PT / 2 + 5) / scale
+                if (np.abs(xy - taken) * scale > _LABEL_PT).any(axis=1).all():
+                    taken.append(xy)
+                    write(axes, xy, f"{probability:.0%}", style.FORECAST)
+                    break
+
+
+def _aside(direction: FloatArray) -> FloatArray:
+    """The unit vector to the left of a direction, which may be zero."""
+    return rotation(np.arctan2(direction[1], direction[0]))[:, 1]
+
+
+def _marks(steps: FloatArray, targets: int) -> FloatArray:
+    """Thins [step, ...] to a few that include the last, or in a crowd to the last alone."""
+    stride = -(-len(steps) // _MOST_MARKS) if targets <= FEW else len(steps)
+    return steps[::-stride]
