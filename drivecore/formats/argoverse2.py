@@ -1,0 +1,109 @@
+"""Argoverse 2 forecasting scenarios: a Parquet file of tracks, and a JSON map beside it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+
+from drivecore.arrays import FloatArray
+from drivecore.formats import rows
+from drivecore.formats.csv_table import Labels, MissingColumnsError
+from drivecore.formats.guards import MAX_DOCUMENT_BYTES, MAX_ROWS, reading
+from drivecore.formats.map_builder import MapBuilder, centre_line
+from drivecore.roadmap import Element, RoadMap
+from drivecore.scene import Scene
+
+_LABELS = ("track_id", "object_type", "scenario_id", "city")
+_NUMBERS = ("timestep", "position_x", "position_y", "heading", "object_category")
+_STEPS_PER_S = 10
+_PRESENT_STEP = 49
+_SCORED = 2  # The focal track has category 3.
+
+
+def map_beside(path: Path) -> Path | None:
+    """Returns a scenario's map, if it is there."""
+    candidate = path.with_name(f"log_map_archive_{path.stem.removeprefix('scenario_')}.json")
+    return candidate if candidate.is_file() else None
+
+
+def is_other_table(path: Path) -> bool:
+    """Returns whether a file is sound Parquet, but not a scenario."""
+    try:
+        return "position_x" not in pq.read_schema(path).names
+    except (OSError, ValueError):
+        return False
+
+
+def read_scene(path: Path, map_path: Path | None) -> Scene:
+    """Reads one scenario. The focal and the scored tracks are marked."""
+    with pq.ParquetFile(path) as file:
+        found = file.schema_arrow.names
+        if missing := [name for name in _LABELS + _NUMBERS if name not in found]:
+            raise ValueError(
+                f"is not an Argoverse 2 scenario: {MissingColumnsError(missing, found)}"
+            )
+        if not 0 < file.metadata.num_rows <= MAX_ROWS:
+            raise ValueError(f"has {file.metadata.num_rows:,} rows; the limit is 1 to {MAX_ROWS:,}")
+        table = file.read([*_LABELS, *_NUMBERS], use_threads=False)
+    ids, kinds, scenarios, cities = (
+        Labels.from_arrow(table[name].cast("string").dictionary_encode()) for name in _LABELS
+    )
+    step, x, y, heading, category = (table[name].cast("double").to_numpy() for name in _NUMBERS)
+    if len(scenarios.names) > 1:
+        raise ValueError(f"holds {len(scenarios.names)} scenarios instead of one")
+
+    xy = np.stack([x, y], axis=-1)
+    tracks = rows.tracks_of(
+        ids,
+        step / _STEPS_PER_S,
+        xy,
+        classes=rows.classes_of(kinds, path),
+        heading_rad=rows.headings_of(heading),
+        marked=category >= _SCORED,
+    )
+    first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
+    return Scene(
+        str(scenarios.names[0]),
+        tracks,
+        read_map(map_path) if map_path else RoadMap.from_shapes(),
+        present_s=float(_PRESENT_STEP - first_step) / _STEPS_PER_S,
+        place=str(cities.names[0]),
+    )
+
+
+def read_map(path: Path) -> RoadMap:
+    """Reads a `log_map_archive_*.json`, of a scenario or of a sensor log."""
+    with reading(path, MAX_DOCUMENT_BYTES):
+        try:
+            archive = json.loads(path.read_bytes())
+        except ValueError as error:
+            raise ValueError(f"is not whole JSON ({error})") from error
+        builder = MapBuilder()
+        for area in archive["drivable_areas"].values():
+            builder.add(Element.ROAD, _xy(area["area_boundary"]))
+        for crossing in archive.get("pedestrian_crossings", {}).values():
+            builder.add_area(Element.CROSSWALK, _xy(crossing["edge1"]), _xy(crossing["edge2"]))
+        for lane in archive["lane_segments"].values():
+            sides = {side: _xy(lane[f"{side}_lane_boundary"]) for side in ("left", "right")}
+            for side, points in sides.items():
+                if (paint := _paint(lane[f"{side}_lane_mark_type"])) is not None:
+                    builder.add(paint, points)
+            if lane["lane_type"] != "BIKE":
+                builder.add(
+                    Element.CONNECTION if lane["is_intersection"] else Element.LANE,
+                    _xy(lane["centerline"]) if "centerline" in lane else centre_line(**sides),
+                )
+        return builder.build()
+
+
+def _paint(mark_type: str) -> Element | None:
+    if "YELLOW" in mark_type:
+        return Element.YELLOW_LINE
+    if "SOLID" in mark_type:
+        return Element.SOLID_LINE
+    return Element.DASHED_LINE if "DASH" in mark_type else None
+
+
+def _xy(points: list[dict[str, float]]) -> FloatArray:
+    return np.array([(point["x"], point["y"]) for point in points], np.float64).reshape(-1, 2)

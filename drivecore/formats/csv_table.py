@@ -1,0 +1,174 @@
+"""Named columns of a CSV file, whichever way a spreadsheet saved it."""
+
+import csv
+import dataclasses
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from drivecore.arrays import FloatArray, IntArray, StrArray
+from drivecore.formats.guards import MAX_ROWS
+
+_DELIMITERS = ",;\t|"
+_HEAD_BYTES = 32_768
+_HEAD_LINES = 50
+_LABELS = pa.dictionary(pa.int32(), pa.string())
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Labels:
+    """A column of text, with each distinct value stored once.
+
+    Attributes:
+        names: [label] sorted, without surrounding spaces. An empty cell is "".
+        index: [row] into `names`.
+    """
+
+    names: StrArray
+    index: IntArray
+
+    @classmethod
+    def from_arrow(cls, column: pa.ChunkedArray) -> Self:
+        """Converts a dictionary-encoded column."""
+        encoded = column.combine_chunks()
+        if encoded.null_count:
+            raise ValueError("has rows without an id or a class")
+        stripped = np.array([name.strip() for name in encoded.dictionary.to_pylist()], np.str_)
+        names, merged = np.unique(stripped, return_inverse=True)
+        return cls(names, merged.astype(np.int32)[encoded.indices.to_numpy()])
+
+    def translate(self, meanings: Mapping[str, Any], default: Any) -> Any:
+        """Returns [row] the meaning of each label, looked up in lower case, as uint8."""
+        table = [meanings.get(name.lower(), default) for name in self.names]
+        return np.array(table, np.uint8)[self.index]
+
+
+@dataclasses.dataclass(frozen=True)
+class CsvFile:
+    """A file whose header has been found.
+
+    Attributes:
+        path: The file, in UTF-8.
+        columns: The header's names, in lower case and without surrounding spaces.
+        delimiter: What separates cells.
+        header_line: How many lines precede the header.
+        sample: The first lines after the header.
+    """
+
+    path: Path
+    columns: tuple[str, ...]
+    delimiter: str
+    header_line: int
+    sample: tuple[str, ...]
+
+    @classmethod
+    def open(cls, path: Path, *headers: Collection[str]) -> Self:
+        """Finds the header: the first line and delimiter that give all names of one of `headers`.
+
+        Searching for known names needs no guess about titles or dialects.
+
+        Raises:
+            ValueError: If there is none. The message is about the first of `headers`.
+        """
+        with path.open("rb") as file:
+            head = file.read(_HEAD_BYTES)
+        if b"\0" in head:
+            raise ValueError("is not UTF-8 text; save it as CSV UTF-8")
+        text = head.decode("utf-8-sig", errors="replace")
+        lines = re.split(r"\r\n|\r|\n", text, maxsplit=_HEAD_LINES)[:_HEAD_LINES]
+        tried = []
+        for number, line in enumerate(lines):
+            for delimiter in _DELIMITERS:
+                columns = tuple(cell.strip().lower() for cell in _cells(line, delimiter))
+                if any(set(names) <= set(columns) for names in headers):
+                    return cls(path, columns, delimiter, number, tuple(lines[number + 1 :]))
+                tried.append(columns)
+        closest = max(tried, key=lambda names: (len(set(names) & set(headers[0])), len(names)))
+        raise MissingColumnsError([name for name in headers[0] if name not in closest], closest)
+
+    def has(self, names: Collection[str]) -> bool:
+        """Returns whether every one of these lower-case columns is present."""
+        return set(names) <= set(self.columns)
+
+    def read(
+        self, labels: Sequence[str], numbers: Sequence[str]
+    ) -> tuple[dict[str, Labels], dict[str, FloatArray]]:
+        """Reads columns of text, and columns of numbers as [row] float64 with NaN where blank."""
+        types = dict.fromkeys(labels, _LABELS) | dict.fromkeys(numbers, pa.float64())
+        if not self.has(types):
+            raise MissingColumnsError(
+                [name for name in types if not self.has([name])], self.columns
+            )
+        for name in types:
+            if self.columns.count(name) > 1:
+                raise ValueError(f"has two columns named {name}")
+        if not any(line.strip() for line in self.sample):
+            raise ValueError("has a header but no rows")
+        columns = self._parse(types, self._decimal_point(numbers))
+        # Each column is dropped once converted, so that a large file is never held twice.
+        return (
+            {name: Labels.from_arrow(columns.pop(name)) for name in dict.fromkeys(labels)},
+            {name: _floats(columns.pop(name)) for name in dict.fromkeys(numbers)},
+        )
+
+    def _decimal_point(self, numbers: Sequence[str]) -> str:
+        """Returns the mark seen in the first rows. A later cell with the other is an error."""
+        wanted = [self.columns.index(name) for name in numbers]
+        rows = (_cells(line, self.delimiter) for line in self.sample)
+        cells = "".join(row[i] for row in rows if len(row) == len(self.columns) for i in wanted)
+        if "." in cells:
+            return "."
+        return "," if "," in cells or self.delimiter == ";" else "."
+
+    def _parse(self, types: dict[str, pa.DataType], point: str) -> dict[str, pa.ChunkedArray]:
+        def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
+            return "error" if row.text.strip(f' \t"{self.delimiter}') else "skip"
+
+        try:
+            table = pyarrow.csv.read_csv(
+                self.path,
+                pyarrow.csv.ReadOptions(
+                    column_names=self.columns, skip_rows=self.header_line + 1, use_threads=False
+                ),
+                pyarrow.csv.ParseOptions(self.delimiter, invalid_row_handler=skip_if_blank),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types, include_columns=list(types), decimal_point=point
+                ),
+                # Arrow's own pool would keep a large file's memory after it has been freed.
+                memory_pool=pa.system_memory_pool(),
+            )
+        except pa.ArrowInvalid as error:
+            raise ValueError(self._explain(str(error))) from error
+        if len(table) > MAX_ROWS:
+            raise ValueError(f"has {len(table):,} rows, over the limit of {MAX_ROWS:,}")
+        return dict(zip(table.column_names, table.columns, strict=True))
+
+    def _explain(self, message: str) -> str:
+        """Names the column that Arrow's message gives by number."""
+        message = re.sub(
+            r"In CSV column #(\d+)", lambda found: f"column {self.columns[int(found[1])]}", message
+        )
+        message = message.replace("CSV conversion error to double: invalid value", "not a number:")
+        return re.sub(r"CSV conversion error to dict.*", "not UTF-8; save as CSV UTF-8", message)
+
+
+class MissingColumnsError(ValueError):
+    """A table lacks columns that its format needs."""
+
+    def __init__(self, missing: Sequence[str], found: Sequence[str]) -> None:
+        shown = ", ".join(name[:24] for name in found[:12]) + (", ..." if len(found) > 12 else "")
+        super().__init__(f"has no column {', '.join(missing)} (found: {shown})")
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return next(csv.reader([line], delimiter=delimiter), [])
+
+
+def _floats(column: pa.ChunkedArray) -> FloatArray:
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    return np.concatenate([np.empty(0), *chunks])

@@ -1,0 +1,48 @@
+"""What every reader does about bad files: size limits, and one kind of error."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from drivecore.errors import InputError
+
+MAX_CSV_BYTES = 2_000_000_000
+MAX_ROWS = 25_000_000
+MAX_DOCUMENT_BYTES = 100_000_000
+"""For what is parsed whole: an XML or JSON file, or one record of a TFRecord file."""
+
+_LONGEST_CAUSE = 400
+
+
+@contextlib.contextmanager
+def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
+    """Checks a file's size, and turns whatever its content provokes into an `InputError`.
+
+    Within the block, a reader states a cause by raising `ValueError`. Blocks nest, so a bad map
+    is blamed rather than the tracks that refer to it.
+    """
+    try:
+        if path.exists() and not path.is_file():
+            raise ValueError("is not a regular file")
+        size = path.stat().st_size
+        if size == 0:
+            raise ValueError("is empty")
+        if max_bytes is not None and size > max_bytes:
+            raise ValueError(f"has {size / 1e6:.0f} MB, over the limit of {max_bytes / 1e6:.0f} MB")
+        yield
+    except OSError as error:
+        raise InputError(path, _one_line(f"cannot be read: {error.strerror or error}")) from error
+    except MemoryError as error:
+        raise InputError(path, "does not fit in memory") from error
+    except ValueError as error:
+        raise InputError(path, _one_line(str(error))) from error
+    except KeyError as error:
+        raise InputError(path, _one_line(f"lacks the entry {error}")) from error
+    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError) as error:
+        raise InputError(path, _one_line(f"is malformed ({error})")) from error
+
+
+def _one_line(cause: str) -> str:
+    """Causes quote the file, which may hold control characters or endless lines."""
+    shown = "".join(c if c.isprintable() else " " for c in cause[:_LONGEST_CAUSE]).strip()
+    return shown + "..." if len(cause) > _LONGEST_CAUSE else shown

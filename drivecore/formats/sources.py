@@ -1,0 +1,171 @@
+"""Finds the recordings under a path, and reads each with the reader for its format."""
+
+import collections
+import dataclasses
+import enum
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from drivecore.errors import InputError
+from drivecore.formats import argoverse1, argoverse2, folders, native, plain_csv
+from drivecore.formats.csv_options import DEFAULT_OPTIONS, CsvOptions
+from drivecore.formats.csv_table import CsvFile, MissingColumnsError
+from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, reading
+from drivecore.formats.plausibility import check_extent
+from drivecore.scene import Scene
+
+_KNOWN = (
+    "CSV tracks (plain, Argoverse 1, INTERACTION), Argoverse 2 scenarios (.parquet), "
+    "CommonRoad (.xml), Waymo Scenario records (.tfrecord) and .scenes files"
+)
+_METADATA_CSV = re.compile(r"(.*meta_?(data)?|signal_phases_\d+)\.csv", re.IGNORECASE)
+_MAP_XML = re.compile(rb"<(osm|OpenDRIVE|net|kml)[\s>]")
+
+
+class Container(enum.Enum):
+    """What a file's name says about it."""
+
+    CSV = enum.auto()
+    PARQUET = enum.auto()
+    XML = enum.auto()
+    TFRECORD = enum.auto()
+    NATIVE = enum.auto()
+
+
+_CONTAINER_OF = {
+    ".csv": Container.CSV,
+    ".tsv": Container.CSV,
+    ".parquet": Container.PARQUET,
+    ".xml": Container.XML,
+    native.SUFFIX: Container.NATIVE,
+}
+_MAX_BYTES = {Container.CSV: MAX_CSV_BYTES, Container.XML: MAX_DOCUMENT_BYTES}
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """One file of tracks, found but not yet read.
+
+    Attributes:
+        path: The file.
+        files: Every file that the read depends on: `path` first, then maps, lights and the like.
+        split: "train", "val" or "test" if a folder below the path searched says so, else "".
+        name: The scene's id, where the format has none of its own.
+        container: The kind of file. A CSV's format is known only once its header is read.
+    """
+
+    path: Path
+    files: tuple[Path, ...]
+    split: str
+    name: str
+    container: Container
+
+    def read(self, options: CsvOptions = DEFAULT_OPTIONS) -> Iterator[Scene]:
+        """Yields the file's scenes, at least one.
+
+        Raises:
+            InputError: If this file or one that it depends on is bad, possibly after some scenes.
+        """
+        with reading(self.path, _MAX_BYTES.get(self.container)):
+            for scene in self._scenes(options):
+                check_extent(scene)
+                yield scene
+
+    def _scenes(self, options: CsvOptions) -> Iterable[Scene]:
+        match self.container:
+            case Container.CSV:
+                return self._csv_scenes(options)
+            case Container.PARQUET:
+                return [argoverse2.read_scene(self.path, argoverse2.map_beside(self.path))]
+            case Container.NATIVE:
+                return native.read_scenes(self.path)
+        raise ValueError("is in a format whose reader is still to come")
+
+    def _csv_scenes(self, options: CsvOptions) -> Iterable[Scene]:
+        try:
+            file = CsvFile.open(self.path, plain_csv.needed_columns(options), argoverse1.COLUMNS)
+        except MissingColumnsError as error:
+            flags = "--id_column, --time_column, --x_column and --y_column"
+            raise ValueError(f"{error}; {flags} name other columns") from error
+        if file.has(argoverse1.COLUMNS):
+            return [argoverse1.read_scene(file, self.name)]
+        return [plain_csv.read_scene(file, self.name, options)]
+
+
+def find_sources(path: str | Path) -> list[Source]:
+    """Lists the recordings at a path, in a fixed order, without reading them.
+
+    Args:
+        path: A file, a folder of files or of scenario folders, or a dataset as published.
+
+    Raises:
+        InputError: If the path is missing, or nothing there is in a known format.
+    """
+    root = Path(path).expanduser()
+    try:
+        if not root.exists():
+            raise InputError(root, "no such file or folder")
+        sources = _search(root) if root.is_dir() else [_single(root)]
+    except OSError as error:
+        raise InputError(error.filename or root, f"cannot be read: {error.strerror}") from error
+    if not sources:
+        raise InputError(root, f"holds no recordings; the formats are {_KNOWN}")
+    return sources
+
+
+def _single(path: Path) -> Source:
+    # In a folder, a .txt file is far likelier to be a licence than tracks.
+    container = Container.CSV if path.suffix.lower() == ".txt" else _container_of(path.name)
+    if container is None:
+        raise InputError(path, f"is not a recording; the formats are {_KNOWN}")
+    return _source(path, container, split="")
+
+
+def _search(root: Path) -> list[Source]:
+    sources = []
+    for folder, names in folders.walk(root):
+        split = folders.split_of(folder.parts[len(root.parts) :])
+        for name in names:
+            container = _container_of(name)
+            if container and not _is_beside_the_data(folder / name, container):
+                sources.append(_source(folder / name, container, split))
+    return _with_distinct_names(sources, root)
+
+
+def _container_of(name: str) -> Container | None:
+    if re.search(r"\.tfrecords?(-\d+-of-\d+)?$", name):
+        return Container.TFRECORD
+    return _CONTAINER_OF.get(name[name.rfind(".") :].lower())
+
+
+def _is_beside_the_data(path: Path, container: Container) -> bool:
+    """Returns whether a file with a recording's suffix is a map, metadata or a result."""
+    match container:
+        case Container.CSV:
+            return bool(_METADATA_CSV.fullmatch(path.name))
+        case Container.PARQUET if not path.name.startswith("scenario_"):
+            return path.name == "predictions.parquet" or argoverse2.is_other_table(path)
+        case Container.XML if path.is_file():
+            with path.open("rb") as file:
+                return bool(_MAP_XML.search(file.read(4096)))
+    return False
+
+
+def _source(path: Path, container: Container, split: str) -> Source:
+    companions: Iterable[Path | None] = ()
+    if container is Container.PARQUET:
+        companions = [argoverse2.map_beside(path)]
+    return Source(path, (path, *filter(None, companions)), split, path.stem, container)
+
+
+def _with_distinct_names(sources: list[Source], root: Path) -> list[Source]:
+    """Adds the relative folder to names that collide, and then the suffix if they still do."""
+    for keep_suffix in (False, True):
+        counts = collections.Counter(source.name for source in sources)
+        for index, source in enumerate(sources):
+            if counts[source.name] > 1:
+                relative = source.path.relative_to(root)
+                name = relative if keep_suffix else relative.with_suffix("")
+                sources[index] = dataclasses.replace(source, name=name.as_posix())
+    return sources
