@@ -132,11 +132,11 @@ class CsvFile:
         try:
             table = pyarrow.csv.read_csv(
                 self.path,
-                pyarrow.csv.ReadOptions(
+                read_options=pyarrow.csv.ReadOptions(
                     column_names=self.columns, skip_rows=self.header_line + 1, use_threads=False
                 ),
-                pyarrow.csv.ParseOptions(self.delimiter, invalid_row_handler=skip_if_blank),
-                pyarrow.csv.ConvertOptions(
+                parse_options=pyarrow.csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=skip_if_blank),
+                convert_options=pyarrow.csv.ConvertOptions(
                     column_types=types, include_columns=list(types), decimal_point=point
                 ),
                 # Arrow's own pool would keep a large file's memory after it has been freed.
