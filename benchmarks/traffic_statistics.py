@@ -1,0 +1,207 @@
+"""Prints statistics of simulated traffic beside those of the real recordings used for tuning.
+
+    python benchmarks/traffic_statistics.py SIMULATED_FOLDER
+
+Real recordings come from the folder named by DRIVE_DATA. docs/simulation.md explains each row.
+"""
+
+import collections
+import dataclasses
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import places
+from scipy import spatial
+
+from drivecore.arrays import Arrays, FloatArray
+from drivecore.formats.sources import find_sources
+from drivecore.geometry import arc_length, resample
+from drivecore.roadmap import CENTRE_LINES
+from drivecore.scene import LONGEST_GAP_S, AgentClass, Scene
+
+STEP_S = 0.5
+PAST, FUTURE = 5, 10  # steps
+MOVING_MPS = 1.0
+TURNING_RAD = np.radians(45)
+MOST_SCENES = 400
+
+
+@dataclasses.dataclass(frozen=True)
+class Samples:
+    """A scene's vehicles every `STEP_S`. Arrays are [vehicle, step, ...], NaN where unseen."""
+
+    xy: FloatArray
+    velocity: FloatArray
+    speed: FloatArray
+    acceleration: FloatArray
+
+    @classmethod
+    def of(cls, scene: Scene) -> "Samples":
+        """Differences look back only: velocity over 0.5 s, and its change over 1 s."""
+        tracks = scene.tracks
+        times = np.arange(-PAST * STEP_S, scene.duration_s + (FUTURE + 1) * STEP_S, STEP_S)
+        vehicles = np.flatnonzero(tracks.classes == AgentClass.VEHICLE)
+        xy = np.full((len(vehicles), len(times), 2), np.nan)
+        for row, track in enumerate(vehicles):
+            known, points = tracks.time_s[tracks.rows(track)], tracks.xy[tracks.rows(track)]
+            gap_s = np.diff(known, prepend=-np.inf, append=np.inf)[np.searchsorted(known, times)]
+            seen = (gap_s <= LONGEST_GAP_S) | np.isclose(times, known[0])
+            xy[row, seen] = np.stack([np.interp(times[seen], known, p) for p in points.T], -1)
+        velocity = (xy - np.roll(xy, 1, axis=1)) / STEP_S
+        speed = np.linalg.norm(velocity, axis=-1)
+        return cls(xy, velocity, speed, (speed - np.roll(speed, 2, axis=1)) / (2 * STEP_S))
+
+
+def cases_of(scene: Scene) -> Arrays:
+    """Returns [case, ...] measurements of each moment when a vehicle with 2.5 s of past moves."""
+    samples = Samples.of(scene)
+    has_past = np.isfinite(np.roll(samples.xy[..., 0], PAST, axis=1))
+    who, now = np.nonzero(has_past & (samples.speed > MOVING_MPS) & ~np.isnan(samples.acceleration))
+    xy, velocity, speed = (a[who, now] for a in (samples.xy, samples.velocity, samples.speed))
+    ahead = velocity / speed[:, None]
+    future = (who[:, None], now[:, None] + np.arange(FUTURE + 1))
+    straight_on = xy[:, None] + velocity[:, None] * STEP_S * np.arange(FUTURE + 1)[:, None]
+
+    others = along_and_across(samples.xy[:, now] - xy, ahead)
+    in_lane = (others[..., 0] > 2) & (others[..., 0] < 60) & (np.abs(others[..., 1]) < 1.6)
+    gaps_m = np.where(in_lane, others[..., 0], np.inf)
+    leader = gaps_m.argmin(axis=0) if len(who) else who
+    led = np.where(in_lane.any(axis=0), 1.0, np.nan)
+
+    before, after = samples.velocity[who, now - 3], samples.velocity[who, now + 4]
+    turn = along_and_across(after, before)
+    rolling = np.minimum(samples.speed[who, now - 3], samples.speed[who, now + 4]) > MOVING_MPS
+    return {
+        "speed": speed,
+        "acceleration": samples.acceleration[future],
+        "residual": along_and_across(samples.xy[future] - straight_on, ahead[:, None]),
+        "gap": gaps_m.min(axis=0, initial=np.inf) * led,
+        "closing": ((samples.velocity[leader, now] * ahead).sum(-1) - speed) * led,
+        "leader_acceleration": samples.acceleration[leader, now] * led,
+        "turning": rolling & (np.abs(np.arctan2(turn[:, 1], turn[:, 0])) > TURNING_RAD),
+        "off_centre": distance_to_lanes(scene, xy),
+        "jitter": jitter(scene),
+    }
+
+
+def along_and_across(vectors: FloatArray, ahead: FloatArray) -> FloatArray:
+    """Returns [..., (along, left)] components of [..., xy] vectors."""
+    left = ahead[..., ::-1] * [-1, 1]
+    return np.stack([(vectors * ahead).sum(-1), (vectors * left).sum(-1)], axis=-1)
+
+
+def distance_to_lanes(scene: Scene, xy: FloatArray) -> FloatArray:
+    """Returns [case] metres to the nearest centre line, NaN without a map."""
+    shapes = np.flatnonzero(np.isin(scene.road_map.kinds, CENTRE_LINES))
+    lines = [scene.road_map.points(shape) for shape in shapes]
+    if not lines:
+        return np.full(len(xy), np.nan)
+    points = [resample(line, 2 + int(arc_length(line)[-1] / 0.1)) for line in lines]
+    return spatial.KDTree(np.concatenate(points)).query(xy)[0]
+
+
+def jitter(scene: Scene) -> FloatArray:
+    """Returns [row] metres between a moving vehicle and the chord of its neighbouring frames."""
+    time_s, xy = scene.tracks.time_s, scene.tracks.xy
+    span_s, chord = time_s[2:] - time_s[:-2], xy[2:] - xy[:-2]
+    usable = (np.abs(span_s - 0.2) < 0.05) & (np.linalg.norm(chord, axis=1) > 0.6)
+    share = (time_s[1:-1] - time_s[:-2])[usable] / span_s[usable]
+    return np.linalg.norm((xy[1:-1] - xy[:-2])[usable] - share[:, None] * chord[usable], axis=1)
+
+
+def summarise(scenes: Iterable[Scene]) -> dict[str, str]:
+    """Returns one column of the table."""
+    parts = [cases_of(scene) for scene in scenes]
+    c = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    own, error = c["acceleration"][:, 0], np.linalg.norm(c["residual"], axis=-1)
+    residual, free = c["residual"][:, FUTURE, 0], np.isnan(c["gap"])
+    following = c["gap"] < 10 + 2.5 * c["speed"]
+    predictors = np.stack([own, c["closing"], c["leader_acceleration"]], axis=-1)
+    rows = {
+        "speed, m/s (10, 50, 90%)": percentiles(c["speed"], 10, 50, 90),
+        "acceleration, m/s² (5, 25, 75, 95%)": percentiles(own, 5, 25, 75, 95),
+        "its correlation after 0.5, 1, 2, 4 s": [
+            correlation(own, c["acceleration"][:, lag]) for lag in (1, 2, 4, 8)
+        ],
+        "jitter, cm (50, 90%)": percentiles(100 * c["jitter"], 50, 90),
+        "headway, s (10, 50%)": percentiles((c["gap"] / c["speed"])[c["speed"] > 5], 10, 50),
+        "share following; turning": [following.mean(), c["turning"].mean()],
+        "speed in turns, m/s (10, 50, 90%)": percentiles(c["speed"][c["turning"]], 10, 50, 90),
+        "off centre, m (50, 90%)": percentiles(c["off_centre"], 50, 90),
+        "constant velocity, m (1, 3, 5 s)": [mean(error[:, step]) for step in (2, 6, 10)],
+        "across track at 5 s, m (50, 90%)": percentiles(abs(c["residual"][:, FUTURE, 1]), 50, 90),
+        "free: own, constant; R²": regression(predictors[free, :1], residual[free]),
+        "following: own, closing, leader, constant; R²": regression(
+            predictors[following], residual[following]
+        ),
+    }
+    cells = {name: " ".join(f"{value:.2f}" for value in values) for name, values in rows.items()}
+    counts = f"{len(parts)}; {len(own)}; {np.isfinite(residual).sum()}"
+    return {"scenes; cases; with 5 s of future": counts, **cells}
+
+
+def percentiles(values: FloatArray, *percents: float) -> list[float]:
+    """Of the known values; none if they are too few to mean anything."""
+    known = values[np.isfinite(values)]
+    return list(np.percentile(known, percents)) if len(known) >= 30 else []
+
+
+def mean(values: FloatArray) -> float:
+    """Of the known values."""
+    known = values[np.isfinite(values)]
+    return float(known.mean()) if len(known) else np.nan
+
+
+def correlation(first: FloatArray, second: FloatArray) -> float:
+    """Over the cases where both are known."""
+    known = np.isfinite(first + second)
+    return float(np.corrcoef(first[known], second[known])[0, 1]) if known.sum() >= 30 else np.nan
+
+
+def regression(predictors: FloatArray, outcome: FloatArray) -> list[float]:
+    """Returns least-squares coefficients of [case, predictor], then the constant and R²."""
+    known = np.isfinite(predictors.sum(axis=1) + outcome)
+    if known.sum() < 30:
+        return []
+    design = np.column_stack([predictors[known], np.ones(known.sum())])
+    coefficients, squares, *_ = np.linalg.lstsq(design, outcome[known], rcond=None)
+    return [*coefficients, 1 - squares[0] / known.sum() / outcome[known].var()]
+
+
+def read(paths: Iterable[Path]) -> Iterator[Scene]:
+    """Yields the scenes under the paths."""
+    for path in paths:
+        for source in find_sources(path)[:MOST_SCENES]:
+            yield from source.read()
+
+
+def columns(simulated: Path, drive_data: Path | None) -> dict[str, list[Scene]]:
+    """Returns the scenes of each column. Places that are set aside are never opened."""
+    groups = collections.defaultdict(list)
+    for scene in read([simulated]):
+        on_motorway = scene.scene_id.startswith("motorway")
+        groups["simulated motorway" if on_motorway else "simulated town"].append(scene)
+    for dataset, (paths, _) in (places.divide(drive_data) if drive_data else {}).items():
+        for path in paths:
+            road = "US-101" if "US101" in path.name else "Lankershim"
+            groups[road if dataset == "CommonRoad" else dataset].extend(read([path]))
+    return groups
+
+
+def main() -> None:
+    """Prints the table in Markdown."""
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    drive_data = Path(os.environ["DRIVE_DATA"]) if os.environ.get("DRIVE_DATA") else None
+    groups = columns(Path(sys.argv[1]), drive_data)
+    table = {name: summarise(scenes) for name, scenes in groups.items()}
+    print("| |", " | ".join(table), "|\n" + "|---" * (len(table) + 1) + "|")
+    for row in next(iter(table.values())):
+        print("|", row, "|", " | ".join(column[row] for column in table.values()), "|")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,240 @@
+"""Random road plans, one function for each kind."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from rotr_tf.simulation import curves
+from rotr_tf.simulation.plan import Control, Node, Plan, Street
+
+_ORIGIN = np.zeros(2)
+
+
+def signalised(rng: Generator) -> Plan:
+    """A crossroads or T with lights."""
+    return _junction(Control.SIGNALS, _avenue(rng), _any_street(rng), (0.08, 0.2), rng)
+
+
+def priority(rng: Generator) -> Plan:
+    """A crossroads or T where the side street yields or stops."""
+    control = Control.STOP if rng.random() < 0.6 else Control.PRIORITY
+    return _junction(control, _any_street(rng, rank=3), _side_street(rng), (0.06, 0.16), rng)
+
+
+def all_way_stop(rng: Generator) -> Plan:
+    """A crossroads or T where everyone stops."""
+    return _junction(Control.ALL_WAY_STOP, _side_street(rng), _side_street(rng), (0.06, 0.14), rng)
+
+
+def grid(rng: Generator) -> Plan:
+    """Two or three streets each way, some of them one-way."""
+    plan = _town((0.05, 0.13), rng)
+    xs, ys = (np.cumsum(rng.uniform(60, 125, count)) for count in (rng.integers(2, 4), 2))
+    shear = rng.normal(0, 0.15)
+    controls = [Control.SIGNALS, Control.STOP, Control.PRIORITY, Control.ALL_WAY_STOP]
+    odds = rng.dirichlet([1.5, 0.7, 0.4, 0.4])
+    rows = [
+        [plan.node(np.array([x + shear * y, y]), controls[rng.choice(4, p=odds)]) for x in row]
+        for row, y in zip(itertools.repeat(xs - xs.mean()), ys - ys.mean())
+    ]
+    for line in (*rows, *zip(*rows, strict=True)):
+        street = _one_way_at_times(_any_street(rng, rank=int(rng.integers(1, 9))), 0.35, rng)
+        for start, end in itertools.pairwise(line):
+            plan.join(start, end, street)
+        heading_rad = float(np.arctan2(*(line[1].xy - line[0].xy)[::-1]))
+        _arm(plan, line[-1], heading_rad, street, rng)
+        _arm(plan, line[0], heading_rad + np.pi, street.reversed(), rng)
+    return plan
+
+
+def arterial(rng: Generator) -> Plan:
+    """A wide, busy road through two or three junctions, most of them with lights."""
+    plan = _town((0.12, 0.3), rng)
+    lanes = int(rng.integers(2, 5))
+    road = Street(lanes, lanes, rng.uniform(11, 19), rank=3, turn_lane=rng.random() < 0.7)
+    gaps_m = rng.uniform(90, 150, rng.integers(1, 3))
+    node, heading_rad = plan.node(np.array([-gaps_m.sum() / 2, 0]), Control.SIGNALS), 0.0
+    _arm(plan, node, np.pi, road, rng)
+    _cross(plan, node, heading_rad, dataclasses.replace(_any_street(rng), use=0.4), rng)
+    for gap_m in gaps_m:
+        bend_rad, lights = _bend(0.2, rng), rng.random() < 0.7
+        axis = curves.arc(node.xy, heading_rad, gap_m, bend_rad)
+        node = plan.extend(node, axis, road, Control.SIGNALS if lights else Control.STOP)
+        heading_rad += bend_rad
+        side = dataclasses.replace(_side_street(rng), use=0.5 if lights else 0.15)
+        _cross(plan, node, heading_rad, side, rng)
+    _arm(plan, node, heading_rad, road, rng)
+    return plan
+
+
+def roundabout(rng: Generator) -> Plan:
+    """A ring of one or two lanes with three to five arms."""
+    plan = _town((0.06, 0.15), rng, sidewalks=False)
+    lanes, arms = 1 + int(rng.random() < 0.25), rng.choice([3, 4, 4, 5])
+    radius_m = rng.uniform(9, 20) + 6 * (lanes - 1) + 2 * (arms - 3)
+    angles = (np.arange(arms + 1) + np.resize(rng.uniform(-0.1, 0.1, arms), arms + 1)) / arms
+    angles *= 2 * np.pi
+    ring = [plan.node(radius_m * curves.direction(a), Control.PRIORITY) for a in angles[:-1]]
+    for index, (angle, following) in enumerate(itertools.pairwise(angles)):
+        axis = radius_m * curves.direction(np.linspace(angle, following, 8))
+        plan.join(ring[index], ring[(index + 1) % arms], Street(lanes, 0, 11.0, rank=9), axis)
+        _arm(plan, ring[index], angle, Street(lanes, lanes, rng.uniform(9, 15)), rng)
+    return plan
+
+
+def fork(rng: Generator) -> Plan:
+    """A road that divides at a shallow angle."""
+    plan = _town((0.08, 0.22), rng, sidewalks=False)
+    lanes, two_way = int(rng.integers(1, 3)), int(rng.random() < 0.5)
+    stem = Street(lanes, lanes * two_way, rng.uniform(9, 22), rank=3)
+    centre, side = plan.node(_ORIGIN, Control.PRIORITY), rng.choice([-1, 1])
+    _arm(plan, centre, np.pi, stem.reversed(), rng)
+    for street, angle_rad in (
+        (stem, -side * rng.uniform(0, 0.4)),
+        (Street(1, two_way, rng.uniform(8, 16), use=0.8), side * rng.uniform(0.4, 0.8)),
+    ):
+        bend_rad = np.sign(angle_rad) * rng.uniform(0, 0.8)
+        plan.extend(centre, curves.arc(_ORIGIN, angle_rad, 160, bend_rad), street)
+    return plan
+
+
+def winding(rng: Generator) -> Plan:
+    """A road of bends and straights, with side streets and driveways."""
+    plan = _town((0.08, 0.22), rng)
+    road = dataclasses.replace(_any_street(rng, rank=3), turn_lane=False)
+    centre = plan.node(_ORIGIN, Control.PRIORITY)
+    for heading_rad in (0.0, np.pi):
+        node = centre
+        for control in (Control.PRIORITY, Control.PRIORITY, Control.END):
+            bend_rad = rng.uniform(-1.1, 1.1) * (rng.random() < 0.65)
+            axis = curves.arc(node.xy, heading_rad, rng.uniform(45, 80), bend_rad)
+            node = plan.extend(node, axis, road, control)
+            heading_rad += bend_rad
+            if control is not Control.END and rng.random() < 0.5:
+                outside_rad = heading_rad - np.copysign(np.pi / 2, bend_rad)
+                driveway = Street(1, 1, rng.uniform(3, 8), use=0.3)
+                plan.extend(node, curves.arc(node.xy, outside_rad, 50, 0), driveway)
+    return plan
+
+
+def car_park(rng: Generator) -> Plan:
+    """Slow aisles lined with parked cars."""
+    aisle = Street(1, 1, rng.uniform(2.5, 6), parking=True)
+    return _junction(Control.PRIORITY, aisle, aisle, (0.03, 0.07), rng)
+
+
+def motorway(rng: Generator) -> Plan:
+    """One carriageway with an entry ramp and perhaps an exit, flowing or jammed."""
+    jam_mps = rng.uniform(4, 18) if rng.random() < 0.75 else None
+    flow_per_s = rng.uniform(0.2, 0.45) if jam_mps is None else 0.6
+    plan = Plan(rng.uniform(3.4, 3.8), False, 2.5, flow_per_s, jam_mps)
+    lanes, speed_mps = int(rng.integers(2, 6)), rng.uniform(24, 34 if jam_mps is None else 28)
+    through = Street(lanes, 0, speed_mps, rank=3)
+    weave = dataclasses.replace(through, lanes=lanes + 1)
+    curvature = _bend(1 / 1200, rng)
+    nodes, headings = [plan.node(np.array([-260.0, 0]), Control.END)], [-260 * curvature / 2]
+    stretches = ((through, rng.uniform(130, 220)), (weave, rng.uniform(130, 190)), (through, 90))
+    for street, length_m in (*stretches, (through, 70)):
+        axis = curves.arc(nodes[-1].xy, headings[-1], length_m, curvature * length_m)
+        control = Control.PRIORITY if len(nodes) <= len(stretches) else Control.END
+        nodes.append(plan.extend(nodes[-1], axis, street, control))
+        headings.append(headings[-1] + curvature * length_m)
+    plan.mainline = list(plan.carriageways)
+
+    def ramp(index: int, outward: int) -> None:
+        kerb = lanes * plan.lane_width_m * curves.direction(headings[index] - np.pi / 2)
+        heading_rad = headings[index] + (np.pi + 0.12 if outward < 0 else -0.12)
+        axis = curves.arc(
+            nodes[index].xy + kerb, heading_rad, 130, -outward * rng.uniform(0.1, 0.6)
+        )
+        street = Street(1, 0, 0.75 * speed_mps, use=0.3)
+        plan.extend(nodes[index], axis, street if outward > 0 else street.reversed())
+
+    ramp(1, outward=-1)
+    if rng.random() < 0.65:
+        ramp(2, outward=1)
+    return plan
+
+
+KINDS: dict[str, tuple[Callable[[Generator], Plan], float]] = {
+    layout.__name__: (layout, share)
+    for layout, share in (
+        (signalised, 0.2),
+        (priority, 0.13),
+        (all_way_stop, 0.06),
+        (grid, 0.17),
+        (arterial, 0.11),
+        (roundabout, 0.07),
+        (fork, 0.04),
+        (winding, 0.08),
+        (car_park, 0.02),
+        (motorway, 0.12),
+    )
+}
+"""Each kind's layout, and its share of the scenes."""
+
+
+def _town(flows_per_s: tuple[float, float], rng: Generator, *, sidewalks: bool = True) -> Plan:
+    return Plan(
+        lane_width_m=rng.uniform(2.9, 3.8),
+        sidewalks=sidewalks and rng.random() < 0.5,
+        cornering_mps2=rng.uniform(1.8, 3.2),
+        flow_per_s=rng.uniform(*flows_per_s),
+    )
+
+
+def _avenue(rng: Generator, rank: int = 3) -> Street:
+    lanes, speed_mps = int(rng.choice([1, 2, 2, 3])), rng.uniform(9, 17)
+    parking, turn_lane = bool(rng.random() < 0.35), bool(rng.random() < 0.5)
+    return Street(lanes, lanes, speed_mps, rank, parking=parking, turn_lane=turn_lane)
+
+
+def _side_street(rng: Generator, rank: int = 1) -> Street:
+    use, parking = rng.uniform(0.5, 1), bool(rng.random() < 0.6)
+    return Street(1, 1, rng.uniform(6.5, 12.5), rank, use, parking)
+
+
+def _any_street(rng: Generator, rank: int = 2) -> Street:
+    return _avenue(rng, rank) if rng.random() < 0.5 else _side_street(rng, rank)
+
+
+def _one_way_at_times(street: Street, odds: float, rng: Generator) -> Street:
+    if rng.random() > odds:
+        return street
+    lanes = int(rng.integers(1, 4))
+    street = dataclasses.replace(street, lanes=lanes, lanes_back=0, turn_lane=False)
+    return street if rng.random() < 0.5 else street.reversed()
+
+
+def _bend(spread: float, rng: Generator) -> float:
+    """Most roads are straight."""
+    return rng.normal(0, spread) if rng.random() < 0.4 else 0.0
+
+
+def _arm(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
+    length_m = 50 + 7 * street.speed_mps
+    plan.extend(node, curves.arc(node.xy, heading_rad, length_m, _bend(0.35, rng)), street)
+
+
+def _cross(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
+    """Adds a street across a road, perhaps skewed, perhaps on one side only."""
+    across_rad = heading_rad + rng.choice([-1, 1]) * np.pi / 2
+    across_rad += rng.uniform(-0.6, 0.6) if rng.random() < 0.35 else 0.0
+    if rng.random() < 0.7:
+        street = _one_way_at_times(street, 0.15, rng)
+        _arm(plan, node, across_rad + np.pi + _bend(0.12, rng), street.reversed(), rng)
+    _arm(plan, node, across_rad, street, rng)
+
+
+def _junction(
+    control: Control, main: Street, side: Street, flows_per_s: tuple[float, float], rng: Generator
+) -> Plan:
+    plan = _town(flows_per_s, rng)
+    centre, main = plan.node(_ORIGIN, control), _one_way_at_times(main, 0.12, rng)
+    _arm(plan, centre, _bend(0.15, rng), main, rng)
+    _arm(plan, centre, np.pi, main.reversed(), rng)
+    _cross(plan, centre, 0.0, side, rng)
+    return plan
