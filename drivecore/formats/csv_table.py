@@ -80,9 +80,9 @@ class CsvFile:
         if b"\0" in head:
             raise ValueError("is not UTF-8 text; save it as CSV UTF-8")
         text = head.decode("utf-8-sig", errors="replace")
-        lines = re.split(r"\r\n|\r|\n", text, maxsplit=_HEAD_LINES)[:_HEAD_LINES]
+        lines = re.split(r"\r\n|\r|\n", text, maxsplit=2 * _HEAD_LINES)[: 2 * _HEAD_LINES]
         tried = []
-        for number, line in enumerate(lines):
+        for number, line in enumerate(lines[:_HEAD_LINES]):
             for delimiter in _DELIMITERS:
                 columns = tuple(cell.strip().lower() for cell in _cells(line, delimiter))
                 if any(set(names) <= set(columns) for names in headers):
@@ -90,6 +90,11 @@ class CsvFile:
                 tried.append(columns)
         closest = max(tried, key=lambda names: (len(set(names) & set(headers[0])), len(names)))
         raise MissingColumnsError([name for name in headers[0] if name not in closest], closest)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing follows the header."""
+        return not any(line.strip() for line in self.sample) and len(self.sample) < _HEAD_LINES
 
     def has(self, names: Collection[str]) -> bool:
         """Returns whether every one of these lower-case columns is present."""
@@ -107,7 +112,7 @@ class CsvFile:
         for name in types:
             if self.columns.count(name) > 1:
                 raise ValueError(f"has two columns named {name}")
-        if not any(line.strip() for line in self.sample):
+        if self.is_empty:
             raise ValueError("has a header but no rows")
         columns = self._parse(types, self._decimal_point(numbers))
         # Each column is dropped once converted, so that a large file is never held twice.
@@ -135,7 +140,9 @@ class CsvFile:
                 read_options=pyarrow.csv.ReadOptions(
                     column_names=self.columns, skip_rows=self.header_line + 1, use_threads=False
                 ),
-                parse_options=pyarrow.csv.ParseOptions(delimiter=self.delimiter, invalid_row_handler=skip_if_blank),
+                parse_options=pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, invalid_row_handler=skip_if_blank
+                ),
                 convert_options=pyarrow.csv.ConvertOptions(
                     column_types=types, include_columns=list(types), decimal_point=point
                 ),

@@ -47,6 +47,10 @@ class MapBuilder:
         self._points.append(points)
         return index
 
+    def points(self, shape: int) -> FloatArray:
+        """Returns the [point, xy] of a shape, as it was added."""
+        return self._points[shape]
+
     def add_area(self, kind: Element, left: FloatArray, right: FloatArray) -> None:
         """Adds the polygon between two [point, xy] sides that run the same way."""
         self.add(kind, np.concatenate([left, right[::-1]]))

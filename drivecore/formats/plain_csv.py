@@ -39,11 +39,9 @@ def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
         optional["size_m"] = rows.sizes_of(*(numbers.get(n, np.nan) * metres for n in size))
     xy = np.stack([numbers[x], numbers[y]], axis=-1)
     xy *= metres
-    time_s, ids = numbers[time], labels[track]
-    del labels, numbers
-    # Counting from the start first keeps the precision that scaling a Unix time would lose.
-    time_s -= time_s.min(where=np.isfinite(time_s), initial=np.finfo(float).max)
-    time_s /= round(1 / SECONDS_PER[options.time_unit])
+    time_s = rows.elapsed(numbers[time]) / round(1 / SECONDS_PER[options.time_unit])
+    ids = labels[track]
+    del labels, numbers  # Sorting a large file needs the room.
 
     try:
         tracks = rows.tracks_of(ids, time_s, xy, **optional)

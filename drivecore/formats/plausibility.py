@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drivecore.roadmap import RoadMap
 from drivecore.scene import LONGEST_GAP_S, Scene, Tracks
 
 FARTHEST_M = 1e8
@@ -10,6 +11,7 @@ LONGEST_SCENE_S = 366 * 86_400.0
 _SHORTEST_FRAME_S = 0.002  # Seconds or frame numbers read as milliseconds give 0.001 or less.
 _FASTEST_M_S = 120.0
 _FASTEST_DEGREES_S = 0.002  # 75 m/s eastwards at a latitude of 70 degrees.
+_FARTHEST_FROM_MAP_M = 500.0
 _SAMPLE_ROWS = 200_000
 
 
@@ -25,6 +27,16 @@ def check_extent(scene: Scene) -> None:
             raise ValueError(f"has {what} {farthest_m:.3g} m from the origin")
     if scene.duration_s > LONGEST_SCENE_S:
         raise ValueError(f"has timestamps {scene.duration_s:.3g} s apart, which is over a year")
+
+
+def check_on_map(tracks: Tracks, road_map: RoadMap) -> None:
+    """Raises `ValueError` if there is a map, and it lies nowhere near the tracks."""
+    if not len(road_map):
+        return
+    below = road_map.xy.min(axis=0) - tracks.xy.max(axis=0)
+    above = tracks.xy.min(axis=0) - road_map.xy.max(axis=0)
+    if (gap_m := max(*below, *above)) > _FARTHEST_FROM_MAP_M:
+        raise ValueError(f"its tracks lie {gap_m:.0f} m from its map; is the map's origin right?")
 
 
 def check_units(tracks: Tracks) -> None:

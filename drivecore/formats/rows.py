@@ -60,6 +60,11 @@ def headings_of(heading_rad: FloatArray) -> FloatArray:
     return np.where(np.abs(heading_rad) < 1e3, heading_rad, np.nan)
 
 
+def elapsed(time: FloatArray) -> FloatArray:
+    """Returns [row] times since the earliest. Scaling a Unix time first would lose precision."""
+    return time - time.min(where=np.isfinite(time), initial=np.finfo(float).max)
+
+
 def tracks_of(ids: Labels, time_s: FloatArray, xy: FloatArray, **columns: Any) -> Tracks:
     """Builds tracks as `Tracks.from_rows` does, and refuses observations that have no id."""
     if len(ids.names) and ids.names[0] == "" and np.isfinite(xy[ids.index == 0]).any():

@@ -8,7 +8,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from drivecore.errors import InputError
-from drivecore.formats import argoverse1, argoverse2, folders, native, plain_csv
+from drivecore.formats import (
+    argoverse1,
+    argoverse2,
+    commonroad,
+    folders,
+    interaction,
+    interaction_layout,
+    native,
+    plain_csv,
+)
 from drivecore.formats.csv_options import DEFAULT_OPTIONS, CsvOptions
 from drivecore.formats.csv_table import CsvFile, MissingColumnsError
 from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, reading
@@ -78,18 +87,28 @@ class Source:
                 return self._csv_scenes(options)
             case Container.PARQUET:
                 return [argoverse2.read_scene(self.path, argoverse2.map_beside(self.path))]
+            case Container.XML:
+                return [commonroad.read_scene(self.path, self.name)]
+            case Container.TFRECORD:
+                from drivecore.formats import waymo  # Only this format needs protobuf.
+
+                return waymo.read_scenes(self.path)
             case Container.NATIVE:
                 return native.read_scenes(self.path)
-        raise ValueError("is in a format whose reader is still to come")
 
     def _csv_scenes(self, options: CsvOptions) -> Iterable[Scene]:
+        headers = (plain_csv.needed_columns(options), argoverse1.COLUMNS, interaction.COLUMNS)
         try:
-            file = CsvFile.open(self.path, plain_csv.needed_columns(options), argoverse1.COLUMNS)
+            file = CsvFile.open(self.path, *headers)
         except MissingColumnsError as error:
             flags = "--id_column, --time_column, --x_column and --y_column"
             raise ValueError(f"{error}; {flags} name other columns") from error
         if file.has(argoverse1.COLUMNS):
             return [argoverse1.read_scene(file, self.name)]
+        layout = interaction_layout.locate(self.path)
+        if interaction.recognises(file, layout):
+            site = self.path.parent.resolve().name
+            return interaction.read_scenes(file, layout or interaction_layout.Layout(site))
         return [plain_csv.read_scene(file, self.name, options)]
 
 
@@ -140,10 +159,10 @@ def _container_of(name: str) -> Container | None:
 
 
 def _is_beside_the_data(path: Path, container: Container) -> bool:
-    """Returns whether a file with a recording's suffix is a map, metadata or a result."""
+    """Returns whether a file with a recording's suffix is a map, metadata, a part or a result."""
     match container:
         case Container.CSV:
-            return bool(_METADATA_CSV.fullmatch(path.name))
+            return bool(_METADATA_CSV.fullmatch(path.name)) or interaction_layout.is_merged(path)
         case Container.PARQUET if not path.name.startswith("scenario_"):
             return path.name == "predictions.parquet" or argoverse2.is_other_table(path)
         case Container.XML if path.is_file():
@@ -156,6 +175,8 @@ def _source(path: Path, container: Container, split: str) -> Source:
     companions: Iterable[Path | None] = ()
     if container is Container.PARQUET:
         companions = [argoverse2.map_beside(path)]
+    elif container is Container.CSV and (layout := interaction_layout.locate(path)):
+        companions = layout.files
     return Source(path, (path, *filter(None, companions)), split, path.stem, container)
 
 
