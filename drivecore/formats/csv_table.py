@@ -17,6 +17,8 @@ from drivecore.formats.guards import MAX_ROWS
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 32_768
 _HEAD_LINES = 50
+_MANY_LINES = 500_000
+_NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8"
 _LABELS = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -42,7 +44,7 @@ class Labels:
         names, merged = np.unique(stripped, return_inverse=True)
         return cls(names, merged.astype(np.int32)[encoded.indices.to_numpy()])
 
-    def translate(self, meanings: Mapping[str, Any], default: Any) -> Any:
+    def translate(self, meanings: Mapping[str, int], default: int) -> IntArray:
         """Returns [row] the meaning of each label, looked up in lower case, as uint8."""
         table = [meanings.get(name.lower(), default) for name in self.names]
         return np.array(table, np.uint8)[self.index]
@@ -54,7 +56,7 @@ class CsvFile:
 
     Attributes:
         path: The file, in UTF-8.
-        columns: The header's names, in lower case and without surrounding spaces.
+        columns: The header's names, as `column_key` spells them.
         delimiter: What separates cells.
         header_line: How many lines precede the header.
         sample: The first lines after the header.
@@ -78,13 +80,13 @@ class CsvFile:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
         if b"\0" in head:
-            raise ValueError("is not UTF-8 text; save it as CSV UTF-8")
+            raise ValueError(_NOT_UTF8)
         text = head.decode("utf-8-sig", errors="replace")
         lines = re.split(r"\r\n|\r|\n", text, maxsplit=2 * _HEAD_LINES)[: 2 * _HEAD_LINES]
         tried = []
         for number, line in enumerate(lines[:_HEAD_LINES]):
             for delimiter in _DELIMITERS:
-                columns = tuple(cell.strip().lower() for cell in _cells(line, delimiter))
+                columns = tuple(map(column_key, _cells(line, delimiter)))
                 if any(set(names) <= set(columns) for names in headers):
                     return cls(path, columns, delimiter, number, tuple(lines[number + 1 :]))
                 tried.append(columns)
@@ -114,12 +116,17 @@ class CsvFile:
                 raise ValueError(f"has two columns named {name}")
         if self.is_empty:
             raise ValueError("has a header but no rows")
+        if (lines := _count_lines(self.path)) > MAX_ROWS:
+            raise ValueError(f"has {lines:,} lines, over the limit of {MAX_ROWS:,}")
+
         columns = self._parse(types, self._decimal_point(numbers))
-        # Each column is dropped once converted, so that a large file is never held twice.
-        return (
-            {name: Labels.from_arrow(columns.pop(name)) for name in dict.fromkeys(labels)},
-            {name: _floats(columns.pop(name)) for name in dict.fromkeys(numbers)},
-        )
+        converted: dict[str, Any] = {}
+        for name in types:
+            convert = _floats if name in numbers else Labels.from_arrow
+            converted[name] = convert(columns.pop(name))
+            if lines > _MANY_LINES:  # Arrow would keep the memory, and the file be held twice.
+                pa.default_memory_pool().release_unused()
+        return {n: converted[n] for n in labels}, {n: converted[n] for n in numbers}
 
     def _decimal_point(self, numbers: Sequence[str]) -> str:
         """Returns the mark seen in the first rows. A later cell with the other is an error."""
@@ -146,13 +153,9 @@ class CsvFile:
                 convert_options=pyarrow.csv.ConvertOptions(
                     column_types=types, include_columns=list(types), decimal_point=point
                 ),
-                # Arrow's own pool would keep a large file's memory after it has been freed.
-                memory_pool=pa.system_memory_pool(),
             )
         except pa.ArrowInvalid as error:
             raise ValueError(self._explain(str(error))) from error
-        if len(table) > MAX_ROWS:
-            raise ValueError(f"has {len(table):,} rows, over the limit of {MAX_ROWS:,}")
         return dict(zip(table.column_names, table.columns, strict=True))
 
     def _explain(self, message: str) -> str:
@@ -160,8 +163,7 @@ class CsvFile:
         message = re.sub(
             r"In CSV column #(\d+)", lambda found: f"column {self.columns[int(found[1])]}", message
         )
-        message = message.replace("CSV conversion error to double: invalid value", "not a number:")
-        return re.sub(r"CSV conversion error to dict.*", "not UTF-8; save as CSV UTF-8", message)
+        return message.replace("CSV conversion error to double: invalid value", "not a number:")
 
 
 class MissingColumnsError(ValueError):
@@ -170,6 +172,19 @@ class MissingColumnsError(ValueError):
     def __init__(self, missing: Sequence[str], found: Sequence[str]) -> None:
         shown = ", ".join(name[:24] for name in found[:12]) + (", ..." if len(found) > 12 else "")
         super().__init__(f"has no column {', '.join(missing)} (found: {shown})")
+
+
+def column_key(name: str) -> str:
+    """Returns a column's name as `CsvFile` spells it: " Track ID" is "track_id"."""
+    return "_".join(name.lower().split())
+
+
+def _count_lines(path: Path) -> int:
+    try:
+        with path.open(encoding="utf-8") as file:
+            return sum(block.count("\n") for block in iter(lambda: file.read(1 << 16), ""))
+    except UnicodeDecodeError as error:
+        raise ValueError(_NOT_UTF8) from error
 
 
 def _cells(line: str, delimiter: str) -> list[str]:

@@ -22,9 +22,9 @@ def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
 
     Links are followed, to each folder once. Whatever is hidden, and workdirs, are left out.
     """
-    seen = set()
+    seen: set[object] = set()
     for folder, subfolders, names in os.walk(root, onerror=_refuse, followlinks=True):
-        status = os.stat(folder)  # noqa: PTH116
+        status = Path(folder).stat()
         identity = (status.st_dev, status.st_ino or os.path.realpath(folder))
         if identity in seen or (seen and _WORKDIR_MARK in names):
             subfolders.clear()

@@ -7,7 +7,7 @@ from pathlib import Path
 from drivecore.errors import InputError
 
 MAX_CSV_BYTES = 2_000_000_000
-MAX_ROWS = 25_000_000
+MAX_ROWS = 20_000_000
 MAX_DOCUMENT_BYTES = 100_000_000
 """For what is parsed whole: an XML or JSON file, or one record of a TFRecord file."""
 
@@ -30,6 +30,8 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
         if max_bytes is not None and size > max_bytes:
             raise ValueError(f"has {size / 1e6:.0f} MB, over the limit of {max_bytes / 1e6:.0f} MB")
         yield
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(path, _one_line(f"cannot be read: {error.strerror or error}")) from error
     except MemoryError as error:
@@ -38,7 +40,7 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
         raise InputError(path, _one_line(str(error))) from error
     except KeyError as error:
         raise InputError(path, _one_line(f"lacks the entry {error}")) from error
-    except (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError) as error:
+    except Exception as error:  # Each parsing library has its own kinds.
         raise InputError(path, _one_line(f"is malformed ({error})")) from error
 
 

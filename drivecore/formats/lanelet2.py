@@ -71,6 +71,7 @@ def _tags(node: Node) -> dict[str, str]:
 def _positions(nodes: list[Node], projection: Projection) -> dict[str, FloatArray]:
     """Returns [xy] metres by node id."""
     tags = [_tags(node) for node in nodes]
+    xy: FloatArray
     if all("local_x" in tag for tag in tags):
         xy = np.array([(tag["local_x"], tag["local_y"]) for tag in tags], np.float64)
     else:

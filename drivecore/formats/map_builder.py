@@ -16,6 +16,7 @@ TOLERANCE_M = 0.05
 MEETING_M = 0.5
 """Ends of centre lines closer than this are one point."""
 
+_LEAST_CROSSING_SINE = 0.5
 _MOST_CENTRE_POINTS = 1000
 
 
@@ -65,10 +66,16 @@ class MapBuilder:
         lanes = np.flatnonzero(np.isin(self._kinds, CENTRE_LINES))
         if not len(lanes):
             return
-        evenly = np.array([resample(self._points[lane], 16) for lane in lanes])
-        # Lanes that fork or merge touch at their ends, which is not crossing.
-        middles, starts = shapely.linestrings(evenly[:, 2:-2]), shapely.points(evenly[:, 0])
-        crossing = np.unique(shapely.STRtree(middles).query(middles, "crosses"))
+        lines = np.array([shapely.linestrings(self._points[lane]) for lane in lanes])
+        ends = np.array([self._points[lane][[0, -1]] for lane in lanes])  # [lane, end, xy]
+        one, other = shapely.STRtree(lines).query(lines, "intersects")
+        # Lanes that follow, fork or merge touch too, but at their ends or at a shallow angle.
+        gaps_m = np.linalg.norm(ends[one, :, None] - ends[other, None], axis=-1).min(axis=(1, 2))
+        dx, dy = (ends[:, 1] - ends[:, 0]).T
+        chord_rad = np.arctan2(dy, dx)
+        steep = np.abs(np.sin(chord_rad[one] - chord_rad[other])) > _LEAST_CROSSING_SINE
+        crossing = np.unique(one[steep & (gaps_m > MEETING_M)])
+        starts = shapely.points(ends[:, 0])
         _, forks = shapely.STRtree(starts).query(starts[crossing], "dwithin", MEETING_M)
         self.mark_connections(lanes[forks].tolist())
 

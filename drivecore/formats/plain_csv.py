@@ -6,7 +6,7 @@ import numpy as np
 
 from drivecore.formats import rows
 from drivecore.formats.csv_options import DEFAULT_OPTIONS, METRES_PER, SECONDS_PER, CsvOptions
-from drivecore.formats.csv_table import CsvFile
+from drivecore.formats.csv_table import CsvFile, column_key
 from drivecore.formats.plausibility import UnitError, check_units
 from drivecore.scene import Scene
 
@@ -14,14 +14,14 @@ from drivecore.scene import Scene
 def needed_columns(options: CsvOptions) -> list[str]:
     """Returns the id, time, x and y columns, as `CsvFile` spells them."""
     names = (options.id_column, options.time_column, options.x_column, options.y_column)
-    return [_key(name) for name in names]
+    return [column_key(name) for name in names]
 
 
 def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
     """Reads the one scene of a file."""
     track, time, x, y = needed_columns(options)
-    kind, heading = _key(options.class_column), _key(options.heading_column)
-    size = _key(options.length_column), _key(options.width_column)
+    kind, heading = column_key(options.class_column), column_key(options.heading_column)
+    size = column_key(options.length_column), column_key(options.width_column)
     if kind == DEFAULT_OPTIONS.class_column and not file.has([kind]):
         kind = ""
     labels, numbers = file.read(
@@ -50,7 +50,3 @@ def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
         assumed = f"--time_unit={options.time_unit} --length_unit={options.length_unit}"
         raise ValueError(f"{error} (read with {assumed})") from error
     return Scene(scene_id, tracks)
-
-
-def _key(column: str) -> str:
-    return column.strip().lower()

@@ -49,7 +49,7 @@ def classes_of(labels: Labels, source: object, extra: Iterable[tuple[str, str]] 
     return labels.translate(meanings, AgentClass.OTHER)
 
 
-def sizes_of(length_m: FloatArray, width_m: FloatArray) -> FloatArray:
+def sizes_of(length_m: FloatArray | float, width_m: FloatArray | float) -> FloatArray:
     """Returns [row, (length, width)] float32, with NaN for placeholders such as 0 and -1."""
     sizes = np.stack(np.broadcast_arrays(length_m, width_m), axis=-1)
     return np.where((sizes > 0) & (sizes < _LARGEST_M), sizes, np.nan).astype(np.float32)
@@ -66,7 +66,9 @@ def elapsed(time: FloatArray) -> FloatArray:
 
 
 def tracks_of(ids: Labels, time_s: FloatArray, xy: FloatArray, **columns: Any) -> Tracks:
-    """Builds tracks as `Tracks.from_rows` does, and refuses observations that have no id."""
+    """Builds tracks as `Tracks.from_rows` does, and refuses rows that belong to no track."""
     if len(ids.names) and ids.names[0] == "" and np.isfinite(xy[ids.index == 0]).any():
         raise ValueError("has a row with a position but no track id")
+    if any(name.lower() in ("total", "grand total") for name in ids.names.tolist()):
+        raise ValueError("has a row of totals; delete it")
     return Tracks.from_rows(ids.names, ids.index, time_s, xy, **columns)

@@ -49,8 +49,8 @@ def read_signal_groups(path: Path, origin: ScaledMercator, road_map: RoadMap) ->
 
     A centre line takes the group of the movement whose two ends it passes most closely, in order.
     """
-    shapes = np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES))
-    lines = np.array([shapely.linestrings(road_map.points(shape)) for shape in shapes], object)
+    shapes = np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES)).tolist()
+    lines = np.array([shapely.linestrings(road_map.points(shape)) for shape in shapes], np.object_)
     matches = []
     with reading(path, MAX_DOCUMENT_BYTES):
         for group, ends in _movements(path, origin):
@@ -60,7 +60,7 @@ def read_signal_groups(path: Path, origin: ScaledMercator, road_map: RoadMap) ->
             # Pedestrians' movements pass near centre lines too, but across them.
             along = progress_m > 0.7 * np.hypot(*ends[1] - ends[0])
             near = along & (entry_m < _ENTRY_REACH_M) & (exit_m < _EXIT_REACH_M)
-            matches += [(entry_m[i] + exit_m[i], int(shapes[i]), group) for i in near.nonzero()[0]]
+            matches += [(entry_m[i] + exit_m[i], shapes[i], group) for i in near.nonzero()[0]]
     return {shape: group for _, shape, group in sorted(matches, reverse=True)}
 
 
