@@ -1,0 +1,235 @@
+"""Writers of small files in each format, and shorthands for reading them back."""
+
+import json
+import struct
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from drivecore.errors import InputError
+from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.sources import find_sources
+from drivecore.formats.tfrecord import masked_crc
+from drivecore.formats.waymo_schema import Scenario
+
+
+def read(path, **options):
+    return [scene for source in find_sources(path) for scene in source.read(CsvOptions(**options))]
+
+
+def read_one(path, **options):
+    (scene,) = read(path, **options)
+    return scene
+
+
+def refusal(path, **options):
+    with pytest.raises(InputError) as caught:
+        read(path, **options)
+    return caught.value
+
+
+def shapes(road_map, kind):
+    return [road_map.points(i).tolist() for i in np.flatnonzero(road_map.kinds == kind)]
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path
+
+
+def table(header, rows):
+    return "".join(f"{line}\n" for line in [header, *(",".join(map(str, row)) for row in rows)])
+
+
+PLAIN = table(
+    "track_id,timestamp_ms,agent_type,x,y",
+    [
+        (track, 500 + 100 * step, kind, 1.25 * step, y)
+        for step in range(4)
+        for track, kind, y in [("007", "car", -3.5), ("b", "Pedestrian", 2.5)]
+    ],
+)
+
+
+def argoverse1(path, frames=25):
+    rows = [
+        (315_000_000 + 0.1 * step + 0.05 * (step > 3), track, kind, step, y, "MIA")
+        for step in range(frames)
+        for y, (track, kind) in enumerate([("a", "AV"), ("b", "AGENT"), ("c", "OTHERS")])
+    ]
+    return write(path, table("TIMESTAMP,TRACK_ID,OBJECT_TYPE,X,Y,CITY_NAME", rows))
+
+
+def argoverse2(folder, name="abc"):
+    """Two lanes side by side along +x, a bike lane, and a crossing."""
+    agents = [("AV", "vehicle", 1), ("1", "bus", 3), ("2", "motorcyclist", 2), ("3", "static", 0)]
+    rows = [
+        {
+            "track_id": track,
+            "object_type": kind,
+            "object_category": category,
+            "timestep": step,
+            "position_x": step / 2,
+            "position_y": 1.0,
+            "heading": 0.25,
+            "scenario_id": f"id-{name}",
+            "city": "austin",
+        }
+        for track, kind, category in agents
+        for step in range(50)
+        if (track, step) != ("2", 7)
+    ]
+
+    def line(y):
+        return [{"x": x, "y": y, "z": 9} for x in range(0, 21, 2)]
+
+    def lane(y, left, right, **fields):
+        return {
+            "left_lane_boundary": line(y + 2),
+            "right_lane_boundary": line(y - 2),
+            "left_lane_mark_type": left,
+            "right_lane_mark_type": right,
+            "lane_type": "VEHICLE",
+            "is_intersection": False,
+        } | fields
+
+    archive = {
+        "drivable_areas": {"1": {"area_boundary": line(-2) + line(6)[::-1]}},
+        "pedestrian_crossings": {"2": {"edge1": line(8), "edge2": line(10)}},
+        "lane_segments": {
+            "3": lane(0, "DASHED_WHITE", "NONE", centerline=line(0.5)),
+            "4": lane(4, "DOUBLE_SOLID_YELLOW", "DASHED_WHITE", is_intersection=True),
+            "5": lane(-4, "NONE", "SOLID_WHITE", lane_type="BIKE"),
+        },
+    }
+    write(folder / f"log_map_archive_{name}.json", json.dumps(archive))
+    pq.write_table(pa.Table.from_pylist(rows), folder / f"scenario_{name}.parquet")
+    return folder / f"scenario_{name}.parquet"
+
+
+def osm(lanelets, place=lambda x, y: (f'lat="{y / 110_682.8}" lon="{x / 111_428.7}"', {})):
+    """A Lanelet2 map of (left points, right points, tags), with dashed left bounds."""
+
+    def tags(pairs):
+        return "".join(f'<tag k="{k}" v="{v}"/>' for k, v in pairs.items())
+
+    parts = []
+    for n, (left, right, extra) in enumerate(lanelets):
+        for role, points in (("left", left), ("right", right)):
+            for i, point in enumerate(points):
+                attributes, local = place(*point)
+                parts.append(f'<node id="{n}{role}{i}" {attributes}>{tags(local)}</node>')
+            refs = "".join(f'<nd ref="{n}{role}{i}"/>' for i in range(len(points)))
+            paint = {"type": "line_thin", "subtype": "dashed"} if role == "left" else {}
+            parts.append(f'<way id="{n}{role}">{refs}{tags(paint)}</way>')
+        members = "".join(f'<member ref="{n}{r}" role="{r}"/>' for r in ("left", "right"))
+        parts.append(f'<relation id="{n}">{members}{tags({"type": "lanelet"} | extra)}</relation>')
+    return f"<osm>{''.join(parts)}</osm>"
+
+
+EASTWARDS = ([(0, 2), (20, 2)], [(0, -2), (20, -2)], {})
+RECORDING_HEADER = "track_id,frame_id,timestamp_ms,agent_type,x,y,vx,vy,psi_rad,length,width"
+
+
+def interaction(root, site="Site"):
+    write(root / f"maps/{site}.osm", osm([EASTWARDS]))
+    rows = [(1, n, 100 * n, "car", n, 0, 0, 0, 0.5, 4.5, 1.75) for n in range(3, 9)]
+    path = root / f"recorded_trackfiles/{site}/vehicle_tracks_000.csv"
+    return write(path, table(RECORDING_HEADER, rows))
+
+
+def _points(*points):
+    return "".join(f"<point><x>{x}</x><y>{y}</y></point>" for x, y in points)
+
+
+def _state(tag, step, x):
+    return (
+        f"<{tag}><position>{_points((x, 0))}</position><time><exact>{step}</exact></time>"
+        f"<orientation><exact>7.77</exact></orientation></{tag}>"
+    )
+
+
+def commonroad(path, version="2020a", direction="all"):
+    """An approach whose light governs a way ahead and a left turn. Steps 4 to 14, of 0.2 s."""
+
+    def lanelet(name, start, end, extra=""):
+        left, right = (_points(*((x, y + side) for x, y in (start, end))) for side in (2, -2))
+        return (
+            f'<lanelet id="{name}"><leftBound>{left}<lineMarking>dashed</lineMarking></leftBound>'
+            f"<rightBound>{right}</rightBound>{extra}</lanelet>"
+        )
+
+    def obstacle(name, role, kind, steps):
+        tag = f"{role}Obstacle" if version == "2020a" else "obstacle"
+        return (
+            f'<{tag} id="{name}">{"" if version == "2020a" else f"<role>{role}</role>"}'
+            f"<type>{kind}</type><shape><rectangle><length>4.5</length><width>2</width></rectangle>"
+            f"</shape>{_state('initialState', steps[0], steps[0])}"
+            f"<trajectory>{''.join(_state('state', n, n) for n in steps[1:])}</trajectory></{tag}>"
+        )
+
+    phases = "".join(
+        f"<cycleElement><duration>{duration}</duration><color>{colour}</color></cycleElement>"
+        for duration, colour in [(4, "green"), (1, "yellow"), (3, "red")]
+    )
+    approach = '<successor ref="2"/><successor ref="3"/><stopLine/><trafficLightRef ref="9"/>'
+    return write(
+        path,
+        f'<commonRoad benchmarkID="USA_Town-4_1_T-1" timeStepSize="0.2">'
+        f"{lanelet(1, (0, 0), (20, 0), approach)}{lanelet(2, (20, 0), (40, 0))}"
+        f"{lanelet(3, (20, 0), (30, 10))}"
+        f"{lanelet(4, (0, 9), (9, 9), '<laneletType>sidewalk</laneletType>')}"
+        f'<trafficLight id="9"><cycle>{phases}<timeOffset>10</timeOffset></cycle>'
+        f"<direction>{direction}</direction></trafficLight>"
+        '<intersection><incoming><successorsStraight ref="2"/><successorsLeft ref="3"/>'
+        "</incoming></intersection>"
+        f"{obstacle(20, 'dynamic', 'truck', range(4, 15))}"
+        f"{obstacle(21, 'static', 'parkedVehicle', [0])}"
+        f"<planningProblem>{_state('initialState', 0, 0)}</planningProblem></commonRoad>",
+    )
+
+
+def waymo_scenario(name="w1", junk=-1.0):
+    """Ten steps, of which the first, 3 to 5 and the last are not valid."""
+    scenario = Scenario(
+        scenario_id=name.encode(), timestamps_seconds=np.arange(10) / 10, current_time_index=2
+    )
+    for track_id, kind in [(30, 1), (4, 3)]:
+        states = scenario.tracks.add(id=track_id, object_type=kind).states
+        for step in range(10):
+            valid = step not in (0, 3, 4, 5, 9)
+            values = {"center_x": step, "center_y": 0, "heading": 7.77, "length": 4, "width": 2}
+            states.add(valid=valid, **(values if valid else dict.fromkeys(values, junk)))
+    scenario.tracks_to_predict.add(track_index=1)
+
+    def line(y):
+        return [{"x": x / 2, "y": y} for x in range(41)]
+
+    scenario.map_features.add(id=1, lane={"type": 3, "polyline": line(-3)})
+    scenario.map_features.add(id=2, lane={"type": 2, "interpolating": True, "polyline": line(0)})
+    scenario.map_features.add(id=3, road_line={"type": 7, "polyline": line(2)})
+    scenario.map_features.add(id=4, stop_sign={"lane": [2, 99], "position": {"x": 1, "y": -3}})
+    for state in [4, 4, 4, 6, 6, None]:
+        lights = [{"lane": 2, "state": state}, {"lane": 99, "state": 4}] if state else []
+        scenario.dynamic_map_states.add(lane_states=lights)
+    return scenario
+
+
+def tfrecord(path, *payloads):
+    def framed(data):
+        return data + struct.pack("<I", masked_crc(data))
+
+    return write(path, b"".join(framed(struct.pack("<Q", len(p))) + framed(p) for p in payloads))
+
+
+WRITERS = {
+    "plain": lambda root: write(root / "tracks.csv", PLAIN),
+    "argoverse1": lambda root: argoverse1(root / "1.csv"),
+    "argoverse2": argoverse2,
+    "interaction": interaction,
+    "commonroad": lambda root: commonroad(root / "town.xml"),
+    "waymo": lambda root: tfrecord(root / "w.tfrecord", waymo_scenario().SerializeToString()),
+}
