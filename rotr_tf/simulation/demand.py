@@ -8,10 +8,10 @@ import numpy as np
 from numpy.random import Generator
 
 from drivecore.geometry import arc_length
-from rotr_tf.simulation import drivers, sumo
+from rotr_tf.simulation import curves, drivers, sumo
 from rotr_tf.simulation.plan import Carriageway, Control, Plan
 
-_CYCLIST_SHARE = 0.025
+_CYCLIST_SHARE = 0.012
 _STOPPING_SHARE = 0.02
 
 
@@ -32,7 +32,7 @@ def random_demand(plan: Plan, end_s: float, rng: Generator) -> Demand:
     """Draws vehicles, cyclists and pedestrians that set off between time 0 and `end_s`."""
     demand = Demand()
     exits = [way for way in plan.carriageways if way.end.control is Control.END]
-    straight_bias = 3.0 if plan.mainline else rng.uniform(0, 1.6)
+    straight_bias = rng.uniform(0, 1.5)
     for origin, departure in (*_queue(plan, rng), *_arrivals(plan, end_s, rng)):
         choices = [way for way in exits if way.end is not origin.start]
         if origin in plan.mainline[1:]:
@@ -61,11 +61,12 @@ def bottleneck(plan: Plan, end_s: float, rng: Generator) -> Iterator[ElementTree
     if plan.jam_mps is None:
         return
     last = plan.mainline[-1]
-    times_s = np.cumsum(np.concatenate([[0], rng.uniform(4, 16, int(end_s / 4))]))
-    shared = rng.normal(0, 0.45, len(times_s))
+    times_s = np.arange(end_s)
+    shared = curves.smooth_noise(times_s.shape, 5.0, rng)
     for lane in range(last.street.lanes):
-        swing = shared + rng.normal(0, 0.3, len(times_s)) + rng.normal(0, 0.15)
-        speeds_mps = np.clip(plan.jam_mps * (1 + swing), 0.5, last.street.speed_mps)
+        own = curves.smooth_noise(times_s.shape, 3.0, rng)
+        swing_mps = 2.4 * shared + 1.8 * own + rng.normal(2.0, 2.2)
+        speeds_mps = np.clip(plan.jam_mps + swing_mps, 0.5, last.street.speed_mps)
         steps = [
             sumo.element("step", time=round(time_s), speed=speed_mps)
             for time_s, speed_mps in zip(times_s, speeds_mps, strict=True)
@@ -81,29 +82,32 @@ def _arrivals(plan: Plan, end_s: float, rng: Generator) -> _Departures:
     for way in plan.carriageways:
         if way.start.control is Control.END:
             rate = plan.flow_per_s * way.street.use * way.street.lanes * rng.uniform(0.7, 1.3)
-            lane = "free" if plan.mainline else "best"
+            # Joining right behind the last vehicle keeps a jam as dense as it began.
+            jammed = plan.jam_mps is not None and way in plan.mainline
+            entry = {"departSpeed": "avg", "departPos": "last" if jammed else "base"}
             for time_s in rng.uniform(0, end_s, rng.poisson(rate * end_s)):
-                yield way, {"depart": time_s, "departLane": lane, "departSpeed": "avg"}
+                yield way, {"depart": time_s, "departLane": "best", **entry}
 
 
 def _queue(plan: Plan, rng: Generator) -> _Departures:
     """Fills a jammed motorway at the start, as a queue would take minutes to grow."""
     if plan.jam_mps is None:
         return
-    spacing_m = 9 + 1.4 * plan.jam_mps
+    spacing_m = 8 + 1.1 * plan.jam_mps
     for way in plan.mainline:
+        speed_mps = min(plan.jam_mps, way.street.speed_mps)
         through_lanes = range(way.street.lanes)[-plan.mainline[0].street.lanes :]
         for lane in through_lanes:
-            for along_m in np.arange(arc_length(way.border)[-1] - 25, 0, -spacing_m):
+            for along_m in np.arange(arc_length(way.border)[-1] - spacing_m / 2, 0, -spacing_m):
                 place = {"departLane": lane, "departPos": along_m + rng.uniform(0, 2)}
-                start = {"departSpeed": min(plan.jam_mps, 15.0), "insertionChecks": "collision"}
+                start = {"departSpeed": 0.9 * speed_mps, "insertionChecks": "collision"}
                 yield way, {"depart": 0, **place, **start}
 
 
 def _appeal(origin: Carriageway, destination: Carriageway, straight_bias: float) -> float:
     """Busy exits, and those straight ahead, draw more of the traffic."""
-    ahead, onward = origin.border[-1] - origin.border[0], destination.end.xy - origin.end.xy
-    alignment = ahead @ onward / (np.linalg.norm(ahead) * np.linalg.norm(onward) + 1e-9)
+    ahead_rad, onward_rad = (curves.headings_of(way.border) for way in (origin, destination))
+    alignment = np.cos(onward_rad[0] - ahead_rad[-1])
     street = destination.street
     return float(street.use * street.lanes * np.exp(straight_bias * alignment))
 

@@ -8,6 +8,8 @@ import numpy as np
 from drivecore.scene import AgentClass
 from rotr_tf.simulation import sumo
 
+_MODELS = {"IDM": 0.35, "EIDM": 0.3, "Krauss": 0.35}
+
 
 @dataclasses.dataclass(frozen=True)
 class Body:
@@ -30,7 +32,7 @@ def random_car(rng: np.random.Generator) -> Body:
 
 def random_vehicle(rng: np.random.Generator) -> Body:
     """Returns a car or van, and now and then a truck or bus."""
-    if rng.random() < 0.05:
+    if rng.random() < 0.04:
         return Body(AgentClass.VEHICLE, "truck", rng.uniform(6.5, 13), rng.uniform(2.3, 2.55))
     return random_car(rng)
 
@@ -40,23 +42,23 @@ def random_driver(
 ) -> ElementTree.Element:
     """Returns a SUMO `vType` with its own car-following, lane-changing and junction habits."""
     heavy = body.sumo_class == "truck"
-    accel_mps2 = rng.uniform(0.9, 1.9) if on_motorway else rng.uniform(1.2, 2.6)
+    accel_mps2 = rng.uniform(1.4, 2.7)
+    headway_s = rng.uniform(0.55, 1.2 if on_motorway else 1.35)
+    model = rng.choice(list(_MODELS), p=list(_MODELS.values()))
     habits: dict[str, object] = {
-        "carFollowModel": "IDM",
-        "accel": accel_mps2 * (0.65 if heavy else 1.0),
-        "decel": rng.uniform(1.6, 3.0),
+        **_following(model, accel_mps2 * (0.75 if heavy else 1.0), headway_s, rng),
         "emergencyDecel": 8,
-        "tau": rng.uniform(0.8, 1.7),
-        "minGap": rng.uniform(1.4, 3.2),
-        "speedFactor": float(np.clip(rng.normal(0.92 if heavy else 1.0, 0.12), 0.65, 1.35)),
+        "apparentDecel": 1.5,  # followers who expect harder braking leave unreal gaps
+        "minGap": rng.uniform(1.3, 3.0),
+        "speedFactor": float(np.clip(rng.normal(0.92 if heavy else 1.0, 0.11), 0.65, 1.35)),
         "speedDev": 0,
         "startupDelay": rng.uniform(0, 1.0),
         "maxSpeedLat": rng.uniform(0.6, 1.1),
         "lcMaxSpeedLatStanding": 0,
         "lcMaxSpeedLatFactor": 0.25,
-        "lcSpeedGain": rng.uniform(0.05, 0.7),
-        "lcKeepRight": rng.uniform(0, 0.3),
-        "lcAssertive": rng.uniform(1.2, 2.5),
+        "lcSpeedGain": rng.uniform(0, 0.15 if on_motorway else 0.7),
+        "lcKeepRight": 0.0 if on_motorway else rng.uniform(0, 0.3),
+        "lcAssertive": rng.uniform(1.0, 2.0),
         "jmDriveAfterYellowTime": rng.uniform(0, 2.5),
         "jmStoplineGap": rng.uniform(0.3, 2.5),
         "impatience": rng.uniform(0, 0.7),
@@ -77,3 +79,26 @@ def random_driver(
         width=body.width_m,
         **habits,
     )
+
+
+def _following(
+    model: str, accel_mps2: float, headway_s: float, rng: np.random.Generator
+) -> dict[str, object]:
+    """Returns the attributes of a car-following model.
+
+    IDM eases into a stop, Krauss brakes steadily up to it, and EIDM previews the road ahead.
+    """
+    shared = {"carFollowModel": model, "accel": accel_mps2}
+    if model != "Krauss":
+        return {**shared, "decel": rng.uniform(1.6, 2.9), "tau": headway_s}
+    decel_mps2 = rng.uniform(1.2, 2.4)
+    return {
+        **shared,
+        "decel": decel_mps2,
+        "tau": 1.2 * headway_s,
+        "sigma": rng.uniform(0.1, 0.4),
+        "sigmaStep": 2,
+        # Acceleration fades with speed.
+        "speedTable": "0 5 12 30",
+        "desAccelProfile": " ".join(f"{accel_mps2 * share:.2f}" for share in (1, 0.8, 0.45, 0.3)),
+    }

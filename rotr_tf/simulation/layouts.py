@@ -21,12 +21,12 @@ def signalised(rng: Generator) -> Plan:
 def priority(rng: Generator) -> Plan:
     """A crossroads or T where the side street yields or stops."""
     control = Control.STOP if rng.random() < 0.6 else Control.PRIORITY
-    return _junction(control, _any_street(rng, rank=3), _side_street(rng), (0.06, 0.16), rng)
+    return _junction(control, _any_street(rng, rank=3), _side_street(rng), (0.05, 0.14), rng)
 
 
 def all_way_stop(rng: Generator) -> Plan:
     """A crossroads or T where everyone stops."""
-    return _junction(Control.ALL_WAY_STOP, _side_street(rng), _side_street(rng), (0.06, 0.14), rng)
+    return _junction(Control.ALL_WAY_STOP, _side_street(rng), _side_street(rng), (0.04, 0.11), rng)
 
 
 def grid(rng: Generator) -> Plan:
@@ -58,14 +58,15 @@ def arterial(rng: Generator) -> Plan:
     gaps_m = rng.uniform(90, 150, rng.integers(1, 3))
     node, heading_rad = plan.node(np.array([-gaps_m.sum() / 2, 0]), Control.SIGNALS), 0.0
     _arm(plan, node, np.pi, road, rng)
-    _cross(plan, node, heading_rad, dataclasses.replace(_any_street(rng), use=0.4), rng)
+    across_rad = _crossing_angle(rng)  # shared, so that the side streets do not meet
+    _cross(plan, node, across_rad, dataclasses.replace(_any_street(rng), use=0.4), rng)
     for gap_m in gaps_m:
         bend_rad, lights = _bend(0.2, rng), rng.random() < 0.7
         axis = curves.arc(node.xy, heading_rad, gap_m, bend_rad)
         node = plan.extend(node, axis, road, Control.SIGNALS if lights else Control.STOP)
         heading_rad += bend_rad
         side = dataclasses.replace(_side_street(rng), use=0.5 if lights else 0.15)
-        _cross(plan, node, heading_rad, side, rng)
+        _cross(plan, node, across_rad, side, rng)
     _arm(plan, node, heading_rad, road, rng)
     return plan
 
@@ -114,9 +115,7 @@ def winding(rng: Generator) -> Plan:
             node = plan.extend(node, axis, road, control)
             heading_rad += bend_rad
             if control is not Control.END and rng.random() < 0.5:
-                outside_rad = heading_rad - np.copysign(np.pi / 2, bend_rad)
-                driveway = Street(1, 1, rng.uniform(3, 8), use=0.3)
-                plan.extend(node, curves.arc(node.xy, outside_rad, 50, 0), driveway)
+                _driveway(plan, node, heading_rad - np.copysign(np.pi / 2, bend_rad), rng)
     return plan
 
 
@@ -127,35 +126,29 @@ def car_park(rng: Generator) -> Plan:
 
 
 def motorway(rng: Generator) -> Plan:
-    """One carriageway with an entry ramp and perhaps an exit, flowing or jammed."""
-    jam_mps = rng.uniform(4, 18) if rng.random() < 0.75 else None
-    flow_per_s = rng.uniform(0.2, 0.45) if jam_mps is None else 0.6
+    """One carriageway, flowing or congested, most often with an entry ramp and an exit."""
+    jam_mps = rng.triangular(4, 17, 23) if rng.random() < 0.8 else None
+    flow_per_s = rng.uniform(0.2, 0.45) if jam_mps is None else 0.7
     plan = Plan(rng.uniform(3.4, 3.8), False, 2.5, flow_per_s, jam_mps)
-    lanes, speed_mps = int(rng.integers(2, 6)), rng.uniform(24, 34 if jam_mps is None else 28)
-    through = Street(lanes, 0, speed_mps, rank=3)
-    weave = dataclasses.replace(through, lanes=lanes + 1)
+    speed_mps = rng.uniform(24, 34) if jam_mps is None else rng.uniform(21, 25) + 0.2 * jam_mps
+    road, ramps = Street(int(rng.integers(2, 6)), 0, speed_mps, rank=3), rng.random() < 0.6
+    # Traffic enters at about the jam's speed, or everything in view would be braking.
+    feeder = dataclasses.replace(road, speed_mps=(jam_mps or speed_mps) * rng.uniform(0.7, 1.1))
+    weave = dataclasses.replace(road, lanes=road.lanes + ramps)
+    stretches = ((feeder, 130), (road, 70), (weave, rng.uniform(170, 230)), (road, 50), (road, 60))
     curvature = _bend(1 / 1200, rng)
-    nodes, headings = [plan.node(np.array([-260.0, 0]), Control.END)], [-260 * curvature / 2]
-    stretches = ((through, rng.uniform(130, 220)), (weave, rng.uniform(130, 190)), (through, 90))
-    for street, length_m in (*stretches, (through, 70)):
+    nodes, headings = [plan.node(np.array([-310.0, 0]), Control.END)], [-310 * curvature / 2]
+    for street, length_m in stretches:
         axis = curves.arc(nodes[-1].xy, headings[-1], length_m, curvature * length_m)
-        control = Control.PRIORITY if len(nodes) <= len(stretches) else Control.END
+        control = Control.PRIORITY if len(nodes) < len(stretches) else Control.END
         nodes.append(plan.extend(nodes[-1], axis, street, control))
         headings.append(headings[-1] + curvature * length_m)
     plan.mainline = list(plan.carriageways)
-
-    def ramp(index: int, outward: int) -> None:
-        kerb = lanes * plan.lane_width_m * curves.direction(headings[index] - np.pi / 2)
-        heading_rad = headings[index] + (np.pi + 0.12 if outward < 0 else -0.12)
-        axis = curves.arc(
-            nodes[index].xy + kerb, heading_rad, 130, -outward * rng.uniform(0.1, 0.6)
-        )
-        street = Street(1, 0, 0.75 * speed_mps, use=0.3)
-        plan.extend(nodes[index], axis, street if outward > 0 else street.reversed())
-
-    ramp(1, outward=-1)
-    if rng.random() < 0.65:
-        ramp(2, outward=1)
+    if ramps:
+        ramp = Street(1, 0, 0.85 * feeder.speed_mps, use=rng.uniform(0.05, 0.25))
+        _ramp(plan, nodes[2], headings[2], ramp.reversed(), rng)
+        if rng.random() < 0.75:
+            _ramp(plan, nodes[3], headings[3], ramp, rng)
     return plan
 
 
@@ -165,13 +158,13 @@ KINDS: dict[str, tuple[Callable[[Generator], Plan], float]] = {
         (signalised, 0.2),
         (priority, 0.13),
         (all_way_stop, 0.06),
-        (grid, 0.17),
+        (grid, 0.16),
         (arterial, 0.11),
         (roundabout, 0.07),
         (fork, 0.04),
         (winding, 0.08),
         (car_park, 0.02),
-        (motorway, 0.12),
+        (motorway, 0.13),
     )
 }
 """Each kind's layout, and its share of the scenes."""
@@ -181,7 +174,7 @@ def _town(flows_per_s: tuple[float, float], rng: Generator, *, sidewalks: bool =
     return Plan(
         lane_width_m=rng.uniform(2.9, 3.8),
         sidewalks=sidewalks and rng.random() < 0.5,
-        cornering_mps2=rng.uniform(1.8, 3.2),
+        cornering_mps2=rng.uniform(2.0, 3.8),
         flow_per_s=rng.uniform(*flows_per_s),
     )
 
@@ -214,15 +207,40 @@ def _bend(spread: float, rng: Generator) -> float:
     return rng.normal(0, spread) if rng.random() < 0.4 else 0.0
 
 
+def _crossing_angle(rng: Generator) -> float:
+    return np.pi / 2 + (rng.uniform(-0.6, 0.6) if rng.random() < 0.35 else 0.0)
+
+
 def _arm(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
-    length_m = 50 + 7 * street.speed_mps
-    plan.extend(node, curves.arc(node.xy, heading_rad, length_m, _bend(0.35, rng)), street)
+    """Adds a street from a junction to the edge of the network, at times with a driveway on it."""
+    length_m, bend_rad = 50 + 7 * street.speed_mps, _bend(0.35, rng)
+    if not street.turn_lane and rng.random() < 0.15:
+        first_m = rng.uniform(40, 60)
+        node = plan.extend(
+            node, curves.arc(node.xy, heading_rad, first_m, 0), street, Control.PRIORITY
+        )
+        _driveway(plan, node, heading_rad + rng.choice([-1, 1]) * np.pi / 2, rng)
+        length_m = max(length_m - first_m, 50)
+    plan.extend(node, curves.arc(node.xy, heading_rad, length_m, bend_rad), street)
+
+
+def _driveway(plan: Plan, node: Node, heading_rad: float, rng: Generator) -> None:
+    street = Street(1, 1, rng.uniform(2.5, 7), rank=0, use=0.25, mapped=bool(rng.random() < 0.4))
+    plan.extend(node, curves.arc(node.xy, heading_rad, 40, _bend(0.6, rng)), street)
+
+
+def _ramp(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
+    """Adds an exit at a motorway's outer edge, or an entry if `street` runs backwards."""
+    width_m = plan.mainline[0].street.lanes * plan.lane_width_m
+    edge = node.xy + width_m * curves.direction(heading_rad - np.pi / 2)
+    away, heading_rad = (-1, heading_rad) if street.lanes else (1, heading_rad + np.pi)
+    axis = curves.arc(edge, heading_rad + 0.12 * away, 130, rng.uniform(0.1, 0.6) * away)
+    plan.extend(node, axis, street)
 
 
 def _cross(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
-    """Adds a street across a road, perhaps skewed, perhaps on one side only."""
-    across_rad = heading_rad + rng.choice([-1, 1]) * np.pi / 2
-    across_rad += rng.uniform(-0.6, 0.6) if rng.random() < 0.35 else 0.0
+    """Adds a street across a road, along `heading_rad`, perhaps on one side only."""
+    across_rad = heading_rad + rng.choice([0, np.pi])
     if rng.random() < 0.7:
         street = _one_way_at_times(street, 0.15, rng)
         _arm(plan, node, across_rad + np.pi + _bend(0.12, rng), street.reversed(), rng)
@@ -236,5 +254,5 @@ def _junction(
     centre, main = plan.node(_ORIGIN, control), _one_way_at_times(main, 0.12, rng)
     _arm(plan, centre, _bend(0.15, rng), main, rng)
     _arm(plan, centre, np.pi, main.reversed(), rng)
-    _cross(plan, centre, 0.0, side, rng)
+    _cross(plan, centre, _crossing_angle(rng), side, rng)
     return plan

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.random import Generator
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import BoolArray, FloatArray
 from drivecore.geometry import arc_length
 from drivecore.roadmap import Element, RoadMap, Signals
 from rotr_tf.simulation import curves
@@ -47,7 +47,7 @@ class MapStyle:
         offset_m = rng.normal(0, 0.35 if rng.random() < 0.3 else 0.05, 2)
         return cls(
             present=rng.random() > 0.1,
-            reach_m=range_m * rng.uniform(0.7, 1.2) if rng.random() < 0.6 else np.inf,
+            reach_m=range_m * rng.uniform(0.45, 1.2) if rng.random() < 0.6 else np.inf,
             offset_m=(offset_m[0], offset_m[1]),
             lines=rng.random() < 0.6,
             stop_lines=rng.random() < 0.35,
@@ -96,7 +96,7 @@ class MapStyle:
             if self.stop_lines and lane.stop_line:
                 yield Element.STOP_LINE, np.stack([left[-1], right[-1]])
 
-    def _near(self, xy: FloatArray, route: FloatArray) -> FloatArray:
+    def _near(self, xy: FloatArray, route: FloatArray) -> BoolArray:
         """Returns [point] whether each is within reach."""
         return np.linalg.norm(xy[:, None] - route, axis=-1).min(axis=1) < self.reach_m
 

@@ -70,7 +70,9 @@ def build_network(plan: Plan, folder: Path, rng: np.random.Generator) -> Network
         "junctions.corner-detail": 2,
         "junctions.internal-link-detail": 7,
         "junctions.limit-turn-speed": plan.cornering_mps2,
-        "tls.green.time": rng.integers(14, 36),
+        "tls.default-type": rng.choice(["static", "actuated"]),
+        "tls.min-dur": 8,
+        "tls.green.time": rng.integers(18, 45),
         "tls.left-green.time": rng.choice([0, 6, 10]),
         "tls.allred.time": rng.integers(0, 3),
     }
@@ -112,7 +114,8 @@ def _read(plan: Plan, net: ElementTree.Element) -> Network:
     links = [link.attrib for link in net.iter("connection") if "via" in link.attrib]
     # A turn that waits inside the junction comes in two parts.
     second_part = {_source(link): link["via"] for link in links if link["from"].startswith(":")}
-    links = [link for link in links if not link["from"].startswith(":")]
+    mapped = {way.name: way for way in plan.carriageways if way.street.mapped}
+    links = [link for link in links if link["from"] in mapped and link["to"] in mapped]
     stopping = {_source(link) for link in links if link["state"] in _MUST_STOP}
 
     network = Network([])
@@ -123,7 +126,7 @@ def _read(plan: Plan, net: ElementTree.Element) -> Network:
         light = (link["tl"], int(link["linkIndex"])) if "tl" in link else None
         if (xy[0] != xy[-1]).any():
             network.connections.append(Lane(xy, plan.lane_width_m, light=light))
-    for carriageway in plan.carriageways:
+    for carriageway in mapped.values():
         street, first = carriageway.street, plan.first_lane(carriageway)
         if street.parking:
             strip = shapes[f"{carriageway.name}_{first - 1}"]

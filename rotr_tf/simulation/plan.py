@@ -35,6 +35,7 @@ class Street:
         use: Traffic a lane, relative to the network's other streets.
         parking: Whether a parking strip lies beside each carriageway.
         turn_lane: Whether a median gives way to a lane for turning across traffic at junctions.
+        mapped: Whether maps show it.
     """
 
     lanes: int
@@ -44,6 +45,7 @@ class Street:
     use: float = 1.0
     parking: bool = False
     turn_lane: bool = False
+    mapped: bool = True
 
     def reversed(self) -> "Street":
         """Returns the same street, drawn from its other end."""

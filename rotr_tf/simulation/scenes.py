@@ -16,6 +16,7 @@ from rotr_tf.simulation.maps import MapStyle
 from rotr_tf.simulation.tracker import Tracker
 
 _WARM_UP_S = 45.0
+_JAM_WARM_UP_S = 20.0  # the road starts full
 _RUN_OUT_S = 4.0
 _LEFT_HAND_SHARE = 0.12
 _RESOLUTION = 2.0**-7  # metres and radians; binary fractions compress well
@@ -53,12 +54,13 @@ def place_in_world(scene: Scene, turn_rad: float, mirrored: bool) -> Scene:
 def _record(
     name: str, kind: str, config: SimulationConfig, rng: np.random.Generator
 ) -> Scene | None:
-    """Returns None if the tracker saw nothing at the start, which sets the scene's clock."""
+    """Returns None if the tracker saw nothing at the start."""
     plan = layouts.KINDS[kind][0](rng)
     with tempfile.TemporaryDirectory(prefix="rotr-sumo-") as folder:
         roads = network.build_network(plan, Path(folder), rng)
-        end_s = _WARM_UP_S + config.duration_s + _RUN_OUT_S
-        journeys, changes = engine.run_traffic(plan, _WARM_UP_S, end_s, Path(folder), rng)
+        warm_up_s = _WARM_UP_S if plan.jam_mps is None else _JAM_WARM_UP_S
+        end_s = warm_up_s + config.duration_s + _RUN_OUT_S
+        journeys, changes = engine.run_traffic(plan, warm_up_s, end_s, Path(folder), rng)
 
     tracker = Tracker.random(config.max_rate_hz, rng)
     style = MapStyle.random(tracker.range_m, rng)
