@@ -34,7 +34,7 @@ def test_argoverse1_splits_and_targets(drive_data):
 @pytest.mark.parametrize("dataset", ["Argoverse 2", "CommonRoad", "TAF-BW"])
 def test_moving_vehicles_follow_the_direction_of_a_centre_line(drive_data, dataset):
     tuning, _ = divide(drive_data)[dataset]
-    following = []
+    moving = on_a_lane = following = 0
     for scene in (scene for path in tuning[:12] for scene in read(path)):
         tracks = scene.tracks
         lines = [shapely.LineString(s) for k in CENTRE_LINES for s in shapes(scene.road_map, k)]
@@ -42,11 +42,14 @@ def test_moving_vehicles_follow_the_direction_of_a_centre_line(drive_data, datas
             xy = tracks.xy[tracks.rows(track)]
             ends = xy[len(xy) // 2 :][:4][[0, -1]]
             points, moved_m = shapely.points(ends)[:, None], np.hypot(*ends[1] - ends[0])
-            distance_m = shapely.distance(lines, points[0])
-            if moved_m > 1 and distance_m.min() < 10:  # Argoverse 2 tracks run beyond their maps.
+            if moved_m > 1:
+                near = shapely.distance(lines, points[0]) < 2
                 before, after = shapely.line_locate_point(lines, points)
-                following.append(((distance_m < 2) & (after - before > moved_m / 3)).any())
-    assert np.mean(following) > 0.85
+                on_a_lane += near.any()
+                following += (near & (after - before > moved_m / 3)).any()
+                moving += 1
+    assert on_a_lane > 0.5 * moving  # Argoverse 2's tracks run beyond the edges of its maps.
+    assert following > 0.9 * on_a_lane
 
 
 @pytest.mark.parametrize(
