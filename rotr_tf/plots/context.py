@@ -41,9 +41,8 @@ def draw_map(axes: Axes, view: View, scene: Scene, now_s: float) -> None:
         # White paint needs a road under it, which some maps leave to be inferred.
         width = _LANE_WIDTH_M * points_per_metre(axes)
         _add_lines(axes, of_kind(*CENTRE_LINES), color=style.ROAD, linewidth=width)
-    for kind, colour in style.MAP_AREAS.items():
-        # The stroke hides the seams between neighbouring polygons.
-        areas = PolyCollection(of_kind(kind), color=colour, linewidth=0.5, zorder=style.MAP_Z)
+    for kind, look in style.MAP_AREAS.items():
+        areas = PolyCollection(of_kind(kind), linewidth=0.5, zorder=style.MAP_Z, **look)
         axes.add_collection(areas, autolim=False)
     for kind, look in style.MAP_LINES.items():
         _add_lines(axes, of_kind(kind), **look)

@@ -49,4 +49,4 @@ def warm_points(heat_maps: FloatArray, world_from_cell: FloatArray) -> FloatArra
     """Returns [point, xy] the cells that a view has to hold, sampled from or not."""
     warm = heat_maps >= _FRAMED_SHARE * heat_maps.max(axis=(1, 2), keepdims=True)
     rows, columns = np.nonzero(warm.any(axis=0))
-    return np.column_stack([columns, rows, np.ones(len(rows))]) @ world_from_cell.T
+    return np.stack([columns, rows, np.ones(len(rows))], axis=1, dtype=float) @ world_from_cell.T

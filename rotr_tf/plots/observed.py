@@ -14,7 +14,7 @@ def present(tracks: Tracks, now_s: float) -> IntArray:
     alive = np.flatnonzero(
         (tracks.start_s <= now_s + SAME_TIME_S) & (tracks.end_s >= now_s - _STALE_S)
     )
-    latest = [_latest_row(tracks, track, now_s) for track in alive]
+    latest = [_latest_row(tracks, track, now_s) for track in alive.tolist()]
     return alive[now_s - tracks.time_s[latest] <= LONGEST_GAP_S]
 
 

@@ -15,7 +15,7 @@ from rotr_tf.plots.view import View
 
 _LONE_PANEL_IN = 7.5
 _PANEL_IN = 4.0
-_BYSTANDER_STRENGTH = 0.4
+_BYSTANDER_OPACITY = 0.3
 _LONGEST_ID = 14
 
 
@@ -49,13 +49,12 @@ def forecast_figure(
     sheet = Sheet(1, 1, _LONE_PANEL_IN)
     title = f"{scene.scene_id} at {now_s:.1f} s" if title is None else title
     axes = sheet.panel(0, 0, view, title)
-    roles = {target.track: "standing target" for target in targets}
-    roles |= {target.track: "target" for target in chosen + bystanders}
+    roles = {target.track: "target" if target in chosen else "other target" for target in targets}
     context.draw_map(axes, view, scene, now_s)
     context.draw_road_users(axes, view, scene.tracks, now_s, roles)
-    for group, strength in ((bystanders, _BYSTANDER_STRENGTH), (chosen, 1.0)):
-        trajectories.draw_recorded(axes, group, strength)
-        trajectories.draw_modes(axes, group, strength)
+    for group, opacity in ((bystanders, _BYSTANDER_OPACITY), (chosen, 1.0)):
+        trajectories.draw_recorded(axes, group, opacity)
+        trajectories.draw_modes(axes, group, opacity)
     trajectories.draw_ellipses(axes, chosen)
     if len(chosen) <= trajectories.FEW:
         trajectories.write_labels(axes, chosen, [_name(scene, target) for target in chosen])

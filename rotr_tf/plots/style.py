@@ -13,12 +13,16 @@ GROUND = "#f8f8f5"
 ROAD = "#d9dbdf"
 TARGET = "#aa3377"
 FORECAST = "#0066b3"
-TIME_COLOURS = "viridis"
+TIME_COLOURS = "viridis_r"  # Darkest at the horizon, where the mass is spread thinnest.
 
 # Painting order, from the ground up.
 MAP_Z, LIGHT_Z, HEAT_Z, USER_Z, ELLIPSE_Z, PATH_Z, TRUTH_Z, TARGET_Z, TEXT_Z = range(1, 10)
 
-MAP_AREAS = {Element.ROAD: ROAD, Element.CROSSWALK: "#eeeff1"}
+MAP_AREAS: dict[Element, dict[str, Any]] = {
+    # The road's stroke hides the seams between neighbouring polygons.
+    Element.ROAD: {"facecolor": ROAD, "edgecolor": ROAD},
+    Element.CROSSWALK: {"facecolor": ROAD, "edgecolor": "white", "hatch": "/////"},
+}
 MAP_LINES: dict[Element, dict[str, Any]] = {
     Element.LANE: {"color": "#c3c6cc", "linewidth": 0.5},
     Element.CONNECTION: {"color": "#c3c6cc", "linewidth": 0.5},
@@ -35,7 +39,7 @@ LIGHTS = {  # label, colour, marker
 }
 BOXES: dict[str, dict[str, Any]] = {
     "target": {"facecolor": TARGET, "edgecolor": "#5e1640"},
-    "standing target": {"facecolor": "#e2c3d5", "edgecolor": "#b98aa5"},
+    "other target": {"facecolor": "#e2c3d5", "edgecolor": "#b98aa5"},
     "other road user": {"facecolor": "#9a9fa8", "edgecolor": "#666b73"},
     "cyclist or pedestrian": {"facecolor": "#ddaa33", "edgecolor": "#7a5a10"},
 }
@@ -45,13 +49,14 @@ LINES: dict[str, dict[str, Any]] = {
 }
 MODES = "forecast (bolder is likelier)"
 ELLIPSES = "90% ellipse"
+ELLIPSE_LOOK: dict[str, Any] = {"facecolor": (FORECAST, 0.06), "edgecolor": (FORECAST, 0.45)}
 
 
 def legend_handles() -> dict[str, Artist]:
     """Returns a sample of everything that a legend can explain, by label, in legend order."""
     return {
         MODES: Line2D([], [], color=FORECAST, linewidth=2.4, marker="o", markersize=4.5),
-        ELLIPSES: Patch(facecolor=(FORECAST, 0.1), edgecolor=(FORECAST, 0.6)),
+        ELLIPSES: Patch(**ELLIPSE_LOOK),
         "true future": Line2D([], [], marker="x", markersize=4.5, **LINES["true future"]),
         "history": Line2D([], [], **LINES["history"]),
         **{label: Patch(**look) for label, look in BOXES.items()},

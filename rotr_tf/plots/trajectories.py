@@ -16,36 +16,39 @@ from rotr_tf.plots.targets import Target
 FEW = 3
 """Up to this many targets get labels and every ellipse. With more, those would be clutter."""
 
+_CROWD = 10  # More targets than this get no ellipses.
 _MOST_MARKS = 6  # Steps that get a dot or an ellipse.
 _RADIUS_90 = np.sqrt(-2 * np.log(0.1))  # A bivariate normal has 90% within so many deviations.
 _CIRCLE = rotation(np.linspace(0, 2 * np.pi, 48, endpoint=False)) @ np.array([1.0, 0.0])
 _LABEL_PT = np.array([24.0, 10.0])
 
 
-def draw_recorded(axes: Axes, targets: Sequence[Target], strength: float = 1.0) -> None:
-    """Draws histories and, where the scene has them, true futures, at an opacity `strength`."""
+def draw_recorded(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> None:
+    """Draws histories and, where the scene has them, true futures."""
     for label, zorder, paths in (
         ("history", style.PATH_Z, [target.history for target in targets]),
         ("true future", style.TRUTH_Z, [target.future for target in targets]),
     ):
         if paths := [path for path in paths if len(path) > 1]:
             look = style.LINES[label]
-            lines = LineCollection(paths, label=label, alpha=strength, zorder=zorder, **look)
+            lines = LineCollection(paths, label=label, alpha=opacity, zorder=zorder, **look)
             axes.add_collection(lines, autolim=False)
     if targets:
         x, y = np.concatenate([_marks(target.truth, len(targets)) for target in targets]).T
-        look = {"marker": "x", "linewidths": 1.0, "alpha": strength, "zorder": style.TRUTH_Z}
+        look = {"marker": "x", "linewidths": 1.0, "alpha": opacity, "zorder": style.TRUTH_Z}
         axes.scatter(x, y, 16, style.INK, **look)
 
 
-def draw_modes(axes: Axes, targets: Sequence[Target], strength: float = 1.0) -> None:
+def draw_modes(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> None:
     """Draws each mode as a line with dots at its steps, bolder where it is likelier."""
     if not targets:
         return
     paths = [np.vstack([target.xy, mode]) for target in targets for mode in target.modes]
-    weight = np.sqrt(np.concatenate([target.probability for target in targets]))
-    colours = to_rgba_array(style.FORECAST, alpha=strength * np.minimum(0.25 + weight, 1))
-    widths = (0.3 + 2.7 * weight) * (1.0 if len(targets) <= FEW and strength == 1 else 0.7)
+    weight = np.concatenate([target.probability for target in targets])
+    if len(targets) <= FEW and opacity == 1:  # There is room to bring out the unlikely modes.
+        weight = np.sqrt(weight)
+    colours = to_rgba_array(style.FORECAST, alpha=opacity * np.minimum(0.15 + 1.5 * weight, 1))
+    widths = 0.4 + (2.6 if len(targets) <= _CROWD else 1.6) * weight
     lines = LineCollection(
         paths, colors=colours, linewidths=widths, label=style.MODES, zorder=style.PATH_Z
     )
@@ -65,10 +68,13 @@ def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
             outlines.extend(ellipses(centres, _marks(target.covariance[0], len(targets))))
             if len(targets) == 1:
                 outlines.extend(ellipses(target.modes[1:3, -1], target.covariance[1:3, -1]))
-    if outlines:
-        look = {"facecolor": (style.FORECAST, 0.06), "edgecolor": (style.FORECAST, 0.45)}
+    if outlines and len(targets) <= _CROWD:
         areas = PolyCollection(
-            outlines, label=style.ELLIPSES, linewidth=0.6, zorder=style.ELLIPSE_Z, **look
+            outlines,
+            label=style.ELLIPSES,
+            linewidth=0.6,
+            zorder=style.ELLIPSE_Z,
+            **style.ELLIPSE_LOOK,
         )
         axes.add_collection(areas, autolim=False)
 

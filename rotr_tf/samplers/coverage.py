@@ -31,11 +31,11 @@ def sample(
         heat_maps, origin_cell, velocity_cells, cell_m, t_s, modes
     )
     order = z_order(*heat_maps.shape[2:])
-    cells = np.empty((len(heat_maps), modes, len(t_s), 2))
-    probability = np.empty((len(heat_maps), modes))
+    paths = np.empty((len(heat_maps), modes, len(t_s), 2))
+    mass = np.empty((len(heat_maps), modes))
     for target, heat in enumerate(heat_maps):
-        cells[target], probability[target] = _cover(heat, order, modes)
-    cells, probability = likeliest_first(cells, probability)
+        paths[target], mass[target] = _cover(heat, order, modes)
+    cells, probability = likeliest_first(paths, mass)
     steady = origin_cell[:, None] + velocity_cells[:, None] * t_s[:, None]
     cells = _smooth(cells, steady, cell_m, t_s)
     _keep_standing(cells, steady, origin_cell)
@@ -77,7 +77,7 @@ def _smooth(
 
 
 def _keep_standing(cells: FloatArray, steady: FloatArray, origin_cell: FloatArray) -> None:
-    """Keeps a standing target where it is, not at the centre of its cell, if it likeliest stays."""
+    """Pins the likeliest path to the origin where the grid cannot tell it from standing still."""
     paths = np.stack([cells[:, 0], steady], axis=1)
     standing = (np.abs(paths - origin_cell[:, None, None]) <= 0.5).all(axis=(1, 2, 3))
     cells[standing, 0] = origin_cell[standing, None]

@@ -56,7 +56,7 @@ def choose_ends(points: FloatArray, fixed: FloatArray, modes: int) -> tuple[Floa
 
 @kernel
 def _best_offer(table: FloatArray, mode: int, offers: FloatArray) -> int:
-    """Returns which of [candidate, point] `offers` is the best row `mode` of [end, point] `table`."""
+    """Returns which of the [candidate, point] offers best fills row `mode` of [end, point]."""
     owner, nearest = _nearest(table, mode)
     best_of_k, alone = np.empty(len(offers)), np.empty(len(offers))
     for offer in range(len(offers)):

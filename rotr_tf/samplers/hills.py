@@ -5,22 +5,29 @@ import numpy as np
 from drivecore.arrays import FloatArray, IntArray
 from rotr_tf.samplers.points import FLOOR, kernel, median
 
-_VALLEY = 0.5  # Two hills are separate if the pass between them is below this share of both peaks.
+_VALLEY = 0.6  # Two hills are separate if the pass between them is below this share of both peaks.
 _LEAST_MASS = 0.03
 
 
-@kernel
 def hill_medians(heat: FloatArray, most: int) -> FloatArray:
     """Returns [hill, 2] geometric medians of the heaviest hills, heaviest first.
 
     Args:
-        heat: [row, column] probabilities that sum to 1.
+        heat: [row, column] float32 probabilities that sum to 1.
         most: How many to return at most. There is always one.
     """
+    cells = np.flatnonzero(heat > FLOOR / heat.size)
+    # Positive floats sort as their bits do. With the cell in the key, ties fall the same way on
+    # every machine, and NumPy's vectorised sort beats a compiled argsort.
+    keys = heat.ravel()[cells].view(np.int32).astype(np.int64) << 32 | cells
+    cells = np.sort(keys)[::-1] & 0xFFFFFFFF
+    return _heaviest(heat, cells, _flood(heat, cells), most)
+
+
+@kernel
+def _heaviest(heat: FloatArray, cells: IntArray, hill: IntArray, most: int) -> FloatArray:
+    """Returns [hill, 2] medians, given [rank] flat cells and the hill of each."""
     flat = heat.ravel()
-    cells = np.flatnonzero(flat > FLOOR / heat.size)
-    cells = cells[np.argsort(-flat[cells])]
-    hill = _flood(heat, cells)
     mass = np.zeros(len(cells))
     for rank, cell in enumerate(cells):
         mass[hill[rank]] += flat[cell]

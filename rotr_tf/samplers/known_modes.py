@@ -1,7 +1,8 @@
 """Synthetic heat maps whose modes are known, for testing a sampler.
 
 A mode is a route and a range of speeds along it. The heat maps are blurred histograms of many
-such drives, with the faults of a network's: noise, a halo and a uniform floor.
+such drives, with the faults of a network's: noise, a halo, a uniform floor, and masses that
+disagree between steps.
 """
 
 import dataclasses
@@ -45,8 +46,12 @@ class Case:
     mass: FloatArray
 
 
-def make_case(rng: np.random.Generator, size: int, layout: str) -> Case:
-    """Draws a case on a square grid: cells of 0.39 m if `size` is 128, else of 0.8 to 4 m."""
+def make_cases(rng: np.random.Generator, size: int, count: int) -> list[Case]:
+    """Draws each layout in turn, on square grids: cells of 0.39 m at size 128, else 0.8 to 4 m."""
+    return [_make_case(rng, size, LAYOUTS[index % len(LAYOUTS)]) for index in range(count)]
+
+
+def _make_case(rng: np.random.Generator, size: int, layout: str) -> Case:
     while True:
         speed = rng.uniform(1.0, 8.0 if size == 128 else 14.0 if layout == "junction" else 28.0)
         world_from_road = rotation(rng.uniform(-np.pi, np.pi))
@@ -121,7 +126,7 @@ def _modes(rng: np.random.Generator, layout: str, speed: float) -> list[FloatArr
 def _drive(
     rng: np.random.Generator, heading_rad: FloatArray, speed: float, mean: float, spread: float
 ) -> FloatArray:
-    """[drive, step, xy] along a route, at accelerations of this mean and spread, never backwards."""
+    """[drive, step, xy] along a route, at accelerations of this mean and spread, or at rest."""
     acceleration = rng.normal(mean, spread, (_DRIVES, 1))
     moving_s = np.minimum(T_S, speed / np.maximum(-acceleration, 1e-9))
     along_m = speed * moving_s + acceleration * moving_s**2 / 2
@@ -139,7 +144,9 @@ def _heat_maps(
 ) -> FloatArray:
     column, row = np.moveaxis(np.rint(drives).clip(0, size - 1).astype(int), -1, 0)
     counts = np.zeros((len(T_S), size, size))
-    np.add.at(counts, (np.arange(len(T_S)), row, column), mass[:, None, None] / _DRIVES)
+    shares = mass[:, None] * rng.lognormal(0, 0.2, (len(mass), len(T_S)))
+    shares[:, -1] = mass
+    np.add.at(counts, (np.arange(len(T_S)), row, column), shares[:, None] / _DRIVES)
     core, halo = (
         ndimage.gaussian_filter(counts, max(least, blur_m / cell_m), axes=(1, 2))
         for least, blur_m in ((0.4, 0.35), (2.0, 3.0))

@@ -46,7 +46,7 @@ def sample(
             log_heat, origin_cell[target], velocity_cells[target], cell_m[target], t_s
         )
         for mode in range(modes):
-            end = score.argmax()
+            end = int(score.argmax())
             if score.flat[end] == -np.inf:
                 cells[target, mode:] = cells[target, 0]
                 break

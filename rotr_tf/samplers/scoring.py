@@ -6,14 +6,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from drivecore.arrays import FloatArray
-from rotr_tf.samplers.interface import Sampler
 from rotr_tf.samplers.known_modes import T_S, Case, deviations
 
 LEAST_MASS = 0.05
 """Lighter modes need not be recovered."""
 
 RECOVERED_WITHIN = 2.0
-"""A mode is recovered by a trajectory of its own that is within so many deviations at every step."""
+"""A mode is recovered by a trajectory of its own, within so many deviations at every step."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,9 +37,11 @@ class Score:
     best_mean_m: float
 
 
-def run(sampler: Sampler, cases: list[Case], modes: int = 6) -> tuple[FloatArray, FloatArray]:
-    """Samples from cases of one size, as one batch."""
-    return sampler(
+def arguments(
+    cases: list[Case], modes: int = 6
+) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray, FloatArray, int]:
+    """Returns a `Sampler`'s arguments for cases of one size, as one batch."""
+    return (
         np.array([case.heat_maps for case in cases]),
         np.array([case.origin_cell for case in cases]),
         np.array([case.velocity_cells for case in cases]),
