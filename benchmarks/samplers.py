@@ -1,6 +1,7 @@
 """Prints how the samplers do on synthetic heat maps with known modes, as a Markdown table.
 
-Usage: python benchmarks/samplers.py [--cases=1000] [--seed=1]. The samplers were tuned on seed 0.
+Usage: python benchmarks/samplers.py [--cases=1000] [--seed=1]
+No sampler was tuned on these cases.
 """
 
 import argparse

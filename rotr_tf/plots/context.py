@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.geometry import rotation
+from drivecore.geometry import resample, rotation
 from drivecore.roadmap import CENTRE_LINES, Element, RoadMap
 from drivecore.scene import AgentClass, Scene, Tracks
 from rotr_tf.plots import observed, style
@@ -52,7 +52,8 @@ def draw_map(axes: Axes, view: View, scene: Scene, now_s: float) -> None:
         lines = [road_map.points(shape) for shape in shapes if states.get(int(shape)) == light]
         if lines:
             _add_lines(axes, lines, color=colour, linewidth=0.7, alpha=0.4)
-            x, y = np.transpose([line[0] for line in lines])
+            # A quarter of the way along, connections that share a start have parted.
+            x, y = np.transpose([resample(line, 5)[1] for line in lines])
             axes.scatter(x, y, 16, colour, marker=marker, label=label, zorder=style.LIGHT_Z)
 
 

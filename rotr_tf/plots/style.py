@@ -41,7 +41,7 @@ BOXES: dict[str, dict[str, Any]] = {
     "target": {"facecolor": TARGET, "edgecolor": "#5e1640"},
     "other target": {"facecolor": "#e2c3d5", "edgecolor": "#b98aa5"},
     "other road user": {"facecolor": "#9a9fa8", "edgecolor": "#666b73"},
-    "cyclist or pedestrian": {"facecolor": "#ddaa33", "edgecolor": "#7a5a10"},
+    "cyclist or pedestrian": {"facecolor": "#3b3f46", "edgecolor": INK},
 }
 LINES: dict[str, dict[str, Any]] = {
     "history": {"color": TARGET, "linewidth": 1.6},

@@ -64,10 +64,13 @@ def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
     outlines: list[FloatArray] = []
     for target in targets:
         if target.covariance is not None:
-            centres = _marks(target.modes[0], len(targets))
-            outlines.extend(ellipses(centres, _marks(target.covariance[0], len(targets))))
-            if len(targets) == 1:
-                outlines.extend(ellipses(target.modes[1:3, -1], target.covariance[1:3, -1]))
+            others = slice(1, 3 if len(targets) == 1 else 1)
+            centres, covariance = (
+                np.concatenate([_marks(values[0], len(targets)), values[others, -1]])
+                for values in (target.modes, target.covariance)
+            )
+            apart = _apart(centres, np.sqrt(np.trace(covariance, axis1=1, axis2=2)))
+            outlines.extend(ellipses(centres[apart], covariance[apart]))
     if outlines and len(targets) <= _CROWD:
         areas = PolyCollection(
             outlines,
@@ -111,6 +114,15 @@ def write_labels(axes: Axes, targets: Sequence[Target], names: Sequence[str] = (
                     taken.append(xy)
                     write(axes, xy, f"{probability:.0%}", style.FORECAST)
                     break
+
+
+def _apart(centres: FloatArray, radii: FloatArray) -> list[int]:
+    """Keeps those of [ellipse, xy] that are outside the radii of the ones kept before them."""
+    kept: list[int] = []
+    for index, centre in enumerate(centres):
+        if (np.hypot(*(centres[kept] - centre).T) >= radii[kept]).all():
+            kept.append(index)
+    return kept
 
 
 def _aside(direction: FloatArray) -> FloatArray:

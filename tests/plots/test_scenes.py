@@ -141,6 +141,12 @@ def test_an_ellipse_holds_nine_tenths_of_its_normal():
     assert outline.contains_points(samples).mean() == pytest.approx(0.9, abs=0.01)
 
 
+@pytest.mark.parametrize(("speed", "count"), [(8, 6), (0, 1)])
+def test_ellipses_do_not_pile_up(speed, count):
+    (axes,) = forecast_figure(*make_case(speeds=[speed])).axes
+    assert len(drawn(axes, style.ELLIPSES)) == count
+
+
 def test_a_comparison_shares_its_view_along_a_row():
     scene, near = make_case()
     wild = dataclasses.replace(near, xy=near.xy + np.array([70, 0]))
