@@ -157,3 +157,8 @@ class Scene:
     def duration_s(self) -> float:
         """Time of the last observation."""
         return float(self.tracks.end_s.max())
+
+    @property
+    def now_s(self) -> float:
+        """The moment to forecast from by default: the dataset's present, else the last."""
+        return self.duration_s if self.present_s is None else self.present_s

@@ -67,17 +67,19 @@ def require_version(path: PathLike, found: int, version: int) -> None:
 
 
 @contextlib.contextmanager
-def sole_writer(folder: PathLike) -> Iterator[None]:
+def sole_writer(folder: PathLike, *, wait: bool = False) -> Iterator[None]:
     """Keeps other processes out of a local folder, and clears what killed writers left.
 
     The operating system holds the lock, so it ends with its process. Buckets have no locks.
+    If another process has it, that is an error unless `wait` is set.
     """
     root = UPath(folder)
     root.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as stack:
         if isinstance(root, Path):
             try:
-                stack.enter_context(filelock.FileLock(str(root / ".lock"), timeout=0))
+                lock = filelock.FileLock(str(root / ".lock"), blocking=wait)
+                stack.enter_context(lock)
             except filelock.Timeout as error:
                 raise InputError(folder, "another run is writing here") from error
         for pattern in (".*.partial", "*/.*.partial"):

@@ -1,9 +1,18 @@
 """What a forecaster returns."""
 
 import dataclasses
-from typing import Self
+from typing import NamedTuple, Self
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
+
+
+class Modes(NamedTuple):
+    """Forecasts in each target's own frame, the likeliest first. Shapes are as in `Forecasts`."""
+
+    xy: FloatArray
+    probability: FloatArray
+    covariance: FloatArray | None = None
+    heat_maps: FloatArray | None = None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

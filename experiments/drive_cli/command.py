@@ -74,3 +74,9 @@ def start_tensorflow() -> None:
         finally:
             os.dup2(screen, 2)
             os.close(screen)
+
+
+def fail_on_bad_files(errors: Sequence[object]) -> None:
+    """Ends with an error that names each file that was left out, if there is any."""
+    if errors:
+        raise UserError("\n  ".join(["the rest is done, but not these:", *map(str, errors)]))

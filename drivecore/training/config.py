@@ -1,0 +1,51 @@
+"""Settings of the training loop."""
+
+import dataclasses
+from typing import Literal
+
+from drivecore.configs import Count, NonNegative, Positive, Whole
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainConfig:
+    """How to optimise.
+
+    Nothing depends on `steps`, so a run that is extended equals one that was long from the start.
+
+    Attributes:
+        steps: When to stop.
+        batch_size: Examples a step, over all devices.
+        seed: Decides the first weights, the order of the data and its augmentation.
+        optimizer: Its name.
+        learning_rate: The peak, reached after `warmup_steps`.
+        warmup_steps: Length of the linear rise.
+        decay_steps: When the cosine decay ends, at a twentieth of the peak.
+        weight_decay: Decoupled, as in AdamW.
+        clip_norm: Largest global norm of the gradient.
+        precision: Keras dtype policy. Losses are always float32.
+        xla: Whether to compile the step; `auto` does on accelerators only.
+        strategy: `auto` uses every GPU it finds; `mirrored`, every logical CPU if there is none.
+        log_every: Steps between scalar summaries.
+        validate_every: Steps between validations.
+        checkpoint_every: Steps between checkpoints.
+    """
+
+    steps: Count = 6000
+    batch_size: Count = 128
+    seed: Whole = 0
+    optimizer: Literal["adamw", "muon", "sgd"] = "adamw"
+    learning_rate: Positive = 2e-3
+    warmup_steps: Whole = 100
+    decay_steps: Count = 6000
+    weight_decay: NonNegative = 0.05
+    clip_norm: Positive = 5.0
+    precision: Literal["float32", "mixed_bfloat16"] = "float32"
+    xla: Literal["auto", "on", "off"] = "auto"
+    strategy: Literal["auto", "mirrored"] = "auto"
+    log_every: Count = 50
+    validate_every: Count = 500
+    checkpoint_every: Count = 500
+
+
+FREE_ON_RESUME = ("steps", "strategy", "xla", "log_every", "checkpoint_every")
+"""Fields that may differ when a run is continued."""

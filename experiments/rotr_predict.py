@@ -1,0 +1,34 @@
+"""Forecasts the road users of recordings: writes predictions.parquet and pictures.
+
+Without --now_s or --every_s the present is the dataset's own, else the last timestamp.
+"""
+
+from absl import flags
+
+from drive_cli import csv_flags, shared_flags
+from drive_cli.command import Command, fail_on_bad_files, start_tensorflow
+
+COMMAND = Command("rotr predict", __doc__)
+FLAGS = COMMAND.flags
+
+flags.DEFINE_string("data", None, "A recording, or a folder of them.", FLAGS, required=True)
+flags.DEFINE_string("out", None, "Folder for the results.", FLAGS, required=True)
+FORECAST = shared_flags.define_forecast(FLAGS)
+flags.DEFINE_integer("pictures", 20, "How many pictures to draw at most.", flag_values=FLAGS)
+CSV_OPTIONS = csv_flags.define(FLAGS)
+
+
+def main() -> None:
+    """Loads the model and forecasts."""
+    start_tensorflow()
+    from drivecore import configs
+    from rotr_tf.predictions import PredictConfig, predict_files
+    from rotr_tf.predictor import Predictor
+
+    config = configs.from_dict(PredictConfig, {**FORECAST.values(), "pictures": FLAGS.pictures})
+    predictor = Predictor.load(FLAGS.model)
+    fail_on_bad_files(predict_files(predictor, FLAGS.data, FLAGS.out, config, CSV_OPTIONS()))
+
+
+if __name__ == "__main__":
+    COMMAND.run(main)

@@ -1,0 +1,254 @@
+"""Every setting of a forecaster and its training, and the two presets."""
+
+import dataclasses
+import math
+from typing import Annotated, Literal
+
+import msgspec
+
+from drivecore.configs import Count, NonNegative, Positive, Share, Whole, from_dict
+from drivecore.storage import PathLike
+from drivecore.training.config import TrainConfig
+from drivecore.training.workdir import Workdir
+
+Seconds = Annotated[float, msgspec.Meta(ge=0.01, le=60)]
+Pixels = Annotated[int, msgspec.Meta(ge=8, le=1024)]
+ClassName = Literal["vehicle", "cyclist", "pedestrian", "other"]
+
+
+@dataclasses.dataclass(frozen=True)
+class InputConfig:
+    """What the network sees, and when it is asked about. Defaults are the `compact` preset.
+
+    Attributes:
+        history_s: How far back it sees.
+        horizon_s: How far ahead it forecasts.
+        step_s: Time between forecast points.
+        frames: Rasters, spread evenly over the history; a single one shows the present.
+        rows: Height of the raster.
+        columns: Width of the raster.
+        pixel_m: Size of a pixel for a target at rest.
+        behind: Share of the width that lies left of the target.
+        zoom_speed_mps: Pixels grow by `pixel_m` for each such speed of the target; 0 for never.
+        turn_to_heading: Whether the target points right. Otherwise the source's +x does.
+        map_style: The paper's RGB `picture`, or `lanes` with a channel for each direction.
+        entities: How many road users are listed and drawn, the target included.
+        warm_up_s: How long before the history the Kalman filter starts.
+        others: Whether other road users are shown.
+        road_map: Whether the map and its lights are shown.
+    """
+
+    history_s: Seconds = 2.5
+    horizon_s: Seconds = 5.0
+    step_s: Seconds = 1.0
+    frames: Count = 1
+    rows: Pixels = 64
+    columns: Pixels = 64
+    pixel_m: Positive = 0.8
+    behind: Share = 0.2
+    zoom_speed_mps: NonNegative = 9.0
+    turn_to_heading: bool = True
+    map_style: Literal["lanes", "picture"] = "lanes"
+    entities: Count = 16
+    warm_up_s: NonNegative = 0.0
+    others: bool = True
+    road_map: bool = True
+
+    def __post_init__(self) -> None:
+        steps = self.horizon_s / self.step_s
+        if steps < 0.5 or not math.isclose(steps, round(steps)):
+            raise ValueError(f"horizon_s={self.horizon_s} is no multiple of step_s={self.step_s}")
+
+    @property
+    def t_s(self) -> tuple[float, ...]:
+        """Times of the forecast points after the present."""
+        steps = round(self.horizon_s / self.step_s)
+        return tuple(round(self.step_s * (step + 1), 9) for step in range(steps))
+
+    @property
+    def origin_px(self) -> tuple[float, float]:
+        """The target's (column, row), with pixel centres at whole numbers."""
+        return self.columns * self.behind - 0.5, self.rows / 2 - 0.5
+
+
+@dataclasses.dataclass(frozen=True)
+class EncoderConfig:
+    """The convolutional encoder, and what joins its code.
+
+    Attributes:
+        widths: Channels of each convolution.
+        strides: How much each shrinks the raster.
+        pool: Whether to shrink by max pooling after a convolution, and not by its stride.
+        temporal_layers: Which convolutions also run over time.
+        temporal_kernels: How many frames each of those spans. They must leave one frame.
+        state_channels: Whether the paper's 14 channels of entity states are in the raster.
+        coordinates: Whether two channels give each pixel's position.
+        code: Width of the fully connected layer.
+        numbers: Whether the target's history and the entity list are also read as numbers.
+        blocks: Residual layers that mix those numbers with the code.
+    """
+
+    widths: tuple[Count, ...] = (40, 40, 64, 64, 64)
+    strides: tuple[Count, ...] = (4, 1, 2, 1, 2)
+    pool: bool = False
+    temporal_layers: tuple[Whole, ...] = (1, 4)
+    temporal_kernels: tuple[Count, ...] = (1, 1)
+    state_channels: bool = False
+    coordinates: bool = False
+    code: Count = 256
+    numbers: bool = True
+    blocks: Whole = 3
+
+    def __post_init__(self) -> None:
+        if len(self.widths) != len(self.strides):
+            raise ValueError("widths and strides differ in length")
+        if len(self.temporal_layers) != len(self.temporal_kernels):
+            raise ValueError("temporal_layers and temporal_kernels differ in length")
+        if any(layer >= len(self.widths) for layer in self.temporal_layers):
+            raise ValueError("temporal_layers names a layer beyond widths")
+
+
+@dataclasses.dataclass(frozen=True)
+class HeadConfig:
+    """What turns the code into forecasts.
+
+    Attributes:
+        kind: One of the paper's three heads.
+        decoder: All steps at once, or one by one from a GRU.
+        residual: Whether forecasts start from constant velocity.
+        distance_weight: Weight of the mean error in metres, added to the Gaussian heads' loss.
+        width: Of the hidden layer that decodes a latent category, and of the GRU.
+        modes: Latent categories, or trajectories sampled from the grids.
+        latent: The `exact` sum over categories, or the paper's bound with a `sampled` one.
+        temperature: Of the Gumbel-softmax.
+        grid_widths: Channels of the transposed convolutions; all but the first double the grid.
+        skip_widths: Channels of the road map's skip branch.
+        joined_widths: Channels of the convolutions after the two meet.
+        subcells: Cells along each side of one pixel of the last convolution.
+        sampler: How trajectories are drawn from the grids.
+    """
+
+    kind: Literal["gaussian", "gmm_cvae", "grid"] = "gaussian"
+    decoder: Literal["one_shot", "gru"] = "one_shot"
+    residual: bool = True
+    distance_weight: NonNegative = 1.0
+    width: Count = 128
+    modes: Count = 6
+    latent: Literal["exact", "sampled"] = "exact"
+    temperature: Positive = 0.5
+    grid_widths: tuple[Count, ...] = (48, 32)
+    skip_widths: tuple[Count, ...] = (16,)
+    joined_widths: tuple[Count, ...] = (32,)
+    subcells: Count = 4
+    sampler: Literal["coverage", "paper"] = "coverage"
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelConfig:
+    """All that is needed to rebuild a forecaster."""
+
+    inputs: InputConfig = InputConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    head: HeadConfig = HeadConfig()
+
+    def __post_init__(self) -> None:
+        spanned = 1 + sum(kernel - 1 for kernel in self.encoder.temporal_kernels)
+        if spanned != self.inputs.frames:
+            raise ValueError(f"temporal_kernels span {spanned} frames, not {self.inputs.frames}")
+        cells = self.head.subcells * 2 ** (len(self.head.grid_widths) - 1)
+        if self.head.kind == "grid" and (self.inputs.rows % cells or self.inputs.columns % cells):
+            raise ValueError(f"the grid head needs rows and columns that divide by {cells}")
+
+
+@dataclasses.dataclass(frozen=True)
+class DataConfig:
+    """Which examples training sees.
+
+    Attributes:
+        targets: Classes to learn from, besides the tracks that the dataset marks.
+        every_s: Time between examples of one track.
+        marked_every_s: The same for marked tracks, which are what a benchmark scores.
+        parked_share: Cap on the share of examples whose target has been standing still.
+        mirror: Share of examples that are mirrored.
+        hide_map: Share shown without the map.
+        hide_others: Share shown without other road users.
+        cut_history: Share whose history is cut at random.
+        val_share: Share kept for validation when no validation data is given.
+        val_cases: Size of the fixed validation sample.
+        open_shards: How many shards are in memory and shuffled together.
+    """
+
+    targets: tuple[ClassName, ...] = ("vehicle",)
+    every_s: Positive = 0.5
+    marked_every_s: Positive = 0.1
+    parked_share: Share = 0.15
+    mirror: Share = 0.5
+    hide_map: Share = 0.05
+    hide_others: Share = 0.05
+    cut_history: Share = 0.1
+    val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.15
+    val_cases: Count = 2048
+    open_shards: Count = 16
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    """One training run."""
+
+    model: ModelConfig = ModelConfig()
+    data: DataConfig = DataConfig()
+    train: TrainConfig = dataclasses.field(default_factory=TrainConfig)
+
+
+_PAPER = RunConfig(
+    ModelConfig(
+        InputConfig(
+            frames=6,
+            rows=128,
+            columns=128,
+            pixel_m=50 / 128,
+            behind=0.5,
+            zoom_speed_mps=0.0,
+            turn_to_heading=False,
+            map_style="picture",
+            entities=128,
+            warm_up_s=1.0,
+        ),
+        EncoderConfig(
+            widths=(32, 32, 32, 64, 64, 128, 128, 256, 256, 512, 512, 512),
+            strides=(1, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1),
+            pool=True,
+            temporal_layers=(2, 11),
+            temporal_kernels=(4, 3),
+            state_channels=True,
+            coordinates=True,
+            code=512,
+            numbers=False,
+        ),
+        HeadConfig(
+            residual=False,
+            distance_weight=0.0,
+            width=512,
+            latent="sampled",
+            grid_widths=(512, 256, 128, 64, 32, 16),
+            skip_widths=(16, 16),
+            joined_widths=(64, 64),
+            subcells=1,
+            sampler="paper",
+        ),
+    ),
+    DataConfig(mirror=0.0, hide_map=0.0, hide_others=0.0, cut_history=0.0),
+    TrainConfig(steps=100_000, decay_steps=100_000, batch_size=16, learning_rate=2e-4),
+)
+
+PRESETS = {"compact": RunConfig(), "paper": _PAPER}
+
+
+def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:
+    """Returns the named preset; else the model settings of `init_from`; else `compact`."""
+    if preset is not None or init_from is None:
+        return PRESETS[preset or "compact"]
+    source = from_dict(RunConfig, Workdir(init_from).read_config()["config"])
+    gentler = TrainConfig(learning_rate=source.train.learning_rate / 4)
+    batch_size = min(source.train.batch_size, gentler.batch_size)
+    return RunConfig(source.model, train=dataclasses.replace(gentler, batch_size=batch_size))

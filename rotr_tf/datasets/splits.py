@@ -1,0 +1,144 @@
+"""Divides scenes into training and validation so that no road or track is in both."""
+
+import dataclasses
+import functools
+import itertools
+import logging
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from drivecore.arrays import BoolArray, IntArray
+from drivecore.errors import UserError
+from drivecore.scene import Scene
+from rotr_tf.datasets.catalogue import Entry
+from rotr_tf.datasets.moments import is_target
+from rotr_tf.datasets.store import Store
+from rotr_tf.inputs.table import TrackTable
+
+_BLOCK_M = 500.0  # A place is dealt out in blocks of this size.
+_BUFFER_M = 100.0  # Scenes this near to a validation scene are not trained on.
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Subset:
+    """Some scenes of a store.
+
+    Attributes:
+        store: Where they are.
+        chosen: [scene] which of its entries.
+        tracks: [track] which may be targets, if the subset is part of a lone scene.
+    """
+
+    store: Store
+    chosen: BoolArray
+    tracks: BoolArray | None = None
+
+    @property
+    def entries(self) -> list[Entry]:
+        """The chosen entries."""
+        return [self.store.entries[index] for index in np.flatnonzero(self.chosen)]
+
+    @functools.cached_property
+    def shards(self) -> IntArray:
+        """The shards that hold a chosen scene."""
+        return np.unique(self._shard_of[self.chosen])
+
+    def read(self, shard: int) -> list[Scene]:
+        """Returns the chosen scenes of one shard."""
+        chosen = self.chosen[self._shard_of == shard]
+        return list(itertools.compress(self.store.read_shard(shard), chosen))
+
+    def targets(self, tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
+        """Returns [track] which tracks of the scenes that `read` gave are targets."""
+        return is_target(tracks, classes) & (True if self.tracks is None else self.tracks)
+
+    @functools.cached_property
+    def _shard_of(self) -> IntArray:
+        return np.array([entry.shard for entry in self.store.entries])
+
+
+def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subset, Subset]:
+    """Returns the training and the validation subset. The seed plays no part.
+
+    In order of preference, validation is: `val_store`; the publisher's own split; other places;
+    other scenes; or the last block of time of a lone recording.
+    """
+    if val_store is not None:
+        return whole(store, "train"), whole(val_store, "val")
+    train, val = whole(store, "train").chosen, whole(store, "val").chosen
+    if not (train & val).any():
+        log.info("Validating on the dataset's own split.")
+        return Subset(store, train), Subset(store, val)
+
+    entries = store.entries
+    val = _deal(_blocks(entries), train, val_share)
+    apart = train & ~_near(entries, val)
+    if val.any() and apart.sum() >= train.sum() / 2:
+        log.info("Validating on other places.")
+        return Subset(store, apart), Subset(store, val)
+    val = _deal([entry.digest for entry in entries], train, val_share)
+    if val.any():
+        log.info("Validating on other scenes of the same place.")
+        return Subset(store, train & ~val), Subset(store, val)
+    return _split_recording(Subset(store, np.arange(len(train)) == train.argmax()), val_share)
+
+
+def whole(store: Store, name: str) -> Subset:
+    """Returns the publisher's split of that name; without one, all but the test scenes."""
+    splits = np.array([entry.split for entry in store.entries])
+    for chosen in (splits == name, splits != "test"):
+        if chosen.any():
+            return Subset(store, chosen)
+    raise UserError("the data holds only the publisher's test split, which has no futures")
+
+
+def _blocks(entries: Sequence[Entry]) -> list[tuple[str, int, int]]:
+    """Returns each scene's place and block. Counting from its corner keeps a small place whole."""
+    names, place = np.unique([entry.place for entry in entries], return_inverse=True)
+    centres = np.array([entry.centre for entry in entries])
+    corners = np.full((len(names), 2), np.inf)
+    np.minimum.at(corners, place, centres)
+    blocks = ((centres - corners[place]) // _BLOCK_M).astype(int).tolist()
+    return [(entry.place, *block) for entry, block in zip(entries, blocks, strict=True)]
+
+
+def _deal(keys: Sequence[Hashable], among: BoolArray, share: float) -> BoolArray:
+    """Picks whole groups of equal keys, in a scrambled order, until they make up the share."""
+    groups = defaultdict(list)
+    for index in np.flatnonzero(among):
+        groups[keys[index]].append(index)
+    picked, count, total = np.zeros_like(among), 0, among.sum()
+    for key in sorted(groups, key=lambda key: zlib.crc32(repr(key).encode())):
+        if count < share * total and count + len(groups[key]) <= max(share, 0.5) * total:
+            picked[groups[key]] = True
+            count += len(groups[key])
+    return picked
+
+
+def _near(entries: Sequence[Entry], val: BoolArray) -> BoolArray:
+    """Returns which scenes lie within the buffer of a validation scene in the same place."""
+    _, place = np.unique([entry.place for entry in entries], return_inverse=True)
+    points = np.column_stack([[entry.centre for entry in entries], place * 2 * _BUFFER_M])
+    distance_m, _ = KDTree(points[val]).query(points, distance_upper_bound=_BUFFER_M)
+    return np.isfinite(distance_m)
+
+
+def _split_recording(lone: Subset, share: float) -> tuple[Subset, Subset]:
+    """Validates on the last tracks to begin, and trains on those that end before them."""
+    tracks = lone.read(int(lone.shards[0]))[0].tracks
+    rank = np.argsort(np.argsort(tracks.start_s, kind="stable"))
+    val = rank >= max(1, int((1 - share) * len(tracks)))
+    cut_s = tracks.start_s[val].min(initial=np.inf)
+    train, rows = ~val & (tracks.end_s < cut_s), np.diff(tracks.offsets)
+    if 2 * rows[train].sum() >= rows[~val].sum():
+        log.info("Validating on the tracks that begin after %.1f s.", cut_s)
+    else:
+        log.info("The recording is too short for blocks of time; validating on other tracks.")
+        train = ~val
+    return dataclasses.replace(lone, tracks=train), dataclasses.replace(lone, tracks=val)

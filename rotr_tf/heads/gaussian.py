@@ -1,0 +1,40 @@
+"""Gaussian regression: one trajectory, with an ellipse at each step."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import KerasTensor, ops
+
+from drivecore.arrays import Arrays
+from rotr_tf import losses
+from rotr_tf.config import ModelConfig
+from rotr_tf.forecasts import Modes
+from rotr_tf.heads import binormal
+from rotr_tf.heads.base import Head, Tensors
+from rotr_tf.inputs.examples import Examples
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class GaussianHead(Head):
+    """Outputs `y_pred`, [batch, 5T], as `binormal_log_likelihood_loss` reads it."""
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.decoder = binormal.BinormalDecoder(config)
+
+    def call(self, code: KerasTensor, inputs: Tensors) -> Tensors:
+        return {"y_pred": self.decoder(code[:, None], inputs["velocity"])[:, 0]}
+
+    def example_losses(self, code: KerasTensor, batch: Tensors) -> Tensors:
+        y_pred = self(code, batch)["y_pred"]
+        future, valid = batch["future"], batch["future_valid"]
+        y_true = ops.reshape(future, (-1, 2 * future.shape[1]))
+        likelihood = losses.masked_mean(losses.binormal_step_losses(y_true, y_pred), valid)
+        distance = losses.masked_mean(losses.distances(future, binormal.means_of(y_pred)), valid)
+        loss = likelihood + self.config.head.distance_weight * distance
+        return {"loss": loss, "binormal": likelihood, "distance_m": distance}
+
+    def modes(self, outputs: Arrays, examples: Examples) -> Modes:
+        xy, covariance = binormal.unpack(outputs["y_pred"][:, None])
+        return Modes(xy, np.ones((len(xy), 1)), covariance)

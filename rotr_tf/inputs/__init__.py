@@ -1,0 +1,1 @@
+"""From scenes to network inputs, drawn on the fly by compiled kernels."""

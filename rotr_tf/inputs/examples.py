@@ -1,0 +1,234 @@
+"""Turns (track, moment) requests into network inputs and labels, in the target's frame."""
+
+import math
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from drivecore.arrays import Arrays, BoolArray, FloatArray, IntArray
+from drivecore.scene import SAME_TIME_S
+from rotr_tf.config import InputConfig
+from rotr_tf.inputs import entities, layout, motion, roads
+from rotr_tf.inputs.layout import kernel
+from rotr_tf.inputs.table import MapTable, SceneTable, TrackTable
+from rotr_tf.inputs.view import View, to_frame, turn
+
+Requests = NDArray[np.void]
+
+_REQUEST = np.dtype(
+    [
+        ("table", np.int64),
+        ("track", np.int64),
+        ("now_s", np.float64),
+        ("history_s", np.float64),
+        ("mirror", np.bool_),
+        ("others", np.bool_),
+        ("road_map", np.bool_),
+    ],
+    align=True,
+)
+
+INPUTS = ("raster", "entities", "history", "velocity", "pixel_m")
+LABELS = ("future", "future_valid")
+
+
+class Examples(NamedTuple):
+    """A batch. Lengths are metres in each target's frame, and what is not valid is zero.
+
+    Attributes:
+        raster: [batch, frame, row, column, channel] uint8, as `layout.CHANNEL_NAMES` says.
+        entities: [batch, frame, entity, column]; the first entity is the target.
+        history: [batch, point, (x, y, valid)] at `history_times`, the present first.
+        velocity: [batch, xy] over the last half second.
+        pixel_m: [batch] size of a pixel.
+        future: [batch, step, xy].
+        future_valid: [batch, step].
+        pose: [batch, (x, y, heading)] of the frame in the world, float64.
+    """
+
+    raster: IntArray
+    entities: FloatArray
+    history: FloatArray
+    velocity: FloatArray
+    pixel_m: FloatArray
+    future: FloatArray
+    future_valid: BoolArray
+    pose: FloatArray
+
+    def pick(self, names: Sequence[str] = INPUTS) -> Arrays:
+        """Returns some arrays by name; by default those that the network reads."""
+        return {name: getattr(self, name) for name in names}
+
+
+class _Settings(NamedTuple):
+    frames_back_s: FloatArray
+    history_back_s: FloatArray
+    t_s: FloatArray
+    origin_px: tuple[float, float]
+    pixel_m: float
+    zoom_per_mps: float
+    warm_up_s: float
+    turn_to_heading: bool
+    lanes: bool
+
+
+def history_times(config: InputConfig) -> FloatArray:
+    """Returns [point] seconds before the present. Histories up to 2.5 s share one spacing."""
+    return np.linspace(0.0, max(2.5, config.history_s), layout.HISTORY_POINTS)
+
+
+def make_requests(
+    config: InputConfig, tracks: ArrayLike, now_s: ArrayLike, tables: ArrayLike = 0
+) -> Requests:
+    """Returns plain requests, whose fields training may then vary.
+
+    Args:
+        config: Gives `history_s`, `others` and `road_map`.
+        tracks: [batch] index into a table's tracks. Each must have begun by its `now_s`.
+        now_s: [batch], or one value for all.
+        tables: [batch] index into the tables given to `draw`, or one value for all.
+    """
+    requests = np.zeros(np.shape(tracks), _REQUEST)
+    requests["table"], requests["track"], requests["now_s"] = tables, tracks, now_s
+    for name in ("history_s", "others", "road_map"):
+        requests[name] = getattr(config, name)
+    return requests
+
+
+def blank_examples(config: InputConfig, count: int) -> Examples:
+    """Returns examples that show nothing."""
+    channels, steps = len(layout.CHANNEL_NAMES[config.map_style]), len(config.t_s)
+    frames = (count, config.frames)
+    return Examples(
+        raster=np.zeros((*frames, config.rows, config.columns, channels), np.uint8),
+        entities=np.zeros((*frames, config.entities, layout.ENTITY_COLUMNS), np.float32),
+        history=np.zeros((count, layout.HISTORY_POINTS, 3), np.float32),
+        velocity=np.zeros((count, 2), np.float32),
+        pixel_m=np.full(count, config.pixel_m, np.float32),
+        future=np.zeros((count, steps, 2), np.float32),
+        future_valid=np.zeros((count, steps), bool),
+        pose=np.zeros((count, 3)),
+    )
+
+
+def draw(
+    tables: Sequence[SceneTable], requests: Requests, config: InputConfig, threads: int = 1
+) -> Examples:
+    """Draws one example for each request."""
+    examples = blank_examples(config, len(requests))
+    settings = _Settings(
+        frames_back_s=np.linspace(0.0, config.history_s, config.frames)[::-1].copy(),
+        history_back_s=history_times(config),
+        t_s=np.array(config.t_s, float),
+        origin_px=config.origin_px,
+        pixel_m=float(config.pixel_m),
+        zoom_per_mps=1 / config.zoom_speed_mps if config.zoom_speed_mps else 0.0,
+        warm_up_s=float(config.warm_up_s),
+        turn_to_heading=config.turn_to_heading,
+        lanes=config.map_style == "lanes",
+    )
+
+    def draw_share(share: int) -> None:
+        rows = np.arange(share, len(requests), threads)
+        for number, table in enumerate(tables):
+            mine = rows[requests["table"][rows] == number]
+            if len(mine):
+                _draw_rows(table.tracks, table.maps, requests, mine, settings, examples)
+
+    if threads == 1:
+        draw_share(0)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(draw_share, range(threads)))
+    return examples
+
+
+@kernel
+def _draw_rows(
+    tracks: TrackTable,
+    maps: MapTable,
+    requests: Requests,
+    rows: IntArray,
+    settings: _Settings,
+    out: Examples,
+) -> None:
+    size_px = out.raster.shape[2:4]
+    chosen = np.empty(out.entities.shape[2], np.int64)
+    for row in rows:
+        request = requests[row]
+        target, now_s = request["track"], request["now_s"]
+        if not 0 <= target < len(tracks.scene) or tracks.start_s[target] > now_s + SAME_TIME_S:
+            raise ValueError("a request names a track that does not exist at its time")
+        view, heading = _describe_target(tracks, request, settings, out, row)
+        frame_s = now_s - settings.frames_back_s
+        chosen[0], count = target, 1
+        if request["others"]:
+            count = entities.choose_entities(tracks, target, frame_s, view, size_px, chosen)
+        since_s = now_s - request["history_s"] - settings.warm_up_s
+        entities.list_entities(tracks, chosen[:count], since_s, frame_s, view, out.entities[row])
+
+        raster, scene = out.raster[row], tracks.scene[target]
+        shapes = np.empty(0, np.int64)
+        if request["road_map"]:
+            shapes = roads.shapes_in_view(maps, scene, view, size_px[0], size_px[1])
+        longest = 4
+        for shape in shapes:
+            longest = max(longest, maps.offsets[shape + 1] - maps.offsets[shape])
+        scratch = np.empty((longest, 3))
+        if settings.lanes:
+            shapes = roads.draw_lanes(raster[0], maps, shapes, view, heading, scratch)
+        else:
+            roads.draw_picture(raster[0], maps, shapes, view, scratch)
+        for frame in range(len(frame_s) - 1, -1, -1):
+            if frame and len(shapes):
+                _copy(raster[0].reshape(-1), raster[frame].reshape(-1))
+            roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
+            entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view, scratch)
+
+
+@kernel
+def _describe_target(
+    tracks: TrackTable, request: np.void, settings: _Settings, out: Examples, row: int
+) -> tuple[View, tuple[float, float]]:
+    """Writes the target's pose, history and future. Returns its view and world heading."""
+    time_s, xy, now_s = tracks.time_s, tracks.xy, request["now_s"]
+    start, stop = tracks.offsets[request["track"]], tracks.offsets[request["track"] + 1]
+    first, end = entities.seen_rows(time_s, start, stop, now_s - request["history_s"], now_s)
+    vx, vy = motion.recent_velocity(time_s, xy, first, end)
+    heading = motion.direction(time_s, xy, tracks.heading_rad, first, end)
+    cos, sin = heading if settings.turn_to_heading and heading != (0.0, 0.0) else (1.0, 0.0)
+    pixel_m = settings.pixel_m * (1 + math.hypot(vx, vy) * settings.zoom_per_mps)
+    last_s = time_s[end - 1]
+    x, y = xy[end - 1, 0] + vx * (now_s - last_s), xy[end - 1, 1] + vy * (now_s - last_s)
+    column, pixel_row = settings.origin_px
+    view = View(x, y, cos, sin, -1.0 if request["mirror"] else 1.0, 1 / pixel_m, column, pixel_row)
+
+    out.pose[row, 0], out.pose[row, 1], out.pose[row, 2] = x, y, math.atan2(sin, cos)
+    out.pixel_m[row] = pixel_m
+    out.velocity[row, 0], out.velocity[row, 1] = turn(view, vx, vy)
+    history, future = out.history[row], out.future[row]
+    for point, back_s in enumerate(settings.history_back_s):
+        late_s = now_s - back_s - last_s
+        if late_s >= 0:  # Between the last observation and the present.
+            x, y, valid = xy[end - 1, 0] + vx * late_s, xy[end - 1, 1] + vy * late_s, True
+        else:
+            x, y, valid = motion.position_at(time_s, xy, first, end, now_s - back_s)
+        if valid:
+            history[point, 0], history[point, 1] = to_frame(view, x, y)
+            history[point, 2] = 1
+    for step, ahead_s in enumerate(settings.t_s):
+        x, y, valid = motion.label_at(time_s, xy, start, stop, now_s + ahead_s)
+        if valid:
+            future[step, 0], future[step, 1] = to_frame(view, x, y)
+            out.future_valid[row, step] = True
+    return view, heading
+
+
+@kernel
+def _copy(source: IntArray, destination: IntArray) -> None:
+    """Numba turns this loop into a block copy; it does not do so for slice assignment."""
+    for index in range(len(source)):
+        destination[index] = source[index]

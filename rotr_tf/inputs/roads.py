@@ -1,0 +1,172 @@
+"""Draws the map and its traffic lights."""
+
+import math
+
+import numpy as np
+
+from drivecore.arrays import FloatArray, IntArray
+from drivecore.roadmap import Element, Light
+from rotr_tf.inputs import canvas, layout, motion
+from rotr_tf.inputs.layout import kernel
+from rotr_tf.inputs.table import GROUP, MapTable
+from rotr_tf.inputs.view import View, to_frame, to_pixel
+
+_LANE_REACH_M = 3.5  # A lane this far from the target, or further, is not the one it is on.
+_LANE_ALIGNMENT = 0.7  # Nor is a lane whose direction has a smaller cosine with its heading.
+_JOINT_M = 0.7  # Ends this close together are one joint.
+
+
+@kernel
+def shapes_in_view(maps: MapTable, scene: int, view: View, rows: int, columns: int) -> IntArray:
+    """Returns the shapes whose bounding boxes meet the view's, in the order of painting."""
+    ahead_m = ((columns - 1) / 2 - view.column) / view.px_per_m
+    x, y = view.x + ahead_m * view.cos, view.y + ahead_m * view.sin
+    half_x = (abs(view.cos) * columns + abs(view.sin) * rows + 4) / (2 * view.px_per_m)
+    half_y = (abs(view.sin) * columns + abs(view.cos) * rows + 4) / (2 * view.px_per_m)
+    window = (x - half_x, y - half_y, x + half_x, y + half_y)
+    boxes, group_boxes, members, kinds = maps.boxes, maps.group_boxes, maps.members, maps.kinds
+    groups = [
+        group
+        for group in range(maps.groups[scene, 0], maps.groups[scene, 1])
+        if _meets(group_boxes, group, window)
+    ]
+    keys = np.empty(len(groups) * GROUP, np.int64)
+    count = 0
+    for group in groups:
+        for member in range(GROUP):
+            shape = members[group, member]
+            if shape >= 0 and _meets(boxes, shape, window):
+                keys[count] = kinds[shape] * len(kinds) + shape
+                count += 1
+    return np.sort(keys[:count]) % len(kinds)
+
+
+@kernel
+def draw_picture(
+    image: IntArray, maps: MapTable, shapes: IntArray, view: View, scratch: FloatArray
+) -> None:
+    """Draws the paper's RGB road map."""
+    points, cuts = scratch[:, :2], scratch[:, 2]
+    for shape in shapes:
+        kind = maps.kinds[shape]
+        count = _project(maps.xy, maps.offsets, shape, view, points)
+        colour = canvas.colour_of(layout.ELEMENT_RGB, kind)
+        if kind <= Element.CROSSWALK.value:
+            canvas.fill(image, points, count, layout.ROAD, colour, cuts)
+        else:
+            canvas.stroke(image, points, count, layout.ROAD, colour)
+
+
+@kernel
+def draw_lanes(
+    image: IntArray,
+    maps: MapTable,
+    shapes: IntArray,
+    view: View,
+    heading: tuple[float, float],
+    scratch: FloatArray,
+) -> IntArray:
+    """Draws centre lines by direction, and returns those that the target can reach."""
+    points, xy, offsets, kinds = scratch[:, :2], maps.xy, maps.offsets, maps.kinds
+    lanes = np.empty(len(shapes), np.int64)
+    lane_count = 0
+    for shape in shapes:
+        kind = kinds[shape]
+        if kind == Element.LANE.value or kind == Element.CONNECTION.value:
+            lanes[lane_count] = shape
+            lane_count += 1
+        elif kind == Element.CROSSWALK.value or kind == Element.STOP_LINE.value:
+            level = 255.0 if kind == Element.STOP_LINE.value else 128.0
+            for point in range(_project(xy, offsets, shape, view, points) - 1):
+                canvas.glow(image, points, point, layout.MARKINGS, level)
+    lanes = lanes[:lane_count]
+    reach = _reach(xy, offsets, lanes, view, heading)
+    for lane in range(lane_count):
+        for point in range(_project(xy, offsets, lanes[lane], view, points) - 1):
+            dx = points[point + 1, 0] - points[point, 0]
+            dy = points[point, 1] - points[point + 1, 1]
+            level = 255 / max(math.sqrt(dx * dx + dy * dy), 1e-9)
+            along = layout.FORWARD if dx > 0 else layout.BACKWARD
+            canvas.glow(image, points, point, along, level * abs(dx))
+            across = layout.LEFT if dy > 0 else layout.RIGHT
+            canvas.glow(image, points, point, across, level * abs(dy))
+            if reach[lane] > 0:
+                canvas.glow(image, points, point, layout.REACHABLE, 255 * reach[lane])
+    return lanes[reach > 0.5]
+
+
+@kernel
+def draw_lights(
+    image: IntArray,
+    maps: MapTable,
+    scene: int,
+    shapes: IntArray,
+    time_s: float,
+    view: View,
+    scratch: FloatArray,
+) -> None:
+    """Colours those of `shapes` that a traffic light governs, in the dynamic context."""
+    offset, points = maps.first_signal[scene], scratch[:, :2]
+    governed = maps.signal_shapes[offset : maps.first_signal[scene + 1]]
+    if len(governed) == 0:
+        return
+    for shape in shapes:
+        first = offset + np.searchsorted(governed, shape)
+        end = offset + np.searchsorted(governed, shape + 1)
+        change = motion.rows_until(maps.signal_time_s, first, end, time_s) - 1
+        if change >= first and Light.UNKNOWN.value < maps.signal_states[change] < len(
+            layout.LIGHT_RGB
+        ):
+            colour = canvas.colour_of(layout.LIGHT_RGB, maps.signal_states[change])
+            count = _project(maps.xy, maps.offsets, shape, view, points)
+            canvas.stroke(image, points, count, 0, colour)
+
+
+@kernel
+def _reach(
+    xy: FloatArray, offsets: IntArray, lanes: IntArray, view: View, heading: tuple[float, float]
+) -> FloatArray:
+    """Returns [lane] from 0 to 1: how well the target sits on it, or on a lane that leads to it."""
+    reach = np.zeros(len(lanes))
+    alignment = _LANE_ALIGNMENT * math.hypot(heading[0], heading[1])
+    for lane in range(len(lanes)):
+        for point in range(offsets[lanes[lane]], offsets[lanes[lane] + 1] - 1):
+            dx, dy = xy[point + 1, 0] - xy[point, 0], xy[point + 1, 1] - xy[point, 1]
+            x, y = view.x - xy[point, 0], view.y - xy[point, 1]
+            squared = max(dx * dx + dy * dy, 1e-12)
+            share = min(max((x * dx + y * dy) / squared, 0.0), 1.0)
+            off = ((x - share * dx) ** 2 + (y - share * dy) ** 2) / _LANE_REACH_M**2
+            if off < 1 and dx * heading[0] + dy * heading[1] >= alignment * math.sqrt(squared):
+                reach[lane] = max(reach[lane], (1 - off) ** 2)
+    waiting = [lane for lane in range(len(lanes)) if reach[lane] > 0]
+    while waiting:
+        lane = waiting.pop()
+        end = offsets[lanes[lane] + 1] - 1
+        for other in range(len(lanes)):
+            start = offsets[lanes[other]]
+            gap = (xy[start, 0] - xy[end, 0]) ** 2 + (xy[start, 1] - xy[end, 1]) ** 2
+            if gap < _JOINT_M**2 and reach[other] < reach[lane]:
+                reach[other] = reach[lane]
+                waiting.append(other)
+    return reach
+
+
+@kernel
+def _project(xy: FloatArray, offsets: IntArray, shape: int, view: View, points: FloatArray) -> int:
+    """Writes a shape's pixels into `points`, and returns how many there are."""
+    first, count = offsets[shape], offsets[shape + 1] - offsets[shape]
+    for point in range(count):
+        x, y = to_frame(view, xy[first + point, 0], xy[first + point, 1])
+        points[point, 0], points[point, 1] = to_pixel(view, x, y)
+    return count
+
+
+@kernel
+def _meets(boxes: FloatArray, box: int, window: tuple[float, float, float, float]) -> bool:
+    x0, y0, x1, y1 = window
+    return (
+        (boxes[box, 0] <= x1)
+        & (boxes[box, 1] <= y1)
+        & (boxes[box, 2] >= x0)
+        & (boxes[box, 3] >= y0)
+    )

@@ -1,0 +1,158 @@
+"""Forecasts recordings into `predictions.parquet` and pictures."""
+
+import dataclasses
+import logging
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from tqdm import tqdm
+from upath import UPath
+
+from drivecore import storage
+from drivecore.arrays import FloatArray
+from drivecore.configs import Positive, Whole
+from drivecore.errors import InputError, UserError
+from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.sources import find_sources
+from drivecore.scene import SAME_TIME_S, Scene
+from rotr_tf.config import ClassName
+from rotr_tf.forecasts import Forecasts
+from rotr_tf.predictor import Predictor
+
+FORMAT_VERSION = 1
+_ROWS_A_GROUP = 8192
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class PredictConfig:
+    """What to forecast.
+
+    Attributes:
+        now_s: Moments, in seconds after each scene's earliest timestamp.
+        every_s: Or their spacing. With neither: the dataset's present, else the last timestamp.
+        targets: Classes to forecast, besides the tracks that the dataset marks.
+        pictures: How many to draw at most.
+    """
+
+    now_s: tuple[float, ...] = ()
+    every_s: Positive | None = None
+    targets: tuple[ClassName, ...] = ("vehicle",)
+    pictures: Whole = 20
+
+    def __post_init__(self) -> None:
+        if self.now_s and self.every_s:
+            raise ValueError("give now_s or every_s, not both")
+
+
+def predict_files(
+    predictor: Predictor,
+    data: str | Path,
+    out: storage.PathLike,
+    config: PredictConfig | None = None,
+    options: CsvOptions | None = None,
+) -> list[InputError]:
+    """Forecasts every scene at `data`, one at a time, and returns the errors of bad files."""
+    config, folder = config or PredictConfig(), UPath(out)
+    errors: list[InputError] = []
+    forecasts = _forecast_all(predictor, data, config, options or CsvOptions(), errors)
+    first = next(forecasts, None)
+    if first is None:
+        classes = " or ".join(config.targets)
+        raise errors[0] if errors else UserError(f"{data}: no {classes} is present at that time")
+    waiting = [to_table(*first)]
+    pictures = _Pictures(folder / "pictures", config.pictures, predictor.inputs.history_s)
+    pictures.offer(*first)
+    count = len(first[1])
+    path = folder / "predictions.parquet"
+    with storage.writing(path) as file, pq.ParquetWriter(file, waiting[0].schema) as writer:
+        for scene, forecast in forecasts:
+            if sum(map(len, waiting)) >= _ROWS_A_GROUP:
+                writer.write_table(pa.concat_tables(waiting))
+                waiting = []
+            waiting.append(to_table(scene, forecast))
+            pictures.offer(scene, forecast)
+            count += len(forecast)
+        writer.write_table(pa.concat_tables(waiting))
+    log.info("Wrote %s forecasts to %s, and %d pictures.", f"{count:,}", path, pictures.drawn)
+    return errors
+
+
+def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
+    """Returns the rows of `predictions.parquet`: one for each target and mode."""
+    targets, modes, steps, _ = forecasts.xy.shape
+    offsets = pa.array(np.arange(targets * modes + 1) * steps, pa.int32())
+    series = {
+        "t_s": np.tile(forecasts.t_s, targets * modes),
+        "x": forecasts.xy[..., 0],
+        "y": forecasts.xy[..., 1],
+    }
+    if forecasts.covariance is not None:
+        sigma_x, sigma_y = (np.sqrt(forecasts.covariance[..., axis, axis]) for axis in (0, 1))
+        rho = forecasts.covariance[..., 0, 1] / (sigma_x * sigma_y)
+        series |= {"sigma_x": sigma_x, "sigma_y": sigma_y, "rho": rho}
+    columns = {
+        "scene_id": pa.repeat(scene.scene_id, targets * modes),
+        "track_id": pa.array(np.repeat(scene.tracks.ids[forecasts.tracks], modes), pa.string()),
+        "now_s": np.repeat(forecasts.now_s, modes),
+        "mode": np.tile(np.arange(modes), targets),
+        "probability": forecasts.probability.ravel(),
+        **{name: pa.ListArray.from_arrays(offsets, v.ravel()) for name, v in series.items()},
+    }
+    return pa.table(columns, metadata={"format_version": str(FORMAT_VERSION)})
+
+
+def _forecast_all(
+    predictor: Predictor,
+    data: str | Path,
+    config: PredictConfig,
+    options: CsvOptions,
+    errors: list[InputError],
+) -> Iterator[tuple[Scene, Forecasts]]:
+    for source in tqdm(find_sources(data), "Forecasting", unit="file", disable=None):
+        try:
+            for scene in source.read(options):
+                for forecast in predictor.predict_times(
+                    scene, _times(scene, config), config.targets
+                ):
+                    if len(forecast):
+                        yield scene, forecast
+        except InputError as error:
+            errors.append(error)
+
+
+def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
+    last_s = scene.duration_s + SAME_TIME_S
+    if config.every_s:
+        return np.round(np.arange(config.every_s, last_s, config.every_s), 9)
+    times = []
+    for now_s in dict.fromkeys(config.now_s or [scene.now_s]):
+        if 0 <= now_s <= last_s:
+            times.append(now_s)
+        else:
+            log.info("%s lasts %.2f s; skipping %g s.", scene.scene_id, scene.duration_s, now_s)
+    return times
+
+
+class _Pictures:
+    """Draws the first few forecasts that it is offered."""
+
+    def __init__(self, folder: UPath, limit: int, history_s: float) -> None:
+        self.folder, self.limit, self.history_s = folder, limit, history_s
+        self.drawn = 0
+
+    def offer(self, scene: Scene, forecasts: Forecasts) -> None:
+        if self.drawn >= self.limit:
+            return
+        from rotr_tf.plots import images, scenes  # Matplotlib is slow to import.
+
+        # An id comes from a file, so it must not decide where we write.
+        name = re.sub(r"[^A-Za-z0-9_-]+", "_", scene.scene_id)[:80]
+        path = self.folder / f"{self.drawn:02d}_{name}_{forecasts.now_s[0]:.1f}s.png"
+        images.save_png(scenes.forecast_figure(scene, forecasts, history_s=self.history_s), path)
+        self.drawn += 1

@@ -1,0 +1,117 @@
+"""Runs a trained network on scenes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Self
+
+import numpy as np
+import tensorflow as tf
+from numpy.typing import ArrayLike
+
+from drivecore import geometry, storage
+from drivecore.errors import InputError
+from drivecore.scene import Scene
+from drivecore.training.models import load_model
+from drivecore.training.workdir import Workdir
+from rotr_tf import bundled
+from rotr_tf.datasets import moments
+from rotr_tf.forecasts import Forecasts, Modes
+from rotr_tf.inputs import examples as drawing
+from rotr_tf.inputs.examples import Examples
+from rotr_tf.inputs.table import SceneTable, tabulate
+from rotr_tf.model import Forecaster
+
+_PIXELS_A_BATCH = 32 * 64 * 64
+
+
+class Predictor:
+    """A forecaster, ready for use.
+
+    Attributes:
+        model: The network.
+        inputs: Its history, horizon and raster.
+        batch_size: Every batch is padded to it, so a forecast does not depend on its neighbours.
+    """
+
+    def __init__(self, model: Forecaster) -> None:
+        self.model = model
+        self.inputs = inputs = model.config.inputs
+        self.batch_size = max(2, _PIXELS_A_BATCH // (inputs.frames * inputs.rows * inputs.columns))
+        self._forward = tf.function(model, autograph=False)
+
+    @classmethod
+    def load(cls, workdir: storage.PathLike | None = None) -> Self:
+        """Loads the best model of a training run, by default the bundled one."""
+        files = Workdir(workdir or bundled.MODEL)
+        files.read_config()
+        model = load_model(files.model)
+        if not isinstance(model, Forecaster):
+            raise InputError(files.model, "is not a forecaster")
+        return cls(model)
+
+    def predict(
+        self, scene: Scene, now_s: float | None = None, classes: Sequence[str] = ("vehicle",)
+    ) -> Forecasts:
+        """Forecasts the road users that are present, from nothing later than the present.
+
+        Args:
+            scene: Tracks and map.
+            now_s: Seconds after the scene's earliest timestamp. The default is the dataset's
+                present, else the last timestamp.
+            classes: Which road users are targets, besides the marked ones.
+        """
+        return next(self.predict_times(scene, [scene.now_s if now_s is None else now_s], classes))
+
+    def predict_times(
+        self, scene: Scene, times_s: Iterable[float], classes: Sequence[str] = ("vehicle",)
+    ) -> Iterator[Forecasts]:
+        """Like `predict` for several moments, indexing the scene only once."""
+        table = tabulate([scene])
+        wanted = moments.is_target(table.tracks, classes)
+        for now_s in times_s:
+            there = moments.present_at(table.tracks, 0, now_s)
+            yield self._forecast(table, there[wanted[there]], now_s, heat_maps=False)
+
+    def inspect(self, scene: Scene, tracks: ArrayLike, now_s: float) -> Forecasts:
+        """Forecasts chosen tracks, and keeps the heat maps of a grid head."""
+        return self._forecast(tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
+
+    def modes(self, examples: Examples, *, heat_maps: bool = False) -> Modes:
+        """Forecasts drawn examples, in their own frames."""
+        parts = []
+        for first in range(0, max(1, len(examples.pose)), self.batch_size):
+            part = Examples(*(array[first : first + self.batch_size] for array in examples))
+            count, padded = len(part.pose), drawing.blank_examples(self.inputs, self.batch_size)
+            for array, values in zip(padded.pick().values(), part.pick().values(), strict=True):
+                array[:count] = values
+            outputs = {
+                name: out.numpy()[:count] for name, out in self._forward(padded.pick()).items()
+            }
+            modes = self.model.head.modes(outputs, part)
+            parts.append(modes if heat_maps else modes._replace(heat_maps=None))
+        fields = zip(*parts, strict=True)
+        return Modes._make(None if field[0] is None else np.concatenate(field) for field in fields)
+
+    def _forecast(
+        self, table: SceneTable, tracks: ArrayLike, now_s: float, *, heat_maps: bool
+    ) -> Forecasts:
+        requests = drawing.make_requests(self.inputs, tracks, now_s)
+        examples = drawing.draw([table], requests, self.inputs)
+        modes = self.modes(examples, heat_maps=heat_maps)
+        origin, world_from_target = examples.pose[:, :2], geometry.rotation(examples.pose[:, 2])
+        turn = world_from_target[:, None, None]
+        covariance = world_from_cell = None
+        if modes.covariance is not None:
+            covariance = turn @ modes.covariance @ turn.swapaxes(-1, -2)
+        if modes.heat_maps is not None:
+            axes = world_from_target * (examples.pixel_m[:, None, None] * [1.0, -1.0])
+            world_from_cell = np.dstack([axes, origin - axes @ self.inputs.origin_px])
+        return Forecasts(
+            tracks=requests["track"].copy(),
+            now_s=requests["now_s"].copy(),
+            t_s=np.array(self.inputs.t_s),
+            xy=(turn @ modes.xy[..., None])[..., 0] + origin[:, None, None],
+            probability=modes.probability / modes.probability.sum(axis=1, keepdims=True),
+            covariance=covariance,
+            heat_maps=modes.heat_maps,
+            world_from_cell=world_from_cell,
+        )

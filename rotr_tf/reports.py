@@ -1,0 +1,88 @@
+"""The result of an evaluation, as JSON and as Markdown tables."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from upath import UPath
+
+from drivecore import configs, storage
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class GroupScores:
+    """Scores on one group of cases, as `scores[forecaster][metric]`."""
+
+    cases: int
+    scores: dict[str, dict[str, float]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Report:
+    """What `evaluate` found.
+
+    Attributes:
+        t_s: The steps that were scored.
+        scenes: How many scenes were read.
+        scenes_in_training: How many of them the model learned from.
+        groups: `marked`, `moving`, `turning` (part of `moving`) and `stationary`, if they occur.
+        bad_files: What could not be read, each with the cause.
+    """
+
+    t_s: tuple[float, ...]
+    scenes: int
+    scenes_in_training: int
+    groups: dict[str, GroupScores]
+    bad_files: tuple[str, ...] = ()
+
+    def save(self, folder: storage.PathLike) -> None:
+        """Writes `metrics.json` and `metrics.md`."""
+        content = {"format_version": FORMAT_VERSION, **configs.to_dict(self)}
+        storage.write_json(UPath(folder) / "metrics.json", content)
+        storage.write_text(UPath(folder) / "metrics.md", self.markdown())
+
+    def markdown(self) -> str:
+        """Returns a table for each group, with the metrics of whole seconds."""
+        lines = [f"{self.scenes:,} scenes, scored to {self.t_s[-1]:g} s. Errors are in metres."]
+        if self.scenes_in_training:
+            seen = f"{self.scenes_in_training:,} of these scenes were in the training set"
+            lines.append(f"**{seen}, so the model's scores flatter it.**")
+        for name, group in self.groups.items():
+            columns = group.scores.values()
+            rows = [
+                [label, *(f"{column[key]:.2f}" if key in column else "" for column in columns)]
+                for key, label in self._labels().items()
+                if key in group.scores["model"]
+            ]
+            lines += ["", markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)]
+        return "\n".join(lines) + "\n"
+
+    def _labels(self) -> dict[str, str]:
+        times = [t_s for t_s in self.t_s if t_s in (1, 2, 5, self.t_s[-1])]
+        labels = {}
+        for key, name in {"top1": "top-1", "best5": "best of 5"}.items():
+            labels[f"{key}/rmse"] = f"{name} RMSE"
+            labels |= {f"{key}/l2_{t_s:g}s": f"{name} error at {t_s:g} s" for t_s in times}
+            labels |= {f"{key}/hit_{t_s:g}s": f"{name} within 1 m at {t_s:g} s" for t_s in times}
+        return labels | {
+            "k6/min_ade": "Argoverse minADE, best of 6",
+            "k6/min_fde": "Argoverse minFDE, best of 6",
+            "k6/miss_rate": "Argoverse miss rate, best of 6",
+            "k6/brier_min_fde": "Argoverse brier-minFDE",
+            "final/nll": "NLL at the horizon",
+            "final/in_top_ellipse": "in the likeliest 90% ellipse",
+            "final/in_any_ellipse": "in any 90% ellipse",
+            "final/outside_grid": "outside the grid at the horizon",
+        }
+
+
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Lines up a table whose first column holds names, so that it also reads on a terminal."""
+    table = [list(header), *map(list, rows)]
+    first, *others = (max(3, *map(len, column)) for column in zip(*table, strict=True))
+    table.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
+    return "\n".join(
+        "| " + " | ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) + " |"
+        for row in table
+    )
