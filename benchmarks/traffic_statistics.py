@@ -43,7 +43,7 @@ class Samples:
         """Differences look back only: velocity over 0.5 s, and its change over 1 s."""
         tracks = scene.tracks
         times = np.arange(-PAST * STEP_S, scene.duration_s + (FUTURE + 1) * STEP_S, STEP_S)
-        vehicles = np.flatnonzero(tracks.classes == AgentClass.VEHICLE)
+        vehicles = np.flatnonzero(tracks.classes == AgentClass.VEHICLE).tolist()
         xy = np.full((len(vehicles), len(times), 2), np.nan)
         for row, track in enumerate(vehicles):
             known, points = tracks.time_s[tracks.rows(track)], tracks.xy[tracks.rows(track)]
@@ -95,7 +95,7 @@ def along_and_across(vectors: FloatArray, ahead: FloatArray) -> FloatArray:
 
 def distance_to_lanes(scene: Scene, xy: FloatArray) -> FloatArray:
     """Returns [case] metres to the nearest centre line, NaN without a map."""
-    shapes = np.flatnonzero(np.isin(scene.road_map.kinds, CENTRE_LINES))
+    shapes = np.flatnonzero(np.isin(scene.road_map.kinds, CENTRE_LINES)).tolist()
     lines = [scene.road_map.points(shape) for shape in shapes]
     if not lines:
         return np.full(len(xy), np.nan)

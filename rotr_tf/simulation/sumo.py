@@ -12,7 +12,7 @@ from drivecore.errors import UserError
 
 _INSTALL = (
     "install it with `pip install 'rotr-tf[sim]'`; on Debian and Ubuntu it also needs "
-    "`apt-get install libgl1 libx11-6 libxext6 libxrender1`"
+    "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
 )
 
 

@@ -26,8 +26,8 @@ class Tracker:
         uneven: Whether frames come early and late, and some not at all.
         range_m: How far it sees.
         on_board: Whether it rides on a vehicle. Otherwise it stands at the origin.
-        white_m: Standard deviation of the position error that is new in each frame.
-        drift_m: Standard deviation of the position error that lasts.
+        white_m: Typical size of the position error that is new in each frame.
+        drift_m: Typical size of the position error that lasts.
         drift_s: How long that error lasts.
         smoothing_s: Window of the polynomial filter that smooths finished tracks.
         keyframes_s: Mean time between the frames at which positions are measured; the speed
