@@ -13,13 +13,17 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=[
-        *find_packages(include=["drivecore*", "rotr_tf*"]),
+        *find_packages(include=["drivecore*", "rotr_tf*", "hrnet_maps*"]),
         "drive_cli",
         "drive_commands",
     ],
     # The scripts install under a name of ours, not as a top-level `experiments`.
     package_dir={"drive_cli": "experiments/drive_cli", "drive_commands": "experiments"},
-    package_data={"drivecore": ["py.typed"], "rotr_tf": ["py.typed", "data/*", "data/*/*"]},
+    package_data={
+        "drivecore": ["py.typed"],
+        "hrnet_maps": ["py.typed", "data/model/*"],
+        "rotr_tf": ["py.typed", "data/model/*", "data/traffic/*/*"],
+    },
     install_requires=[
         "absl-py",
         "defusedxml",
@@ -43,7 +47,7 @@ setup(
         "universal-pathlib",
     ],
     extras_require={
-        "sim": ["eclipse-sumo", "sumolib"],
+        "sim": ["eclipse-sumo"],
         "dev": [
             "build",
             "hypothesis",
@@ -55,5 +59,7 @@ setup(
             "ruff",
         ],
     },
-    entry_points={"console_scripts": ["rotr = drive_cli.dispatch:rotr"]},
+    entry_points={
+        "console_scripts": ["rotr = drive_cli.dispatch:rotr", "hrnet = drive_cli.dispatch:hrnet"]
+    },
 )

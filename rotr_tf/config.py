@@ -237,8 +237,15 @@ _PAPER = RunConfig(
             sampler="paper",
         ),
     ),
-    DataConfig(mirror=0.0, hide_map=0.0, hide_others=0.0, cut_history=0.0),
-    TrainConfig(steps=100_000, decay_steps=100_000, batch_size=16, learning_rate=2e-4),
+    DataConfig(mirror=0.0, hide_map=0.0, hide_others=0.0, cut_history=0.0, val_cases=128),
+    TrainConfig(
+        steps=100_000,
+        decay_steps=100_000,
+        batch_size=16,
+        optimizer="adamw",
+        learning_rate=2e-4,
+        warmup_steps=500,
+    ),
 )
 
 PRESETS = {"compact": RunConfig(), "paper": _PAPER}

@@ -1,7 +1,8 @@
 """Scores a forecaster beside the physics baselines, on the same cases."""
 
+import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from upath import UPath
 
 from drivecore import storage
 from drivecore.arrays import BoolArray, FloatArray
-from drivecore.errors import UserError
+from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
 from rotr_tf import metrics
 from rotr_tf.baselines import BASELINES
@@ -82,15 +83,35 @@ def evaluate(
         trained_on: Digests of the model's training scenes, from `training_digests`.
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
-    config, store = config or PredictConfig(), open_store(data, options)
-    subset = splits.whole(store, "val")
+    config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
+    report = score_subset(
+        predictor, subset, config.targets, config.now_s, config.every_s, blank_raster=blank_raster
+    )
+    if not report.groups:
+        lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
+        raise InputError(data, f"{lasting}, so nothing can be scored")
+    digests = set(trained_on)
+    seen = sum(entry.digest in digests for entry in subset.entries)
+    return dataclasses.replace(report, scenes_in_training=seen)
+
+
+def score_subset(
+    predictor: Predictor,
+    subset: splits.Subset,
+    classes: Sequence[str],
+    now_s: Sequence[float] = (),
+    every_s: float | None = None,
+    *,
+    blank_raster: bool = False,
+) -> Report:
+    """Like `evaluate`, for part of a store."""
     inputs = timing.fit_horizon(predictor.inputs, subset.entries)
     board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), _CHUNK * predictor.batch_size
-    found = cases.find_cases(subset, inputs, config.targets, config.now_s, config.every_s)
+    found = cases.find_cases(subset, inputs, classes, now_s, every_s)
     for _, table, requests in tqdm(
         found, "Scoring", len(subset.shards), unit="shard", disable=None
     ):
-        of_class = moments.is_of_class(table.tracks, config.targets)
+        of_class = moments.is_of_class(table.tracks, classes)
         for first in range(0, len(requests), chunk):
             tracks = requests["track"][first : first + chunk]
             examples = draw([table], requests[first : first + chunk], inputs)
@@ -104,12 +125,7 @@ def evaluate(
                 "stationary": of_class[tracks] & ~moving,
             }
             board.add(examples, groups)
-    if not board.result():
-        lasting = f"no target is observed {inputs.horizon_s:g} s after the present"
-        raise UserError(f"{data}: {lasting}, so nothing can be scored")
-    digests = set(trained_on)
-    seen = sum(entry.digest in digests for entry in subset.entries)
-    return Report(inputs.t_s, len(subset.entries), seen, board.result(), store.bad_files)
+    return Report(inputs.t_s, len(subset.entries), 0, board.result(), subset.store.bad_files)
 
 
 def training_digests(workdir: storage.PathLike) -> list[str]:

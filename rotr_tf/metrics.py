@@ -11,6 +11,7 @@ from rotr_tf.forecasts import Modes
 HIT_M = 1.0
 MISS_M = 2.0
 _ELLIPSE_90 = -2 * np.log(0.1)  # The 90% point of chi-squared with 2 degrees of freedom.
+_ALONG_COSINE = np.cos(np.radians(30))
 
 Values = dict[str, FloatArray]
 
@@ -37,6 +38,8 @@ def case_metrics(modes: Modes, truth: FloatArray, valid: BoolArray, t_s: FloatAr
     if modes.covariance is not None:
         covariance = modes.covariance[:, :, len(t_s) - 1]
         values |= _likelihood_metrics(offset[:, :, -1], covariance, modes.probability)
+        top = np.arange(len(truth)), order[:, 0]
+        values |= _ellipse_metrics(modes.xy[top][:, : len(t_s)], covariance[top])
     return values
 
 
@@ -71,6 +74,17 @@ def _likelihood_metrics(offset: FloatArray, covariance: FloatArray, weight: Floa
         "final/nll": -special.logsumexp(log_density, b=weight, axis=1),
         "final/in_top_ellipse": inside[cases, weight.argmax(axis=1)],
         "final/in_any_ellipse": inside.max(axis=1),
+    }
+
+
+def _ellipse_metrics(path: FloatArray, covariance: FloatArray) -> Values:
+    """Describes the last 90% ellipse of [case, step, xy]: its area, and whether it lies along it."""
+    last_step = np.diff(path, axis=1, prepend=0)[:, -1]
+    variances, axes = np.linalg.eigh(covariance)
+    along = np.abs((axes[..., 1] * last_step).sum(axis=-1))
+    return {
+        "final/ellipse_m2": np.pi * _ELLIPSE_90 * np.sqrt(variances.prod(axis=-1)),
+        "final/ellipse_along": 1.0 * (along > _ALONG_COSINE * np.linalg.norm(last_step, axis=-1)),
     }
 
 

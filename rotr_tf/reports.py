@@ -1,11 +1,11 @@
 """The result of an evaluation, as JSON and as Markdown tables."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
 
 from upath import UPath
 
 from drivecore import configs, storage
+from drivecore.tables import markdown_table
 
 FORMAT_VERSION = 1
 
@@ -75,14 +75,3 @@ class Report:
             "final/in_any_ellipse": "in any 90% ellipse",
             "final/outside_grid": "outside the grid at the horizon",
         }
-
-
-def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """Lines up a table whose first column holds names, so that it also reads on a terminal."""
-    table = [list(header), *map(list, rows)]
-    first, *others = (max(3, *map(len, column)) for column in zip(*table, strict=True))
-    table.insert(1, ["-" * first, *("-" * (width - 1) + ":" for width in others)])
-    return "\n".join(
-        "| " + " | ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) + " |"
-        for row in table
-    )

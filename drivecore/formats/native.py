@@ -10,9 +10,10 @@ import pyarrow.parquet as pq
 from upath import UPath
 
 from drivecore import storage
+from drivecore.arrays import IntArray
 from drivecore.errors import InputError
-from drivecore.roadmap import RoadMap, Signals
-from drivecore.scene import Scene, Tracks
+from drivecore.roadmap import Element, Light, RoadMap, Signals
+from drivecore.scene import AgentClass, Scene, Tracks
 
 SUFFIX = ".scenes"
 FORMAT_VERSION = 1
@@ -72,7 +73,7 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
             storage.require_version(path, version, FORMAT_VERSION)
             scalars = parquet.read([*_SCALARS, "map_row"]).to_pylist()
             parts = {part: _read_part(parquet, part) for part in _PARTS}
-        return [
+        scenes = (
             Scene(
                 tracks=parts["tracks"][row],
                 road_map=parts["road_map"][values.pop("map_row")],
@@ -80,7 +81,8 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
                 **values,
             )
             for row, values in enumerate(scalars)
-        ]
+        )
+        return list(map(_check, scenes))
     except (OSError, ValueError, KeyError, TypeError, IndexError) as error:
         raise InputError(path, f"is not a whole scene file ({error})") from error
 
@@ -97,17 +99,34 @@ def _read_part(parquet: pq.ParquetFile, part: str) -> list[Any]:
         fields.append([p.reshape(-1, 2) for p in pieces] if field.name in _PAIRS else pieces)
         del lists
         pa.default_memory_pool().release_unused()
-    parts = [_PARTS[part](*arrays) for arrays in zip(*fields, strict=True)]
-    for item in parts:
-        _check_offsets(item)
-    return parts
+    return [_PARTS[part](*arrays) for arrays in zip(*fields, strict=True)]
 
 
-def _check_offsets(part: Any) -> None:
-    """Compiled kernels trust offsets, so a file's are checked here."""
-    if isinstance(part, Signals):
-        return
-    offsets = part.offsets
-    ends = (len(offsets), offsets[0], offsets[-1])
-    if ends != (len(part) + 1, 0, len(part.xy)) or (np.diff(offsets) < 1).any():
-        raise ValueError("its offsets do not match its rows")
+def _check(scene: Scene) -> Scene:
+    """Compiled kernels trust offsets and codes, so a file's are checked here."""
+    tracks, road_map, signals = scene.tracks, scene.road_map, scene.signals
+    same_length = [
+        (tracks.ids, tracks.classes, tracks.size_m, tracks.marked, tracks.offsets[1:]),
+        (tracks.time_s, tracks.xy, tracks.heading_rad),
+        (road_map.kinds, road_map.offsets[1:]),
+        (signals.shapes, signals.time_s, signals.states),
+    ]
+    below = [
+        (tracks.classes, len(AgentClass)),
+        (road_map.kinds, len(Element)),
+        (signals.states, len(Light)),
+        (signals.shapes, len(road_map)),
+    ]
+    sound = (
+        all(len(set(map(len, arrays))) == 1 for arrays in same_length)
+        and all(((codes >= 0) & (codes < limit)).all() for codes, limit in below)
+        and all(np.isfinite(values).all() for values in (tracks.time_s, tracks.xy, road_map.xy))
+        and all(_spans(part.offsets, len(part.xy)) for part in (tracks, road_map))
+    )
+    if not (sound and len(tracks)):
+        raise ValueError(f"the columns of scene {scene.scene_id} contradict each other")
+    return scene
+
+
+def _spans(offsets: IntArray, count: int) -> bool:
+    return bool(offsets[0] == 0 and offsets[-1] == count and (np.diff(offsets) > 0).all())

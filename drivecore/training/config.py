@@ -30,21 +30,21 @@ class TrainConfig:
         checkpoint_every: Steps between checkpoints.
     """
 
-    steps: Count = 6000
-    batch_size: Count = 128
+    steps: Count = 2500
+    batch_size: Count = 256
     seed: Whole = 0
-    optimizer: Literal["adamw", "muon", "sgd"] = "adamw"
-    learning_rate: Positive = 2e-3
-    warmup_steps: Whole = 100
-    decay_steps: Count = 6000
+    optimizer: Literal["muon", "adamw", "sgd"] = "muon"
+    learning_rate: Positive = 4e-3
+    warmup_steps: Whole = 30
+    decay_steps: Count = 2500
     weight_decay: NonNegative = 0.05
     clip_norm: Positive = 5.0
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     xla: Literal["auto", "on", "off"] = "auto"
     strategy: Literal["auto", "mirrored"] = "auto"
     log_every: Count = 50
-    validate_every: Count = 500
-    checkpoint_every: Count = 500
+    validate_every: Count = 250
+    checkpoint_every: Count = 250
 
 
 FREE_ON_RESUME = ("steps", "strategy", "xla", "log_every", "checkpoint_every")

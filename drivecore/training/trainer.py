@@ -11,6 +11,7 @@ import tensorflow as tf
 from drivecore.arrays import Arrays
 from drivecore.errors import UserError
 from drivecore.training.config import TrainConfig
+from drivecore.training.optimizers import make_optimizer
 
 Tensors = dict[str, tf.Tensor]
 
@@ -59,7 +60,7 @@ class Trainer:
                 self.model = task.build_model()
             finally:
                 keras.config.set_dtype_policy(policy)
-            self.optimizer = _make_optimizer(config)
+            self.optimizer = make_optimizer(config)
             self.optimizer.build(self.model.trainable_variables)
         self.average = task.build_model()
         self.average.set_weights(self.model.get_weights())
@@ -160,18 +161,3 @@ def _choose_devices(config: TrainConfig) -> tuple[tf.distribute.Strategy, list[A
     if config.strategy == "auto" and len(devices) == 1:
         return tf.distribute.get_strategy(), devices
     return tf.distribute.MirroredStrategy([device.name for device in devices]), devices
-
-
-def _make_optimizer(config: TrainConfig) -> keras.Optimizer:
-    schedule = keras.optimizers.schedules.CosineDecay(
-        config.learning_rate / (config.warmup_steps + 1),
-        max(1, config.decay_steps - config.warmup_steps),
-        alpha=0.05,
-        warmup_target=config.learning_rate,
-        warmup_steps=config.warmup_steps,
-    )
-    if config.optimizer == "sgd":
-        return keras.optimizers.SGD(schedule)
-    optimizer = keras.optimizers.AdamW(schedule, config.weight_decay, beta_2=0.99)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta", "anchors"])
-    return optimizer

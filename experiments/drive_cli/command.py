@@ -53,7 +53,7 @@ class Command:
 
 def _show_log() -> None:
     handler = logging.StreamHandler(sys.stdout)
-    for package in ("drivecore", "rotr_tf"):
+    for package in ("drivecore", "rotr_tf", "hrnet_maps"):
         logger = logging.getLogger(package)
         logger.handlers = [handler]
         logger.propagate = False

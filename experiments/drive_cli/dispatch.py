@@ -11,11 +11,23 @@ _ROTR_VERBS = {
     "simulate": "make traffic with SUMO on generated roads",
     "ablate": "repeat the paper's experiments on context and heads",
 }
+_HRNET_VERBS = {
+    "train": "train a lane-boundary tracer",
+    "predict": "trace the lane boundaries of LiDAR sweeps",
+    "evaluate": "score a model on labelled or simulated sweeps",
+    "simulate": "make labelled sweeps",
+    "correct": "fix a sweep's boundaries by clicks, and save them as a label",
+}
 
 
 def rotr() -> None:
     """Runs `rotr VERB --flags`."""
     _dispatch("rotr", _ROTR_VERBS)
+
+
+def hrnet() -> None:
+    """Runs `hrnet VERB --flags`."""
+    _dispatch("hrnet", _HRNET_VERBS)
 
 
 def _dispatch(command: str, verbs: dict[str, str]) -> None:

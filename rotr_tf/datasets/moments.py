@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.compiled import kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, AgentClass
 from rotr_tf.config import DataConfig, InputConfig
 from rotr_tf.inputs import motion
-from rotr_tf.inputs.layout import kernel
 from rotr_tf.inputs.table import TrackTable
 
 PARKED_M = 2.0

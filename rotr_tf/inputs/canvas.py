@@ -3,7 +3,7 @@
 import math
 
 from drivecore.arrays import FloatArray, IntArray
-from rotr_tf.inputs.layout import kernel
+from drivecore.compiled import kernel
 
 Rgb = tuple[int, int, int]
 

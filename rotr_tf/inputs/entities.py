@@ -3,9 +3,9 @@
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
+from drivecore.compiled import kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 from rotr_tf.inputs import canvas, layout, motion
-from rotr_tf.inputs.layout import kernel
 from rotr_tf.inputs.table import TrackTable
 from rotr_tf.inputs.view import View, to_frame, to_pixel, turn
 

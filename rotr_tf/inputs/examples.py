@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from drivecore.arrays import Arrays, BoolArray, FloatArray, IntArray
+from drivecore.compiled import kernel
 from drivecore.scene import SAME_TIME_S
 from rotr_tf.config import InputConfig
 from rotr_tf.inputs import entities, layout, motion, roads
-from rotr_tf.inputs.layout import kernel
 from rotr_tf.inputs.table import MapTable, SceneTable, TrackTable
 from rotr_tf.inputs.view import View, to_frame, turn
 

@@ -1,10 +1,6 @@
 """What the channels and columns of the network's inputs hold."""
 
-import numba
 import numpy as np
-
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
-"""Compiles a function that threads can run side by side."""
 
 HISTORY_POINTS = 26
 

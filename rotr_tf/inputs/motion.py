@@ -8,9 +8,9 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray
+from drivecore.compiled import kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 from rotr_tf.inputs import layout
-from rotr_tf.inputs.layout import kernel
 
 VELOCITY_SPAN_S = 0.5
 

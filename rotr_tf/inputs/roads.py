@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
+from drivecore.compiled import kernel
 from drivecore.roadmap import Element, Light
 from rotr_tf.inputs import canvas, layout, motion
-from rotr_tf.inputs.layout import kernel
 from rotr_tf.inputs.table import GROUP, MapTable
 from rotr_tf.inputs.view import View, to_frame, to_pixel
 

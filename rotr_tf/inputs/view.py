@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rotr_tf.inputs.layout import kernel
+from drivecore.compiled import kernel
 
 
 class View(NamedTuple):

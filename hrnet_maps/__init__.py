@@ -1,0 +1,1 @@
+"""Hierarchical Recurrent Attention Networks: lane boundaries from one LiDAR sweep."""

@@ -1,0 +1,135 @@
+import json
+
+import keras
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+from drivecore import storage
+from drivecore.errors import InputError, UserError
+from drivecore.formats import native
+from drivecore.roadmap import Element, RoadMap
+from drivecore.scene import Scene
+from drivecore.training.workdir import Workdir
+from rotr_tf.evaluation import evaluate, training_digests
+from rotr_tf.predictor import Predictor
+from rotr_tf.training import train
+from tests.made_up import TIME_S, csv_text, straight, street, tiny, tracks_of
+
+
+def state(workdir):
+    return Workdir(workdir).load_checkpoint()[1]
+
+
+@pytest.fixture(scope="module")
+def ten_steps(tmp_path_factory, streets):
+    workdir = tmp_path_factory.mktemp("run")
+    train(workdir, tiny(steps=10, checkpoint_every=5, validate_every=5), streets)
+    return workdir
+
+
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, streets, ten_steps):  # F21
+    train(tmp_path, tiny(steps=5, validate_every=5), streets)
+    train(tmp_path, tiny(steps=10, validate_every=5, checkpoint_every=3), streets)
+    progress = json.loads((tmp_path / "progress.json").read_text())
+    assert (progress["step"], progress["resumed_from"]) == (10, 5)
+    resumed = state(tmp_path)
+    assert any(name.startswith("optimizer") for name in resumed)
+    for name, value in state(ten_steps).items():
+        np.testing.assert_array_equal(resumed[name], value, name)
+
+
+def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, ten_steps):
+    copy = tmp_path / "checkpoints"
+    copy.mkdir()
+    for path in (ten_steps / "checkpoints").iterdir():
+        (copy / path.name).write_bytes(path.read_bytes()[: -50 if "10" in path.name else None])
+    assert Workdir(tmp_path).load_checkpoint()[0] == 5
+
+
+def test_contradictions_are_refused(tmp_path, streets, ten_steps):
+    native.write_scenes(tmp_path / "other.scenes", [street(20), street(21)])
+    same = {"steps": 10, "validate_every": 5}
+    with pytest.raises(InputError, match=r"train\.seed was 0 and is now 1.*--init_from"):
+        train(ten_steps, tiny(seed=1, **same), streets)
+    with pytest.raises(InputError, match="data has changed"):
+        train(ten_steps, tiny(**same), tmp_path / "other.scenes")
+    with storage.sole_writer(ten_steps), pytest.raises(InputError, match="another run is writing"):
+        train(ten_steps, tiny(**same), streets)
+
+
+def test_tensorboard_gets_scalars_pictures_and_settings(ten_steps):
+    files = (ten_steps / "tensorboard").iterdir()
+    events = [event for path in files for event in EventFileLoader(str(path)).Load()]
+    assert {value.tag for event in events for value in event.summary.value} >= {
+        *("train/loss", "train/learning_rate", "train/examples_per_second"),
+        *("val_top1_l2_5s/model", "val_top1_l2_5s/constant_velocity", "val_best5_l2_5s/fan"),
+        *("input_channels", "forecasts/0", "_hparams_/session_start_info"),
+    }
+
+
+def test_evaluation_counts_cases_and_admits_training_scenes(streets, ten_steps):
+    report = evaluate(Predictor.load(ten_steps), streets, trained_on=training_digests(ten_steps))
+    assert report.groups["moving"].cases == 8 * 6 * 3
+    assert set(report.groups["moving"].scores) == {"model", "constant velocity", "fan"}
+    assert "6 of these scenes were in the training set" in report.markdown()
+
+
+def test_an_own_encoder_is_trained_saved_and_fine_tuned(tmp_path, streets):
+    encoder = keras.Sequential(
+        [keras.layers.GlobalMaxPooling3D(), keras.layers.Dense(8, name="my")]
+    )
+    train(tmp_path / "a", tiny(), streets, encoder=encoder)
+    train(tmp_path / "b", tiny(horizon_s=3, steps=1), streets, init_from=tmp_path / "a")
+    first, second = (Predictor.load(tmp_path / run).model.encoder.get_layer("my") for run in "ab")
+    assert np.abs(first.bias.numpy()).max() > 0
+    np.testing.assert_allclose(first.kernel.numpy(), second.kernel.numpy(), atol=0.01)
+
+
+def test_too_many_bad_files_stop_training(tmp_path):
+    (tmp_path / "good.csv").write_text(csv_text(street()))
+    (tmp_path / "bad.csv").write_text("track_id,timestamp_ms,agent_type,x,y\n1,0,car,oops")
+    with pytest.raises(InputError, match=r"bad\.csv"):
+        train(tmp_path / "run", tiny(), tmp_path)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(tmp_path, streets):
+    config = tiny(optimizer="sgd", learning_rate=1e9, clip_norm=1e9, steps=20)
+    with pytest.raises(UserError, match="finite"):
+        train(tmp_path, config, streets)
+
+
+def test_cars_exactly_at_rest_keep_training_finite(tmp_path):  # F10
+    paths = {str(car): straight([9 * car, 0], [0, 0]) for car in range(8)}
+    native.write_scenes(tmp_path / "a.scenes", [Scene("s", tracks_of(paths))])
+    train(tmp_path / "run", tiny(steps=300, learning_rate=0.02), tmp_path / "a.scenes")
+    forecasts = Predictor.load(tmp_path / "run").predict(Scene("s", tracks_of(paths)), 3.0)
+    assert np.abs(forecasts.xy[..., 1]).max() < 0.1
+    assert 0.03**2 <= forecasts.covariance[..., 1, 1].min() < 0.2**2
+
+
+def t_junction(side, exits):
+    """A car reaches the junction at 5 s, and leaves to one side."""
+    travelled = 4 * (TIME_S - 5)
+    path = np.stack([np.minimum(travelled, 0), side * np.maximum(travelled, 0)], axis=1)
+    lanes = [[[-40.0, 0], [0, 0]], *([[0.0, 0], [0, 40 * way]] for way in exits)]
+    road_map = RoadMap.from_shapes((Element.LANE, np.array(lane)) for lane in lanes)
+    return Scene(f"{side}{exits}", tracks_of({"car": path}), road_map)
+
+
+@pytest.mark.parametrize("kind", ["gmm_cvae", "grid"])
+def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):  # F12
+    ways = [(1, (1, -1)), (-1, (1, -1)), (1, (1,)), (-1, (-1,))]
+    data = tmp_path / "t.scenes"
+    native.write_scenes(data, [t_junction(*way) for way in ways])
+    length = {"steps": 800, "decay_steps": 800, "validate_every": 800, "batch_size": 32}
+    train(tmp_path / "run", tiny(kind=kind, learning_rate=0.01, code=32, **length), data, data)
+    predictor = Predictor.load(tmp_path / "run")
+
+    def weights(exits):
+        forecasts = predictor.predict(t_junction(1, exits), 4.0)
+        ends, probability = forecasts.xy[0, :, -1], forecasts.probability[0]
+        return [probability[np.hypot(*(ends - [0, 16 * way]).T) < 5].sum() for way in (1, -1)]
+
+    assert weights((1, -1)) == pytest.approx([0.5, 0.5], abs=0.15)
+    assert weights((1,)) == pytest.approx([1, 0], abs=0.15)
