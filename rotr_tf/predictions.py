@@ -149,7 +149,9 @@ class _Pictures:
     def offer(self, scene: Scene, forecasts: Forecasts) -> None:
         if self.drawn >= self.limit:
             return
-        from rotr_tf.plots import images, scenes  # Matplotlib is slow to import.
+        # Matplotlib is slow to import.
+        from drivecore import images
+        from rotr_tf.plots import scenes
 
         # An id comes from a file, so it must not decide where we write.
         name = re.sub(r"[^A-Za-z0-9_-]+", "_", scene.scene_id)[:80]

@@ -5,9 +5,10 @@ import math
 
 import numpy as np
 import tensorflow as tf
-from matplotlib.figure import Figure
 
+from drivecore import images
 from drivecore.scene import Scene
+from drivecore.training.summaries import log_figure
 from rotr_tf.config import RunConfig
 from rotr_tf.datasets import cases
 from rotr_tf.datasets.splits import Subset
@@ -15,7 +16,7 @@ from rotr_tf.evaluation import Scoreboard
 from rotr_tf.frames import channel_names
 from rotr_tf.inputs.examples import Examples, blank_examples, draw
 from rotr_tf.model import Forecaster
-from rotr_tf.plots import images, scenes
+from rotr_tf.plots import scenes
 from rotr_tf.predictor import Predictor
 
 _ENOUGH_MARKED = 200  # With this many marked targets, validation scores nothing else.
@@ -88,8 +89,3 @@ class Validation:
             newest = np.asarray(predictor.model.frames(inputs))[0, -1]
             sheet = images.channel_sheet(newest, channel_names(self._config.model))
             log_figure("input_channels", sheet, step)
-
-
-def log_figure(name: str, figure: Figure, step: int) -> None:
-    """Writes a figure to the default TensorBoard writer."""
-    tf.summary.image(name, images.to_pixels(figure)[None], step)

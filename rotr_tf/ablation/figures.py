@@ -10,13 +10,14 @@ import numpy as np
 import tensorflow as tf
 from upath import UPath
 
+from drivecore import images
 from drivecore.scene import Scene
+from drivecore.training.summaries import log_figure
 from rotr_tf.datasets import cases
 from rotr_tf.datasets.splits import Subset
 from rotr_tf.inputs.examples import draw
-from rotr_tf.plots import images, scenes
+from rotr_tf.plots import scenes
 from rotr_tf.predictor import Predictor
-from rotr_tf.validation import log_figure
 
 _ROWS = 3
 _CANDIDATES = 512

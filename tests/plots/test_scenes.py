@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.path import Path
 
+from drivecore.images import to_pixels
 from drivecore.roadmap import Element, Light, RoadMap, Signals
 from drivecore.scene import Scene, Tracks
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.plots import style
 from rotr_tf.plots.heat import time_colours
-from rotr_tf.plots.images import to_pixels
 from rotr_tf.plots.scenes import comparison_figure, forecast_figure, heat_map_figure
 from rotr_tf.plots.trajectories import ellipses
 from rotr_tf.plots.view import WIDEST_M, View

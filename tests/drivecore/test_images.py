@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.image import imread
 
-from rotr_tf.plots.images import channel_sheet, save_png, to_pixels
+from drivecore.images import channel_sheet, save_png, to_pixels
 
 
 def test_a_saved_png_holds_the_figures_pixels(tmp_path):
