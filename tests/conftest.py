@@ -21,3 +21,28 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROTR_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="session")
+def two_cpus():
+    """Splits the CPU into two logical devices, which must precede TensorFlow's first operation."""
+    import tensorflow as tf
+
+    cpu = tf.config.list_physical_devices("CPU")[0]
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def two_cpus_first(request):
+    if any("two_cpus" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("two_cpus")
+
+
+@pytest.fixture(scope="session")
+def streets(tmp_path_factory):
+    from drivecore.formats import native
+    from tests.made_up import street
+
+    path = tmp_path_factory.mktemp("streets") / "streets.scenes"
+    native.write_scenes(path, [street(seed, place=f"town{seed}") for seed in range(8)])
+    return path

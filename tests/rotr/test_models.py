@@ -55,7 +55,7 @@ def test_the_registry_has_every_preset_and_head():
 
 
 @EVERY_MODEL
-def test_two_devices_under_xla_take_the_step_of_one(name, streets):  # F19
+def test_two_devices_under_xla_take_the_step_of_one(name, streets, two_cpus):  # F19
     weights = []
     for changes in ({}, {"strategy": "mirrored", "xla": "on"}):
         config = config_of(name, optimizer="sgd", learning_rate=0.01, steps=2, **changes)
