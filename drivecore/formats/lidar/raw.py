@@ -1,0 +1,53 @@
+"""Headerless rows of float32: KITTI's `.bin` and nuScenes' `.pcd.bin`."""
+
+from pathlib import Path
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+from drivecore.formats.lidar.fields import Fields, require_count
+
+KITTI_COLUMNS = 4
+NUSCENES_COLUMNS = 5
+
+_FARTHEST_M = 1e8  # Beyond any map projection: such values are other bytes read as floats.
+_SAMPLE = 6000  # Values that are enough to tell a layout.
+
+
+def read_fields(path: Path, columns: int) -> Fields:
+    """Returns x, y, z and intensity, and every column from the fourth on under its number."""
+    size = path.stat().st_size
+    require_count(size // (4 * columns))
+    values = np.fromfile(path, "<f4")
+    hint = "--bin_columns gives another layout; nuScenes' files must end in .pcd.bin"
+    if size % (4 * columns):
+        raise ValueError(f"is cut short, or is not rows of {columns} float32 values ({hint})")
+    rows = values.reshape(-1, columns)
+    with np.errstate(invalid="ignore"):
+        if np.mean(np.abs(rows[:, :3]) > _FARTHEST_M) > 0.05:
+            raise ValueError("does not hold float32 coordinates")
+        if (likely := _other_layout(values[:_SAMPLE], columns, len(values))) is not None:
+            raise ValueError(f"seems to have {likely} values a point, not {columns} ({hint})")
+    fields = dict(zip(("x", "y", "z", "intensity"), rows.T, strict=False))
+    if columns == NUSCENES_COLUMNS and np.array_equal(rows[:, 4], np.round(rows[:, 4])):
+        fields["ring"] = rows[:, 4]
+    return fields | {str(column): rows[:, column] for column in range(3, columns)}
+
+
+def _other_layout(sample: FloatArray, columns: int, total: int) -> int | None:
+    """Returns the true width of rows that were cut at the wrong one, which the size cannot tell.
+
+    Cut wrongly, every column is a blend of coordinates and intensities. Cut rightly, each has a
+    spread of its own, and the product of the spreads is far smaller.
+    """
+    sample = np.nan_to_num(sample.astype(np.float64), posinf=0.0, neginf=0.0)
+
+    def log_spread(width: int) -> float:
+        rows = sample[: len(sample) // width * width].reshape(-1, width)
+        return float(np.log(rows.std(axis=0) + 1e-3).mean())
+
+    widths = [width for width in range(3, 9) if total % width == 0 and total >= 12 * width]
+    if columns not in widths:
+        return None
+    best = min(widths, key=lambda width: log_spread(width) + 0.02 * width)
+    return best if best % columns and log_spread(best) < log_spread(columns) - 0.5 else None

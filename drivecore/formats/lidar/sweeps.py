@@ -1,0 +1,122 @@
+"""Finds sweeps under a path, and reads one in whichever format its name says."""
+
+import collections
+import dataclasses
+import os
+import re
+from pathlib import Path
+
+from drivecore.errors import InputError
+from drivecore.formats.folders import walk
+from drivecore.formats.guards import reading
+from drivecore.formats.lidar import feather, raw
+from drivecore.formats.lidar.fields import MAX_BYTES, Fields, to_sweep
+from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.sweep import Sweep
+
+SUFFIXES = (".pcd.bin", ".bin", ".feather", ".ply", ".pcd", ".las", ".laz")
+
+
+def find_sweeps(path: str | os.PathLike[str]) -> list[Path]:
+    """Returns the file itself, or the sweeps below a folder, folder by folder in order of time.
+
+    Names are ordered by the numbers in them, so that 9 precedes 10. Hidden files, workdirs, and
+    tables of poses, boxes and calibration are passed over.
+
+    Raises:
+        InputError: If there is no sweep.
+    """
+    root = Path(path)
+    if not root.exists():
+        raise InputError(root, "does not exist")
+    if not root.is_dir():
+        _require_suffix(root)
+        return [root]
+    found = [
+        folder / name
+        for folder, names in walk(root)
+        for name in sorted(names, key=_natural_order)
+        if _is_sweep(folder / name)
+    ]
+    if not found:
+        raise InputError(root, f"holds no LiDAR sweep ({', '.join(SUFFIXES)})")
+    return found
+
+
+def read_sweep(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPTIONS) -> Sweep:
+    """Reads one sweep, whose id is the file's stem. It comes without a pose.
+
+    Raises:
+        InputError: If the file is damaged, too large, or has no intensity.
+    """
+    path = Path(path)
+    with reading(path, MAX_BYTES):
+        suffix = _require_suffix(path)
+        options = dataclasses.replace(options, forward=forward_axis(path, options))
+        return to_sweep(stem_of(path), _read_fields(path, suffix, options), options)
+
+
+def forward_axis(path: Path, options: SweepOptions) -> str:
+    """Returns the axis of a file that points ahead."""
+    return options.forward or ("y" if _suffix_of(path) == ".pcd.bin" else "x")
+
+
+def stem_of(path: Path) -> str:
+    """Returns a sweep's name without its suffix, both parts of `.pcd.bin` included."""
+    return path.name[: len(path.name) - len(_suffix_of(path))]
+
+
+def sweep_ids(paths: list[Path]) -> list[str]:
+    """Returns a different name for each sweep: its stem, with folders where stems collide.
+
+    Folders are joined by `/`. Sweeps that differ only in format keep their suffix.
+    """
+    stems = [stem_of(path) for path in paths]
+    if len(set(stems)) == len(stems):
+        return stems
+    places = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - links stay links.
+    root = os.path.commonpath([place.parent for place in places])
+    choices = [
+        (
+            stem,
+            (place.parent.relative_to(root) / stem).as_posix(),
+            place.relative_to(root).as_posix(),
+        )
+        for stem, place in zip(stems, places, strict=True)
+    ]
+    uses = collections.Counter(name for names in choices for name in set(names))
+    return [next((name for name in names if uses[name] == 1), names[-1]) for names in choices]
+
+
+def _read_fields(path: Path, suffix: str, options: SweepOptions) -> Fields:
+    match suffix:
+        case ".bin":
+            return raw.read_fields(path, options.bin_columns or raw.KITTI_COLUMNS)
+        case ".pcd.bin":
+            return raw.read_fields(path, options.bin_columns or raw.NUSCENES_COLUMNS)
+        case _:
+            return feather.read_fields(path)
+
+
+def _suffix_of(path: Path) -> str:
+    return next((suffix for suffix in SUFFIXES if path.name.lower().endswith(suffix)), "")
+
+
+def _require_suffix(path: Path) -> str:
+    if not (suffix := _suffix_of(path)):
+        raise InputError(path, f"is not a LiDAR sweep: those end in {', '.join(SUFFIXES)}")
+    return suffix
+
+
+def _is_sweep(path: Path) -> bool:
+    suffix = _suffix_of(path)
+    if suffix != ".feather" or path.parent.name == "lidar":
+        return bool(suffix)
+    try:
+        return "x" in map(str.lower, feather.column_names(path))
+    except (OSError, ValueError):
+        return True  # Damaged, which reading it will report.
+
+
+def _natural_order(name: str) -> list[str | int]:
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]

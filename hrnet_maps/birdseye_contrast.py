@@ -1,0 +1,117 @@
+"""Measures how bright each ground return is, in a way that is the same for every sensor.
+
+The lasers of one sensor can differ by as much as paint differs from asphalt. So a return is
+compared only with its neighbours on the same ring, and the difference is stated in units of the
+sweep's own noise. Rings are recovered from elevation angles: neither the order of the points nor
+a laser number is used. A cloud without rings simply gets neighbours at the same range.
+"""
+
+import numpy as np
+
+from drivecore.arrays import FloatArray, IntArray
+from drivecore.compiled import kernel
+
+_SENSOR_HEIGHT_M = 1.8  # Assumed. Another height relabels the rings, and hardly bends them.
+_RING_STEP = 0.002  # In the tangent of the angle below the horizon: a third of KITTI's spacing.
+_HIGHEST_RING, _RINGS = -0.1, 400
+_SECTORS = 256  # Over the half circle ahead.
+_SECTOR_RAD = np.pi / _SECTORS
+_AROUND_M = 2.0  # The surface around a return: this far along its ring, to each side.
+_BESIDE_FROM_M, _BESIDE_TO_M = 0.15, 0.9  # The surface beside a painted line.
+_CLIP = 2.0  # In units of noise: anything brighter may be paint, and is not background.
+
+
+def ring_contrast(
+    xyz: FloatArray, intensity: FloatArray, ground_z_m: float
+) -> tuple[FloatArray, FloatArray]:
+    """Compares ground returns with their neighbours.
+
+    Args:
+        xyz: [point, xyz] returns from the ground, float32, with x >= 0.
+        intensity: [point] on any scale.
+        ground_z_m: The ground's z under the sensor.
+
+    Returns:
+        Two [point] arrays in units of the noise. `excess` is the brightness over the surface
+        around. `ridge` is the brightness over the brighter of the two sides, so it is large on a
+        line and not at the edge of a bright verge.
+    """
+    if len(xyz) == 0 or intensity.min() == intensity.max():
+        return np.zeros(len(xyz), np.float32), np.zeros(len(xyz), np.float32)
+    value = (intensity - intensity.min()) / np.ptp(intensity)
+    x, y, z = np.ascontiguousarray(xyz.T)
+    range_m = np.maximum(np.sqrt(x * x + y * y), 0.5)
+    below_horizon = (ground_z_m + _SENSOR_HEIGHT_M - z) / range_m
+    ring = np.clip((below_horizon - _HIGHEST_RING) / _RING_STEP, 0, _RINGS - 2)
+    sector = np.minimum((np.arctan2(x, y) / _SECTOR_RAD).astype(np.int32), _SECTORS - 1)
+    return _contrast(value, ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m))
+
+
+@kernel
+def _contrast(
+    value: FloatArray, ring: FloatArray, sector: IntArray, sectors_per_m: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Finds each return's background twice: the second time without the paint."""
+    counts = _running_sums(np.ones_like(value), ring, sector)
+    sums = _running_sums(value, ring, sector)
+    excess, ridge = np.empty_like(value), np.empty_like(value)
+    for point in range(len(value)):
+        row, at = int(ring[point] + 0.5), sector[point]
+        reach = int(_AROUND_M * sectors_per_m[point]) + 2
+        excess[point] = value[point] - _mean(sums, counts, row, at - reach, at + reach, 0.0)
+
+    clip = np.float32(_CLIP * _noise(excess))
+    sums = _running_sums(value - np.maximum(excess - clip, np.float32(0)), ring, sector)
+    for point in range(len(value)):
+        row, at = int(ring[point] + 0.5), sector[point]
+        reach = int(_AROUND_M * sectors_per_m[point]) + 2
+        near = int(_BESIDE_FROM_M * sectors_per_m[point]) + 1
+        far = int(_BESIDE_TO_M * sectors_per_m[point]) + 2
+        around = _mean(sums, counts, row, at - reach, at + reach, 0.0)
+        left = _mean(sums, counts, row, at - far, at - near, around)
+        right = _mean(sums, counts, row, at + near, at + far, around)
+        excess[point] = value[point] - around
+        ridge[point] = value[point] - max(left, right)
+    per_noise = np.float32(1 / _noise(excess))
+    return excess * per_noise, ridge * per_noise
+
+
+@kernel
+def _running_sums(value: FloatArray, ring: FloatArray, sector: IntArray) -> FloatArray:
+    """Returns [sector + 1, ring] the sum of the values in all earlier sectors."""
+    sums = np.zeros((_SECTORS + 1, _RINGS), np.float32)
+    for point in range(len(value)):
+        row = int(ring[point])
+        upper = (ring[point] - row) * value[point]
+        sums[sector[point] + 1, row] += value[point] - upper
+        sums[sector[point] + 1, row + 1] += upper
+    for at in range(_SECTORS):
+        before, after = sums[at], sums[at + 1]
+        for row in range(_RINGS):
+            after[row] += before[row]
+    return sums
+
+
+@kernel
+def _mean(
+    sums: FloatArray, counts: FloatArray, row: int, first: int, last: int, if_empty: float
+) -> float:
+    """Returns the mean value in the sectors `first` to `last` of a ring."""
+    start, stop = min(max(first, 0), _SECTORS), min(max(last + 1, 0), _SECTORS)
+    count = counts[stop, row] - counts[start, row]
+    lacking = max(0.5 - count, 0.0)
+    return (sums[stop, row] - sums[start, row] + lacking * if_empty) / (count + lacking)
+
+
+@kernel
+def _noise(excess: FloatArray) -> float:
+    """Estimates a standard deviation that ignores paint, and survives quantised intensities."""
+    limit, mean, floor = np.inf, 0.0, 1e-5
+    for _ in range(4):
+        total = 0.0
+        for value in excess:
+            total += min(abs(value), limit)
+        mean = total / len(excess)
+        floor = max(floor, 0.3 * mean)  # Where asphalt has no noise, rounding must not become it.
+        limit = 2.5 * mean
+    return 1.3 * max(mean, floor)
