@@ -187,7 +187,7 @@ class DataConfig:
     hide_others: Share = 0.05
     cut_history: Share = 0.1
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.15
-    val_cases: Count = 2048
+    val_cases: Count = 1024
     open_shards: Count = 16
 
 

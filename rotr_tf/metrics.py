@@ -78,7 +78,7 @@ def _likelihood_metrics(offset: FloatArray, covariance: FloatArray, weight: Floa
 
 
 def _ellipse_metrics(path: FloatArray, covariance: FloatArray) -> Values:
-    """Describes the last 90% ellipse of [case, step, xy]: its area, and whether it lies along it."""
+    """Returns the last 90% ellipse's area, and whether it lies along [case, step, xy]."""
     last_step = np.diff(path, axis=1, prepend=0)[:, -1]
     variances, axes = np.linalg.eigh(covariance)
     along = np.abs((axes[..., 1] * last_step).sum(axis=-1))

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import logging
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
@@ -86,7 +87,7 @@ class ForecastTask:
 
     config: RunConfig
     stream: ExampleStream
-    validation: Validation
+    validation: Callable[[Forecaster, int], float]
     encoder: keras.Layer | None = None
     source: Forecaster | None = None
 

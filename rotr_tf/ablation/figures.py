@@ -53,7 +53,7 @@ def write_figures(
 def _telling_cases(
     subset: Subset, better: Predictor, worse: Predictor | None
 ) -> list[tuple[Scene, int, float]]:
-    """Returns cases of different scenes where `better` gains most over `worse`, or its own top-1."""
+    """Returns cases, one a scene, where `better` gains most over `worse` or its own top-1."""
     found = next(cases.find_cases(subset, better.inputs, ("vehicle",)))
     sample = np.random.default_rng(0).permutation(len(found.requests))[:_CANDIDATES]
     requests = found.requests[sample]

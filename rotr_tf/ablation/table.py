@@ -42,8 +42,8 @@ def markdown(summary: Mapping[str, Any]) -> str:
     rows += [_row(name, scores, "model") for name, scores in variants.items()]
     moving, turning = (first.get(f"{g}/cases", {"mean": 0})["mean"] for g in ("moving", "turning"))
     return (
-        f"Errors in metres on {moving:,.0f} moving vehicles, {turning:,.0f} of them turning, at the "
-        "horizon unless stated; mean ± standard deviation over seeds.\n\n"
+        f"Errors in metres on {moving:,.0f} moving vehicles, {turning:,.0f} of them turning, at "
+        "the horizon unless stated; mean ± standard deviation over seeds.\n\n"
         f"{markdown_table(['variant', *_COLUMNS], rows)}\n"
     )
 

@@ -2,9 +2,12 @@
 
 import math
 
+from numpy import uintp
+
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import kernel
 
+Pair = tuple[float, float]
 Rgb = tuple[int, int, int]
 
 
@@ -15,11 +18,35 @@ def colour_of(palette: IntArray, index: int) -> Rgb:
 
 
 @kernel
-def dot(image: IntArray, column: float, row: float, channel: int, colour: Rgb) -> None:
-    """Colours the pixel that holds a point, in the three channels from `channel` on."""
-    if -0.5 <= column < image.shape[1] - 0.5 and -0.5 <= row < image.shape[0] - 0.5:
-        for offset in range(3):
-            image[int(row + 0.5), int(column + 0.5), channel + offset] = colour[offset]
+def box(image: IntArray, centre: Pair, axis: Pair, size: Pair, colour: Rgb) -> None:
+    """Colours, in the first three channels, a box's centre pixel and those with centres in it.
+
+    A box is where two strips cross, so each row's span follows without a search for edges.
+
+    Args:
+        image: Contiguous.
+        centre: (column, row).
+        axis: Unit vector along its length.
+        size: (length, width) in pixels.
+        colour: Its red, green and blue.
+    """
+    (rows, columns, channels), (x, y), (cos, sin) = image.shape, centre, axis
+    half_height = (abs(sin) * size[0] + abs(cos) * size[1]) / 2
+    per_cos, per_sin = 1 / (cos if cos else 1e-12), 1 / (sin if sin else 1e-12)
+    along, across = abs(per_cos) * size[0] / 2, abs(per_sin) * size[1] / 2
+    red, green, blue = colour
+    for row in range(_clamp(y - half_height, rows), _clamp(y + half_height, rows)):
+        one, other = x - (row - y) * sin * per_cos, x + (row - y) * cos * per_sin
+        first = _clamp(max(one - along, other - across), columns)
+        end = _clamp(min(one + along, other + across), columns)
+        # Unsigned, so that Numba does not test each index for wrapping round.
+        at = uintp((row * columns + first) * channels)
+        for _ in range(end - first):
+            image.flat[at], image.flat[at + uintp(1)], image.flat[at + uintp(2)] = red, green, blue
+            at += uintp(channels)
+    if -0.5 <= x < columns - 0.5 and -0.5 <= y < rows - 0.5:
+        for channel in range(3):
+            image[int(y + 0.5), int(x + 0.5), channel] = colour[channel]
 
 
 @kernel

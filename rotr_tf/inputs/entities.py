@@ -5,7 +5,7 @@ import numpy as np
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
-from rotr_tf.inputs import canvas, layout, motion
+from rotr_tf.inputs import canvas, kalman, layout, motion
 from rotr_tf.inputs.table import TrackTable
 from rotr_tf.inputs.view import View, to_frame, to_pixel, turn
 
@@ -68,9 +68,11 @@ def list_entities(
     time_s, xy, offsets, heading_rad = tracks.time_s, tracks.xy, tracks.offsets, tracks.heading_rad
     size_m, classes = tracks.size_m, tracks.classes
     states = np.empty((len(frame_s), layout.ENTITY_COLUMNS))
+    rows = [seen_rows(time_s, offsets[t], offsets[t + 1], since_s, frame_s[-1]) for t in chosen]
+    schedule = kalman.new_schedule(max([end - first for first, end in rows]))
     for entity, track in enumerate(chosen):
-        first, end = seen_rows(time_s, offsets[track], offsets[track + 1], since_s, frame_s[-1])
-        motion.filter_track(time_s, xy, heading_rad, first, end, frame_s, states)
+        first, end = rows[entity]
+        kalman.filter_track(time_s, xy, heading_rad, first, end, frame_s, schedule, states)
         if entity == 0:  # The target is at the origin, however old its last observation.
             states[-1, layout.X], states[-1, layout.Y], states[-1, layout.VALID] = view.x, view.y, 1
         for frame in range(len(frame_s)):
@@ -99,9 +101,8 @@ def seen_rows(
 
 
 @kernel
-def draw_boxes(image: IntArray, entities: FloatArray, view: View, scratch: FloatArray) -> None:
+def draw_boxes(image: IntArray, entities: FloatArray, view: View) -> None:
     """Draws [entity, column] as oriented boxes coloured by class, the nearest on top."""
-    corners, cuts = scratch[:, :2], scratch[:, 2]
     for entity in range(len(entities) - 1, -1, -1):
         if not entities[entity, layout.VALID]:
             continue
@@ -110,13 +111,6 @@ def draw_boxes(image: IntArray, entities: FloatArray, view: View, scratch: Float
         length, width = entities[entity, layout.LENGTH], entities[entity, layout.WIDTH]
         if cos == 0 and sin == 0:  # Without a heading, a square claims none.
             cos, length = 1.0, width
-        for corner in range(4):
-            along = length * (0.5 if corner < 2 else -0.5)
-            across = width * (0.5 if 0 < corner < 3 else -0.5)
-            corners[corner, 0], corners[corner, 1] = to_pixel(
-                view, x + along * cos - across * sin, y + along * sin + across * cos
-            )
         colour = canvas.colour_of(layout.CLASS_RGB, int(entities[entity, layout.CLASS]))
-        canvas.fill(image, corners, 4, 0, colour, cuts)
-        column, row = to_pixel(view, x, y)
-        canvas.dot(image, column, row, 0, colour)  # A box may be smaller than a pixel.
+        size_px = length * view.px_per_m, width * view.px_per_m
+        canvas.box(image, to_pixel(view, x, y), (float(cos), -float(sin)), size_px, colour)

@@ -174,7 +174,7 @@ def _draw_rows(
         shapes = np.empty(0, np.int64)
         if request["road_map"]:
             shapes = roads.shapes_in_view(maps, scene, view, size_px[0], size_px[1])
-        longest = 4
+        longest = 0
         for shape in shapes:
             longest = max(longest, maps.offsets[shape + 1] - maps.offsets[shape])
         scratch = np.empty((longest, 3))
@@ -186,7 +186,7 @@ def _draw_rows(
             if frame and len(shapes):
                 _copy(raster[0].reshape(-1), raster[frame].reshape(-1))
             roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
-            entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view, scratch)
+            entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view)
 
 
 @kernel

@@ -10,7 +10,6 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.compiled import kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
-from rotr_tf.inputs import layout
 
 VELOCITY_SPAN_S = 0.5
 
@@ -20,11 +19,6 @@ LABEL_SLACK_S = 0.05
 # Neither is a round number, which made-up tracks would hit exactly.
 _CLEAR_CHORD_M = 1.23
 _FAINT_CHORD_M = 0.31
-
-_POSITION_VARIANCE = 0.15**2
-_FIRST_VELOCITY_VARIANCE = 20.0**2
-_FIRST_ACCELERATION_VARIANCE = 1.5**2
-_JERK_DENSITY = 2.0
 
 
 @kernel
@@ -105,69 +99,3 @@ def direction(
     if chord_m < _CLEAR_CHORD_M and np.isfinite(heading_rad[last]):
         return math.cos(heading_rad[last]), math.sin(heading_rad[last])
     return (dx / chord_m, dy / chord_m) if chord_m >= _FAINT_CHORD_M else (0.0, 0.0)
-
-
-@kernel
-def filter_track(
-    time_s: FloatArray,
-    xy: FloatArray,
-    heading_rad: FloatArray,
-    first: int,
-    end: int,
-    frame_s: FloatArray,
-    states: FloatArray,
-) -> None:
-    """Runs a constant-acceleration Kalman filter, and notes its state at each frame.
-
-    Both axes have the same covariance, so one symmetric 3 x 3 matrix serves.
-
-    Args:
-        time_s: [row] of all tracks.
-        xy: [row, xy].
-        heading_rad: [row].
-        first: The track's first row to use.
-        end: One past its last.
-        frame_s: [frame] rising times.
-        states: [frame, column] output in the world frame. `VALID` is 0 where the track is absent.
-    """
-    x, y = xy[first, 0], xy[first, 1]
-    vx = vy = ax = ay = pv = pa = va = dt = 0.0
-    pp, vv, aa = _POSITION_VARIANCE, _FIRST_VELOCITY_VARIANCE, _FIRST_ACCELERATION_VARIANCE
-    row = first
-    for frame in range(len(frame_s)):
-        while row + 1 < end and time_s[row + 1] <= frame_s[frame] + SAME_TIME_S:
-            row += 1
-            dt = time_s[row] - time_s[row - 1]
-            half = 0.5 * dt * dt
-            x, y = x + dt * vx + half * ax, y + dt * vy + half * ay
-            vx, vy = vx + dt * ax, vy + dt * ay
-            jerk = _JERK_DENSITY * dt
-            with_p, with_v = pp + dt * pv + half * pa, pv + dt * vv + half * va
-            with_a = pa + dt * va + half * aa
-            pp = with_p + dt * with_v + half * with_a + jerk * half * half * 0.2
-            pv = with_v + dt * with_a + jerk * half * dt * 0.25
-            pa = with_a + jerk * half * (1 / 3)
-            vv += 2 * dt * va + dt * dt * aa + jerk * half * (2 / 3)
-            va += dt * aa + jerk * dt * 0.5
-            aa += jerk
-
-            precision = 1.0 / (pp + _POSITION_VARIANCE)
-            gain_p, gain_v, gain_a = pp * precision, pv * precision, pa * precision
-            off_x, off_y = xy[row, 0] - x, xy[row, 1] - y
-            x, vx, ax = x + gain_p * off_x, vx + gain_v * off_x, ax + gain_a * off_x
-            y, vy, ay = y + gain_p * off_y, vy + gain_v * off_y, ay + gain_a * off_y
-            vv, va, aa = vv - gain_v * pv, va - gain_v * pa, aa - gain_a * pa
-            pp, pv, pa = pp - gain_p * pp, pv - gain_p * pv, pa - gain_p * pa
-
-        age_s = frame_s[frame] - time_s[row]
-        present = -SAME_TIME_S <= age_s <= min(LONGEST_GAP_S, max(0.25, 1.5 * dt))
-        states[frame, layout.VALID] = present
-        states[frame, layout.X] = xy[row, 0] + age_s * vx
-        states[frame, layout.Y] = xy[row, 1] + age_s * vy
-        states[frame, layout.VX], states[frame, layout.VY] = vx, vy
-        states[frame, layout.AX], states[frame, layout.AY] = ax, ay
-        states[frame, layout.POSITION_COV] = math.sqrt(2) * pp
-        states[frame, layout.VELOCITY_COV] = math.sqrt(2) * vv
-        states[frame, layout.ACCELERATION_COV] = math.sqrt(2) * aa
-        cos, sin = direction(time_s, xy, heading_rad, first, row + 1)
-        states[frame, layout.COS], states[frame, layout.SIN] = cos, sin

@@ -40,7 +40,7 @@ def within_a_pixel(ours, theirs):
 
 
 def test_the_papers_twenty_channels_agree_with_opencv():
-    scenes = native.read_scenes(min((bundled.TRAFFIC / "train").iterdir()))
+    scenes = native.read_scenes(min((bundled.TRAFFIC / "train").glob("*.scenes")))
     mapped = sorted(scenes, key=lambda scene: -len(scene.signals.shapes))[:3]
     states = StateChannels((PAPER.rows, PAPER.columns), PAPER.origin_px)
     assert len(channel_names(PRESETS["paper"].model)) == 20
