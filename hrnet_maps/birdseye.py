@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from drivecore.arrays import BoolArray, FloatArray
+from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.compiled import kernel
 from drivecore.configs import Count, Positive
 from drivecore.errors import InputError, UserError
@@ -16,9 +16,10 @@ from hrnet_maps.ground import find_ground
 Channel = Literal["intensity", "contrast", "occupancy", "height", "obstacle"]
 CHANNELS: tuple[Channel, ...] = get_args(Channel)
 
-_KNEE = 5.0  # In units of noise. Brighter paint saturates, so it looks alike on all sensors.
+_KNEE = 4.0  # In units of noise. Brighter paint saturates, so it looks alike on all sensors.
 _ASPHALT = 0.2  # In the intensity channel, which must tell asphalt from no return.
 _KERB_M = 0.15
+_ENOUGH_RETURNS = 8.0  # Beyond this, what remains in a pixel is the road's texture and not noise.
 _FULL_WEIGHT = 0.5  # A pixel with less of a return than this fades towards zero.
 
 
@@ -29,7 +30,7 @@ class BirdseyeConfig:
     Every channel is zero where nothing was seen:
 
     - `intensity`, 0 to 1: brightness with each laser's bias removed. Asphalt is 0.2.
-    - `contrast`, -1 to 1: brightness over both sides, so lines show and verges' edges do not.
+    - `contrast`, 0 to 1: brightness over both sides, so lines show and verges' edges do not.
     - `occupancy`, 0 to 1: whether the ground gave a return.
     - `height`, -1 to 1: the return's height above the smoothed ground, in units of 15 cm.
     - `obstacle`, 0 to 1: whether something stands there.
@@ -42,11 +43,11 @@ class BirdseyeConfig:
         channels: Which of the above, in order.
     """
 
-    rows: Count = 192
-    columns: Count = 384
+    rows: Count = 96
+    columns: Count = 480
     ahead_m: Positive = 48.0
     side_m: Positive = 24.0
-    channels: tuple[Channel, ...] = ("contrast", "intensity", "occupancy", "height", "obstacle")
+    channels: tuple[Channel, ...] = ("contrast", "occupancy", "height", "obstacle")
 
     def __post_init__(self) -> None:
         if not self.channels or not set(self.channels) <= set(CHANNELS):
@@ -97,17 +98,26 @@ def birdseye(sweep: Sweep, config: BirdseyeConfig) -> FloatArray:
     on_ground = np.flatnonzero(ground.on_ground)
     road = xyz.take(on_ground, axis=0)
     excess, ridge = ring_contrast(road, intensity[on_ground], ground.z_at_car_m)
-    values = {
-        "intensity": np.maximum(_ASPHALT + (1 - _ASPHALT) * _saturate(excess), 0),
-        "contrast": _saturate(ridge),
-        "occupancy": np.ones_like(excess),
-        "height": np.clip(ground.height_m[on_ground] / _KERB_M, -1, 1),
-        "obstacle": np.zeros_like(excess),
-    }
     view = (float(config.ahead_m), float(config.side_m))
-    _splat(road, np.stack([values[name] for name in config.channels], axis=-1), *view, image)
-    if "obstacle" in config.channels:
-        _mark(xyz, ground.standing, *view, image[..., config.channels.index("obstacle")])
+    values = np.stack([excess, ridge, ground.height_m[on_ground]], axis=-1)
+    seen, returns, means = _splat(road, values, *view, config.rows, config.columns)
+    occupancy = np.minimum(returns / _FULL_WEIGHT, 1)
+    # Noise averages out where a pixel has several returns, so a faint line counts for more there.
+    evidence = np.sqrt(np.minimum(returns, _ENOUGH_RETURNS))
+    pixels = image.reshape(-1, len(config.channels))
+    for index, name in enumerate(config.channels):
+        match name:
+            case "intensity":
+                brightness = _ASPHALT + (1 - _ASPHALT) * _saturate(means[0])
+                pixels[seen, index] = occupancy * np.maximum(brightness, _ASPHALT / 4)
+            case "contrast":
+                pixels[seen, index] = occupancy * np.maximum(_saturate(means[1] * evidence), 0)
+            case "occupancy":
+                pixels[seen, index] = occupancy
+            case "height":
+                pixels[seen, index] = occupancy * np.clip(means[2] / _KERB_M, -1, 1)
+            case "obstacle":
+                _mark(xyz, ground.standing, *view, image[..., index])
     return image
 
 
@@ -159,12 +169,17 @@ def _crop(
 
 @kernel
 def _splat(
-    xyz: FloatArray, values: FloatArray, ahead_m: float, side_m: float, image: FloatArray
-) -> None:
-    """Fills a blank image with bilinearly weighted means of [point, channel] values."""
-    rows, columns, channels = image.shape
+    xyz: FloatArray, values: FloatArray, ahead_m: float, side_m: float, rows: int, columns: int
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Shares each point's [point, kind] values among four pixels.
+
+    Returns:
+        For the pixels that got a share: [pixel] flat indices, [pixel] how many points' worth they
+        got, and [kind, pixel] the weighted means.
+    """
+    kinds = values.shape[1]
     rows_per_m, columns_per_m = rows / ahead_m, columns / (2 * side_m)
-    weights = np.zeros((rows, columns), np.float32)
+    sums = np.zeros((rows * columns, kinds + 1), np.float32)
     for point in range(len(xyz)):
         row = (ahead_m - xyz[point, 0]) * rows_per_m - 0.5
         column = (side_m - xyz[point, 1]) * columns_per_m - 0.5
@@ -172,15 +187,16 @@ def _splat(
         for i in range(max(top, 0), min(top + 2, rows)):
             for j in range(max(left, 0), min(left + 2, columns)):
                 weight = np.float32((1 - abs(row - i)) * (1 - abs(column - j)))
-                weights[i, j] += weight
-                for channel in range(channels):
-                    image[i, j, channel] += weight * values[point, channel]
-    for i in range(rows):
-        for j in range(columns):
-            if weights[i, j] > 0:
-                scale = 1 / max(weights[i, j], _FULL_WEIGHT)
-                for channel in range(channels):
-                    image[i, j, channel] *= scale
+                sums[i * columns + j, kinds] += weight
+                for kind in range(kinds):
+                    sums[i * columns + j, kind] += weight * values[point, kind]
+    seen = np.flatnonzero(sums[:, kinds] > 0)
+    returns, means = np.empty(len(seen), np.float32), np.empty((kinds, len(seen)), np.float32)
+    for index, pixel in enumerate(seen):
+        returns[index] = sums[pixel, kinds]
+        for kind in range(kinds):
+            means[kind, index] = sums[pixel, kind] / returns[index]
+    return seen, returns, means
 
 
 @kernel

@@ -17,7 +17,7 @@ _HIGHEST_RING, _RINGS = -0.1, 400
 _SECTORS = 256  # Over the half circle ahead.
 _SECTOR_RAD = np.pi / _SECTORS
 _AROUND_M = 2.0  # The surface around a return: this far along its ring, to each side.
-_BESIDE_FROM_M, _BESIDE_TO_M = 0.15, 0.9  # The surface beside a painted line.
+_BESIDE_FROM_M, _BESIDE_TO_M = 0.12, 0.5  # The surface beside a painted line.
 _CLIP = 2.0  # In units of noise: anything brighter may be paint, and is not background.
 
 
