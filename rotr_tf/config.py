@@ -117,6 +117,7 @@ class HeadConfig:
         decoder: All steps at once, or one by one from a GRU.
         residual: Whether forecasts start from constant velocity.
         distance_weight: Weight of the mean error in metres, added to the Gaussian heads' loss.
+        nearest_weight: Weight of the nearest mode's mean error, added to the exact sum's.
         width: Of the hidden layer that decodes a latent category, and of the GRU.
         modes: Latent categories, or trajectories sampled from the grids.
         latent: The `exact` sum over categories, or the paper's bound with a `sampled` one.
@@ -132,6 +133,7 @@ class HeadConfig:
     decoder: Literal["one_shot", "gru"] = "one_shot"
     residual: bool = True
     distance_weight: NonNegative = 1.0
+    nearest_weight: NonNegative = 4.0
     width: Count = 128
     modes: Count = 6
     latent: Literal["exact", "sampled"] = "exact"

@@ -47,7 +47,9 @@ class FrameConv(layers.Layer):
             self.conv = layers.Conv3D(width, (span, size, size), (1, stride, stride), **shared)
 
     def build(self, input_shape: tuple[int, ...]) -> None:
-        self.conv.build(input_shape[1:] if self.span == 1 else input_shape)
+        _, frames, rows, columns, channels = input_shape
+        padded = (None, frames, rows + 2, columns + 2, channels)
+        self.conv.build((None, rows, columns, channels) if self.span == 1 else padded)
 
     def call(self, x: KerasTensor) -> KerasTensor:
         frames = x.shape[1] - self.span + 1

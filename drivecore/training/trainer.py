@@ -1,5 +1,6 @@
 """One optimisation step on `tf.distribute`, and the state that it changes."""
 
+import functools
 import logging
 from collections.abc import Iterator
 from typing import Any, Protocol
@@ -160,4 +161,10 @@ def _choose_devices(config: TrainConfig) -> tuple[tf.distribute.Strategy, list[A
         raise UserError(f"{len(devices)} devices cannot share a batch of {config.batch_size}")
     if config.strategy == "auto" and len(devices) == 1:
         return tf.distribute.get_strategy(), devices
-    return tf.distribute.MirroredStrategy([device.name for device in devices]), devices
+    return _mirrored(tuple(device.name for device in devices)), devices
+
+
+@functools.cache
+def _mirrored(devices: tuple[str, ...]) -> tf.distribute.Strategy:
+    """Makes one strategy a process: a second would reuse the first one's collective keys."""
+    return tf.distribute.MirroredStrategy(list(devices))

@@ -51,21 +51,22 @@ class GmmCvaeHead(Head):
         return {"y_pred": y_pred, "logits": self.prior(code)}
 
     def example_losses(self, code: KerasTensor, batch: Tensors) -> Tensors:
-        if self.config.head.latent == "sampled":
+        head = self.config.head
+        if head.latent == "sampled":
             return self._sampled_bound(code, batch)
         outputs = self(code, batch)
         misfit, distance = _misfits(outputs["y_pred"], batch)
         joint = ops.log_softmax(outputs["logits"]) - misfit
         likelihood = -ops.logsumexp(joint, axis=-1) / len(self.config.inputs.t_s)
         # Likelihood alone leaves the likeliest mode off centre, and rare modes wide and vague.
-        likeliest = ops.one_hot(ops.argmax(outputs["logits"], axis=-1), self.config.head.modes)
+        likeliest = ops.one_hot(ops.argmax(outputs["logits"], axis=-1), head.modes)
         top, nearest = ops.sum(likeliest * distance, axis=-1), ops.min(distance, axis=-1)
         return {
-            "loss": likelihood + self.config.head.distance_weight * (top + nearest),
+            "loss": likelihood + head.distance_weight * top + head.nearest_weight * nearest,
             "binormal": likelihood,
             "distance_m": top,
             "nearest_m": nearest,
-            "mode_wins": ops.one_hot(ops.argmin(distance, axis=-1), self.config.head.modes),
+            "mode_wins": ops.one_hot(ops.argmin(distance, axis=-1), head.modes),
         }
 
     def modes(self, outputs: Arrays, examples: Examples) -> Modes:

@@ -162,7 +162,7 @@ def _draw_rows(
         target, now_s = request["track"], request["now_s"]
         if not 0 <= target < len(tracks.scene) or tracks.start_s[target] > now_s + SAME_TIME_S:
             raise ValueError("a request names a track that does not exist at its time")
-        view, heading = _describe_target(tracks, request, settings, out, row)
+        view, heading = _describe_target(tracks, maps, request, settings, out, row)
         frame_s = now_s - settings.frames_back_s
         chosen[0], count = target, 1
         if request["others"]:
@@ -191,7 +191,7 @@ def _draw_rows(
 
 @kernel
 def _describe_target(
-    tracks: TrackTable, request: np.void, settings: _Settings, out: Examples, row: int
+    tracks: TrackTable, maps: MapTable, request: np.void, settings: _Settings, out: Examples, row: int
 ) -> tuple[View, tuple[float, float]]:
     """Writes the target's pose, history and future. Returns its view and world heading."""
     time_s, xy, now_s = tracks.time_s, tracks.xy, request["now_s"]
@@ -199,6 +199,9 @@ def _describe_target(
     first, end = entities.seen_rows(time_s, start, stop, now_s - request["history_s"], now_s)
     vx, vy = motion.recent_velocity(time_s, xy, first, end)
     heading = motion.direction(time_s, xy, tracks.heading_rad, first, end)
+    if heading == (0.0, 0.0) and request["road_map"]:  # A waiting car faces along its lane.
+        scene = tracks.scene[request["track"]]
+        heading = roads.lane_direction(maps, scene, xy[end - 1, 0], xy[end - 1, 1])
     cos, sin = heading if settings.turn_to_heading and heading != (0.0, 0.0) else (1.0, 0.0)
     pixel_m = settings.pixel_m * (1 + math.hypot(vx, vy) * settings.zoom_per_mps)
     last_s = time_s[end - 1]

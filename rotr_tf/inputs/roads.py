@@ -42,6 +42,20 @@ def shapes_in_view(maps: MapTable, scene: int, view: View, rows: int, columns: i
 
 
 @kernel
+def lane_direction(maps: MapTable, scene: int, x: float, y: float) -> tuple[float, float]:
+    """Returns the (cos, sin) of the nearest lane, or zeros if a point is on none."""
+    around = View(x, y, 1.0, 0.0, 1.0, 1 / _LANE_REACH_M, 0.0, 0.0)
+    nearest_m2, direction = _LANE_REACH_M**2, (0.0, 0.0)
+    for shape in shapes_in_view(maps, scene, around, 1, 1):
+        if Element.LANE.value <= maps.kinds[shape] <= Element.CONNECTION.value:
+            for point in range(maps.offsets[shape], maps.offsets[shape + 1] - 1):
+                squared_m2, cos, sin = _offset(maps.xy, point, x, y)
+                if squared_m2 < nearest_m2 - 1e-6:  # Of equals the first, wherever the scene is.
+                    nearest_m2, direction = squared_m2, (cos, sin)
+    return direction
+
+
+@kernel
 def draw_picture(
     image: IntArray, maps: MapTable, shapes: IntArray, view: View, scratch: FloatArray
 ) -> None:
@@ -131,13 +145,9 @@ def _reach(
     alignment = _LANE_ALIGNMENT * math.hypot(heading[0], heading[1])
     for lane in range(len(lanes)):
         for point in range(offsets[lanes[lane]], offsets[lanes[lane] + 1] - 1):
-            dx, dy = xy[point + 1, 0] - xy[point, 0], xy[point + 1, 1] - xy[point, 1]
-            x, y = view.x - xy[point, 0], view.y - xy[point, 1]
-            squared = max(dx * dx + dy * dy, 1e-12)
-            share = min(max((x * dx + y * dy) / squared, 0.0), 1.0)
-            off = ((x - share * dx) ** 2 + (y - share * dy) ** 2) / _LANE_REACH_M**2
-            if off < 1 and dx * heading[0] + dy * heading[1] >= alignment * math.sqrt(squared):
-                reach[lane] = max(reach[lane], (1 - off) ** 2)
+            squared_m2, cos, sin = _offset(xy, point, view.x, view.y)
+            if squared_m2 < _LANE_REACH_M**2 and cos * heading[0] + sin * heading[1] >= alignment:
+                reach[lane] = max(reach[lane], (1 - squared_m2 / _LANE_REACH_M**2) ** 2)
     waiting = [lane for lane in range(len(lanes)) if reach[lane] > 0]
     while waiting:
         lane = waiting.pop()
@@ -149,6 +159,17 @@ def _reach(
                 reach[other] = reach[lane]
                 waiting.append(other)
     return reach
+
+
+@kernel
+def _offset(xy: FloatArray, point: int, x: float, y: float) -> tuple[float, float, float]:
+    """Returns the squared distance to the segment that starts at `point`, and its direction."""
+    dx, dy = xy[point + 1, 0] - xy[point, 0], xy[point + 1, 1] - xy[point, 1]
+    x, y = x - xy[point, 0], y - xy[point, 1]
+    length = max(math.sqrt(dx * dx + dy * dy), 1e-6)
+    cos, sin = dx / length, dy / length
+    along = min(max(x * cos + y * sin, 0.0), length)
+    return (x - along * cos) ** 2 + (y - along * sin) ** 2, cos, sin
 
 
 @kernel

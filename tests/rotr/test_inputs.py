@@ -59,7 +59,7 @@ def test_the_papers_twenty_channels_agree_with_opencv():
 
 def test_a_neighbour_ahead_and_to_the_left_lands_on_its_pixel():  # F7
     inputs = InputConfig(rows=48, columns=64, pixel_m=0.5, behind=0.25, zoom_speed_mps=0)
-    paths = {"a": straight([-15, 0], [5, 0]), "b": straight([10.1, 3.1], [0, 0])}
+    paths = {"a": straight([-15, 0], [5, 0]), "b": straight([10.2, 3.2], [0, 0])}
     drawn = draw(moved(Scene("s", tracks_of(paths, classes=[0, 2])), 100, np.radians(30)), inputs)
     assert drawn.raster.shape == (1, 1, 48, 64, 9)
     pedestrian = (drawn.raster[0, 0, ..., :3] == layout.CLASS_RGB[2]).all(-1)
@@ -183,3 +183,8 @@ def test_the_index_finds_every_shape_in_view_and_none_far_away(seed, count):  # 
 def test_a_track_that_has_not_begun_is_refused():
     with pytest.raises(ValueError, match="does not exist"):
         draw(street(), COMPACT, now_s=-1.0)
+
+
+def test_a_waiting_car_without_a_heading_faces_along_its_lane():
+    scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([10, 0.5], [0, 0])}))
+    assert draw(moved(scene, 100.0, 2.0), COMPACT).pose[0, 2] == pytest.approx(2.0)

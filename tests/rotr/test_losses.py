@@ -56,7 +56,7 @@ def test_one_step_by_hand():  # F11
     y_pred = np.array([[0, 0, np.log(4), np.log(0.25), 0.7]])
     expected = -stats.multivariate_normal.logpdf([1, -1], [0, 0], [[4, 0.7], [0.7, 0.25]])
     loss = binormal_log_likelihood_loss(np.array([[1.0, -1.0]]), y_pred)
-    assert loss[0] + LOG_2PI == pytest.approx(expected)
+    assert float(loss[0]) + LOG_2PI == pytest.approx(expected)
 
 
 def test_gradient_agrees_with_finite_differences():
