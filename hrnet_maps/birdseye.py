@@ -90,10 +90,8 @@ def birdseye(sweep: Sweep, config: BirdseyeConfig) -> FloatArray:
         InputError: If there are points but none in view, or if they all have one intensity.
     """
     image = np.zeros(config.shape, np.float32)
-    if len(sweep.xyz) == 0:
-        return image
     xyz, intensity = points_in_view(sweep, config.ahead_m, config.side_m)
-    _require_usable(sweep, intensity, config)
+    require_usable(sweep, intensity, config)
     ground = find_ground(xyz, config.ahead_m, config.side_m)
     on_ground = np.flatnonzero(ground.on_ground)
     road = xyz.take(on_ground, axis=0)
@@ -129,7 +127,10 @@ def points_in_view(sweep: Sweep, ahead_m: float, side_m: float) -> tuple[FloatAr
     return _crop(xyz, intensity, float(ahead_m), float(side_m))
 
 
-def _require_usable(sweep: Sweep, intensity: FloatArray, config: BirdseyeConfig) -> None:
+def require_usable(sweep: Sweep, intensity: FloatArray, config: BirdseyeConfig) -> None:
+    """Raises `InputError` if the [point] intensities in a sweep's view cannot show paint."""
+    if len(sweep.xyz) == 0:
+        return
     if len(intensity) == 0:
         low, high = sweep.xyz.min(axis=0), sweep.xyz.max(axis=0)
         extent = ", ".join(

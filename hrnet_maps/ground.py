@@ -31,26 +31,40 @@ class Ground:
         on_ground: [point] whether it is road, pavement or verge.
         standing: [point] whether it is part of a vehicle, wall, pole or bush.
         z_at_car_m: The ground's z at x = y = 0.
+        surface_z_m: [x, y] the ground's z in the middle of each cell.
+        side_m: How far to the right of the car the cells begin.
     """
 
     height_m: FloatArray
     on_ground: BoolArray
     standing: BoolArray
     z_at_car_m: float
+    surface_z_m: FloatArray
+    side_m: float
+
+    def drape(self, xy: FloatArray) -> FloatArray:
+        """Returns [point, xyz] on the ground, for [point, xy]."""
+        last = (np.array(self.surface_z_m.shape) - 1) * _CELL_M - (0, self.side_m)
+        inside = np.zeros((len(xy), 3), np.float32)
+        inside[:, :2] = np.clip(xy, (0, -self.side_m), last)
+        return np.column_stack([xy, -_heights(inside, self.surface_z_m, self.side_m)])
 
 
 def find_ground(xyz: FloatArray, ahead_m: float, side_m: float) -> Ground:
     """Classifies [point, xyz] float32 points, all with 0 <= x <= ahead_m and |y| <= side_m."""
-    level, cluttered = _lowest_layers(xyz, float(ahead_m), float(side_m))
+    ahead_m, side_m = float(ahead_m), float(side_m)  # One compiled signature.
+    level, cluttered = _lowest_layers(xyz, ahead_m, side_m)
     x, y = np.indices(level.shape) * _CELL_M + _CELL_M / 2
     y -= side_m
     level[np.hypot(x, y) < _OWN_CAR_M] = np.inf
     z_at_car, along, across = _fit_plane(x.ravel(), y.ravel(), level.ravel(), cluttered.ravel())
     plane = z_at_car + along * x + across * y
     outwards = np.argsort((x + np.abs(y)).ravel(), kind="stable")
-    relief = _smooth(*_grow(level - plane, cluttered, outwards))
-    height = _heights(xyz, plane + relief, float(side_m))
-    return Ground(height, *_classify(xyz, height, float(ahead_m), float(side_m)), float(z_at_car))
+    surface = plane + _smooth(*_grow(level - plane, cluttered, outwards))
+    height = _heights(xyz, surface, side_m)
+    return Ground(
+        height, *_classify(xyz, height, ahead_m, side_m), float(z_at_car), surface, side_m
+    )
 
 
 @kernel

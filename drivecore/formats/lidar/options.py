@@ -29,3 +29,32 @@ class SweepOptions:
 
 
 DEFAULT_OPTIONS = SweepOptions()
+
+
+@dataclasses.dataclass(frozen=True)
+class DriveOptions:
+    """What to do with the poses of a drive's sweeps.
+
+    Attributes:
+        poses: A file in KITTI's or TUM's form. If empty, the dataset's own poses are used.
+        accumulate: How many consecutive sweeps make up each cloud.
+        join: Whether a map is wanted, even without `poses` or `crs`.
+        crs: The coordinate system of the poses. With it, the map is in WGS84.
+    """
+
+    poses: str = ""
+    accumulate: int = 1
+    join: bool = False
+    crs: str = ""
+
+    def __post_init__(self) -> None:
+        if self.accumulate < 1:
+            raise UserError(f"cannot accumulate {self.accumulate} sweeps; the least is 1")
+
+    @property
+    def wants_map(self) -> bool:
+        """Whether the boundaries of all sweeps are to be joined in the world frame."""
+        return bool(self.join or self.poses or self.crs)
+
+
+SINGLE_SWEEPS = DriveOptions()

@@ -9,7 +9,7 @@ from pathlib import Path
 from drivecore.errors import InputError
 from drivecore.formats.folders import walk
 from drivecore.formats.guards import reading
-from drivecore.formats.lidar import feather, raw
+from drivecore.formats.lidar import feather, las, pcd, ply, raw
 from drivecore.formats.lidar.fields import MAX_BYTES, Fields, to_sweep
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.sweep import Sweep
@@ -94,8 +94,14 @@ def _read_fields(path: Path, suffix: str, options: SweepOptions) -> Fields:
             return raw.read_fields(path, options.bin_columns or raw.KITTI_COLUMNS)
         case ".pcd.bin":
             return raw.read_fields(path, options.bin_columns or raw.NUSCENES_COLUMNS)
-        case _:
+        case ".feather":
             return feather.read_fields(path)
+        case ".ply":
+            return ply.read_fields(path)
+        case ".pcd":
+            return pcd.read_fields(path)
+        case _:
+            return las.read_fields(path)
 
 
 def _suffix_of(path: Path) -> str:

@@ -1,0 +1,42 @@
+"""Argoverse 2 sensor logs: where their parts lie, and the painted lines of their maps."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+
+POSES = "city_SE3_egovehicle.feather"
+
+_UNPAINTED = ("NONE", "UNKNOWN")
+
+
+def log_of(folder: Path) -> Path | None:
+    """Returns the log whose `sensors/lidar` this folder is, if it is one and has poses."""
+    folder = folder.absolute()
+    log = folder.parent.parent
+    return log if folder.parts[-2:] == ("sensors", "lidar") and (log / POSES).is_file() else None
+
+
+def map_of(log: Path) -> Path | None:
+    """Returns a log's vector map, if it is there."""
+    return min((log / "map").glob("log_map_archive_*.json"), default=None)
+
+
+def read_painted_lines(path: Path) -> list[FloatArray]:
+    """Returns [point, xyz] city metres for each painted side of each short lane segment.
+
+    A side that two lanes share comes once.
+    """
+    with reading(path, MAX_DOCUMENT_BYTES):
+        lines = {}
+        for lane in json.loads(path.read_bytes())["lane_segments"].values():
+            for side in ("left", "right"):
+                points = [(p["x"], p["y"], p["z"]) for p in lane[f"{side}_lane_boundary"]]
+                if lane[f"{side}_lane_mark_type"] not in _UNPAINTED and len(points) > 1:
+                    lines[tuple(min(points, points[::-1]))] = np.array(points, np.float64)
+        if not all(np.isfinite(line).all() for line in lines.values()):
+            raise ValueError("has a lane boundary whose points are not finite")
+        return list(lines.values())

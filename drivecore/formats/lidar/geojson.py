@@ -1,0 +1,147 @@
+"""Lane boundaries as a GeoJSON FeatureCollection of LineStrings."""
+
+import json
+import os
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from drivecore import storage
+from drivecore.arrays import FloatArray
+from drivecore.errors import InputError
+from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+
+FORMAT_VERSION = 1
+
+Frame = Literal["sensor", "world", "wgs84"]
+Author = Literal["model", "simulator", "person"]
+
+_DECIMALS = {"sensor": 3, "world": 3, "wgs84": 9}  # A millimetre or less.
+
+
+def read_boundaries(path: str | os.PathLike[str], frame: Frame = "sensor") -> list[FloatArray]:
+    """Returns each line of a file as [point, xy], in the file's order and direction."""
+    return read_scored_boundaries(path, frame)[0]
+
+
+def read_scored_boundaries(
+    path: str | os.PathLike[str], frame: Frame = "sensor"
+) -> tuple[list[FloatArray], FloatArray]:
+    """Returns the lines, and [line] their confidences, which are 1 where the file gives none.
+
+    Each part of a MultiLineString is a line. Heights are dropped.
+
+    Raises:
+        InputError: If the file holds anything but lines, or says that it is in another frame.
+    """
+    path = Path(path)
+    with reading(path, MAX_DOCUMENT_BYTES):
+        collection = _load(path)
+        storage.require_version(path, collection.get("format_version", 0), FORMAT_VERSION)
+        if collection.get("frame", frame) != frame:
+            raise ValueError(f"is in the {collection['frame']} frame, not the {frame} frame")
+        lines, confidences = [], []
+        for number, feature in enumerate(collection["features"], 1):
+            confidence = (feature.get("properties") or {}).get("confidence")
+            for part in _parts(feature["geometry"], number):
+                lines.append(_line(part, number))
+                confidences.append(1.0 if confidence is None else float(confidence))
+        return lines, np.array(confidences)
+
+
+def write_boundaries(
+    path: str | os.PathLike[str],
+    boundaries: Sequence[FloatArray],
+    confidences: Sequence[float] | FloatArray | None = None,
+    *,
+    frame: Frame = "sensor",
+    author: Author = "model",
+) -> None:
+    """Writes a file whole or not at all.
+
+    Args:
+        path: Where to write.
+        boundaries: Each [point, xy] in metres, or [point, (longitude, latitude)] for `wgs84`.
+        confidences: [boundary] from 0 to 1. By default 1.
+        frame: What the coordinates refer to.
+        author: Who drew the lines, which decides what they may replace: see `require_replaceable`.
+    """
+    require_replaceable(path, author)
+    scores = np.ones(len(boundaries)) if confidences is None else confidences
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"confidence": round(float(score), 4)},
+            "geometry": {
+                "type": "LineString",
+                "coordinates": _line(line, number).round(_DECIMALS[frame]).tolist(),
+            },
+        }
+        for number, (line, score) in enumerate(zip(boundaries, scores, strict=True), 1)
+    ]
+    collection = {
+        "type": "FeatureCollection",
+        "format_version": FORMAT_VERSION,
+        "frame": frame,
+        "author": author,
+        "checksum": _checksum(features),
+        "features": features,
+    }
+    storage.write_text(Path(path), json.dumps(collection, allow_nan=False) + "\n")
+
+
+def require_replaceable(path: str | os.PathLike[str], author: Author = "model") -> None:
+    """Refuses to let lines by `author` replace a file, unless it is theirs or the model's.
+
+    A file from another program, or one that was edited since we wrote it, is never replaced.
+    """
+    path = Path(path)
+    if not path.exists():
+        return
+    try:
+        with reading(path, MAX_DOCUMENT_BYTES):
+            found = _load(path)
+            untouched = found["checksum"] == _checksum(found["features"])
+            replaceable = untouched and found["author"] in ("model", author)
+    except InputError:
+        replaceable = False
+    if not replaceable:
+        raise InputError(path, "may hold labels or edits, so it stays; move it or write elsewhere")
+
+
+def _load(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"is not whole JSON ({error})") from error
+    if not isinstance(content, dict) or content.get("type") != "FeatureCollection":
+        raise ValueError("is not a GeoJSON FeatureCollection")
+    return content
+
+
+def _parts(geometry: dict[str, Any] | None, number: int) -> list[Any]:
+    match geometry:
+        case None:  # What a GIS leaves of a feature whose vertices were all deleted.
+            return []
+        case {"type": "LineString"}:
+            return [geometry["coordinates"]]
+        case {"type": "MultiLineString"}:
+            return list(geometry["coordinates"])
+    raise ValueError(f"feature {number} is a {geometry['type']}, not a LineString")
+
+
+def _line(positions: Any, number: int) -> FloatArray:
+    try:
+        line = np.array([(x, y) for x, y, *_ in positions], np.float64)
+    except (TypeError, ValueError):
+        line = np.empty((0, 2))
+    if len(line) < 2 or not np.isfinite(line).all():
+        raise ValueError(f"feature {number} is not a line of two or more finite positions")
+    return line
+
+
+def _checksum(features: list[Any]) -> int:
+    return zlib.crc32(json.dumps(features, sort_keys=True).encode())

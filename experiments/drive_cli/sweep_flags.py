@@ -1,0 +1,63 @@
+"""The flags that describe LiDAR files, and what to do with their poses."""
+
+from collections.abc import Callable
+
+from absl import flags
+
+from drivecore.formats.lidar.options import FORWARD_XY, DriveOptions, SweepOptions
+
+
+def define(flag_values: flags.FlagValues) -> Callable[[], SweepOptions]:
+    """Adds the flags for reading sweeps, and returns a function to call once they are parsed."""
+    forward = flags.DEFINE_enum(
+        "forward",
+        None,
+        list(FORWARD_XY),
+        "The files' axis that points ahead. Without it: y in .pcd.bin, else x.",
+        flag_values,
+    )
+    intensity_field = flags.DEFINE_string(
+        "intensity_field",
+        None,
+        "The field that holds intensity; in a .bin, its column, counted from 0.",
+        flag_values,
+    )
+    bin_columns = flags.DEFINE_integer(
+        "bin_columns",
+        None,
+        "Float32 values a point in a .bin. Without it: 5 in .pcd.bin, else 4.",
+        lower_bound=4,
+        flag_values=flag_values,
+    )
+    return lambda: SweepOptions(
+        forward.value or "", intensity_field.value or "", bin_columns.value or 0
+    )
+
+
+def define_drive(flag_values: flags.FlagValues) -> Callable[[], DriveOptions]:
+    """Adds the flags for poses, and returns a function to call once they are parsed."""
+    poses = flags.DEFINE_string(
+        "poses",
+        None,
+        "File of poses in KITTI's or TUM's form; implies --join. Without it, an Argoverse 2 "
+        "log's poses or a poses.txt beside the sweeps are used where poses are needed.",
+        flag_values,
+    )
+    accumulate = flags.DEFINE_integer(
+        "accumulate",
+        1,
+        "Trace each sweep together with its neighbours, this many sweeps in all. Needs poses.",
+        lower_bound=1,
+        flag_values=flag_values,
+    )
+    join = flags.DEFINE_bool(
+        "join", False, "Also join all boundaries into one map in the world frame.", flag_values
+    )
+    crs = flags.DEFINE_string(
+        "crs",
+        None,
+        "Coordinate system of the poses, such as EPSG:32632, or an Argoverse 2 city such as PIT. "
+        "The map is then in WGS84. Implies --join.",
+        flag_values,
+    )
+    return lambda: DriveOptions(poses.value or "", accumulate.value, join.value, crs.value or "")

@@ -1,0 +1,141 @@
+"""Labelled sweeps on disk: beside GeoJSON files, or in Argoverse 2 sensor logs."""
+
+import dataclasses
+import functools
+import itertools
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+from drivecore.errors import InputError
+from drivecore.formats.folders import split_of
+from drivecore.formats.lidar import argoverse2_logs
+from drivecore.formats.lidar.geojson import read_boundaries
+from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.formats.lidar.poses import read_poses, transform
+from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, stem_of, sweep_ids
+from drivecore.sweep import Sweep
+from hrnet_maps.recordings_lines import chain, in_view, without_doubles
+
+_log = logging.getLogger(__name__)
+
+_SHORTEST_LABEL_M = 1.0
+_SHORTEST_MAPPED_M = 5.0
+_OTHER_LEVEL_M = 4.0  # A line that never comes this close in height is on a bridge, or under one.
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Recording:
+    """One labelled sweep, not yet read.
+
+    Attributes:
+        sweep_id: Unique among the recordings found together.
+        path: The sweep's file.
+        labels: Its GeoJSON file, or the map of its log.
+        place: Its log or folder. Sweeps of one place show the same road, so a split keeps them
+            together.
+        split: `train`, `val` or `test` if a folder says so, else empty.
+        options: How to read the sweep.
+        world_from_sensor: [4, 4] where it lies in the map, if the labels are a map.
+    """
+
+    sweep_id: str
+    path: Path
+    labels: Path
+    place: str
+    split: str = ""
+    options: SweepOptions = DEFAULT_OPTIONS
+    world_from_sensor: FloatArray | None = None
+
+    def read(self, ahead_m: float = 48.0, side_m: float = 24.0) -> tuple[Sweep, list[FloatArray]]:
+        """Returns the sweep, and its [point, xy] boundaries in view from left to right."""
+        sweep = dataclasses.replace(
+            read_sweep(self.path, self.options),
+            sweep_id=self.sweep_id,
+            world_from_sensor=self.world_from_sensor,
+        )
+        if self.world_from_sensor is not None:
+            return sweep, _mapped(self.labels, self.world_from_sensor, ahead_m, side_m)
+        lines = read_boundaries(self.labels)
+        boundaries = in_view(lines, ahead_m, side_m, _SHORTEST_LABEL_M)
+        if lines and not boundaries:
+            raise InputError(
+                self.labels,
+                f"has no line that runs ahead within x 0 to {ahead_m:g} m and y within "
+                f"{side_m:g} m; labels are in metres, x forward and y left of the sensor",
+            )
+        return sweep, boundaries
+
+
+def find_recordings(
+    path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPTIONS
+) -> list[Recording]:
+    """Lists the labelled sweeps at a file or below a folder.
+
+    A `<stem>.geojson` beside a sweep wins over its log's map. Sweeps with neither are left out,
+    with a line in the log.
+
+    Raises:
+        InputError: If no sweep has labels.
+    """
+    root, sweeps = Path(path), find_sweeps(path)
+    ids = dict(zip(sweeps, sweep_ids(sweeps), strict=True))
+    recordings = []
+    for folder, group in itertools.groupby(sweeps, lambda sweep: sweep.parent):
+        below = folder.relative_to(root) if root.is_dir() else Path()
+        log = argoverse2_logs.log_of(folder)
+        place = log.name if log else below.as_posix() if below.parts else folder.resolve().name
+        split = split_of(below.parts)
+        recordings += [
+            Recording(ids[sweep], sweep, labels, place, split, options, pose)
+            for sweep, labels, pose in _labelled(list(group), log, options)
+        ]
+    if not recordings:
+        raise InputError(
+            root,
+            f"has no labelled sweep: put {_label_of(sweeps[0]).name} beside {sweeps[0].name}, or "
+            "give Argoverse 2 sensor logs with their maps and poses",
+        )
+    if unlabelled := len(sweeps) - len(recordings):
+        _log.info("%s: left out %d of %d sweeps, for lack of labels", root, unlabelled, len(sweeps))
+    return recordings
+
+
+def _labelled(
+    sweeps: list[Path], log: Path | None, options: SweepOptions
+) -> list[tuple[Path, Path, FloatArray | None]]:
+    """Returns (sweep, labels, pose in the map) for those of a folder's sweeps that have labels."""
+    city_map = argoverse2_logs.map_of(log) if log else None
+    poses = read_poses(sweeps, options=options) if city_map else np.empty(0)
+    found: list[tuple[Path, Path, FloatArray | None]] = []
+    for index, sweep in enumerate(sweeps):
+        if _label_of(sweep).is_file():
+            found.append((sweep, _label_of(sweep), None))
+        elif city_map:
+            found.append((sweep, city_map, poses[index]))
+    return found
+
+
+def _label_of(sweep: Path) -> Path:
+    return sweep.with_name(f"{stem_of(sweep)}.geojson")
+
+
+def _mapped(
+    city_map: Path, world_from_sensor: FloatArray, ahead_m: float, side_m: float
+) -> list[FloatArray]:
+    sensor_from_world = np.linalg.inv(world_from_sensor)
+    lines = []
+    for whole in _painted_lines(city_map):
+        line = transform(sensor_from_world, whole)
+        nearest = np.linalg.norm(line[:, :2], axis=1).argmin()
+        if abs(line[nearest, 2]) < _OTHER_LEVEL_M:
+            lines.append(line[:, :2])
+    return without_doubles(in_view(lines, ahead_m, side_m, _SHORTEST_MAPPED_M))
+
+
+@functools.lru_cache(maxsize=1024)  # Some 20 kB each, and enough for the whole dataset.
+def _painted_lines(city_map: Path) -> list[FloatArray]:
+    return chain(argoverse2_logs.read_painted_lines(city_map))

@@ -1,0 +1,95 @@
+"""Turns lines as people and maps give them into whole boundaries in a sweep's view."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from drivecore.arrays import FloatArray
+from drivecore.geometry import arc_length
+
+_STEEPEST = np.cos(np.radians(60))  # The drawer steps forwards, so it cannot follow a cross street.
+_JOINT_M = 0.3
+_SHARPEST_JOINT = np.cos(np.radians(35))
+_SAME_PAINT_M = 0.35
+_REPEAT_SHARE = 0.8
+
+
+def chain(pieces: Sequence[FloatArray]) -> list[FloatArray]:
+    """Joins [point, xyz] pieces end to end, in either direction. At a fork the straightest wins."""
+    pieces = [piece for piece in map(_without_repeats, pieces) if len(piece) > 1]
+    if not pieces:
+        return []
+    # End 2 * i is the start of piece i, and 2 * i + 1 its finish.
+    ends = np.array([piece[index] for piece in pieces for index in (0, -1)])
+    outwards = ends - np.array([piece[index] for piece in pieces for index in (1, -2)])
+    outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
+    pairs = KDTree(ends).query_pairs(_JOINT_M, output_type="ndarray")
+    straightness = -np.sum(outwards[pairs[:, 0]] * outwards[pairs[:, 1]], axis=1)
+    joined: dict[int, int] = {}
+    for index in np.argsort(-straightness, kind="stable"):
+        one, other = pairs[index].tolist()
+        if straightness[index] > _SHARPEST_JOINT and one not in joined and other not in joined:
+            joined[one], joined[other] = other, one
+
+    chains, used = [], set()
+    for first in sorted(range(len(ends)), key=joined.__contains__):  # Loose ends, then circuits.
+        parts: list[FloatArray] = []
+        end: int | None = first
+        while end is not None and end // 2 not in used:
+            used.add(end // 2)
+            parts.append(pieces[end // 2][:: -1 if end % 2 else 1][1 if parts else 0 :])
+            end = joined.get(end ^ 1)
+        if parts:
+            chains.append(np.concatenate(parts))
+    return chains
+
+
+def in_view(
+    lines: Sequence[FloatArray], ahead_m: float, side_m: float, shortest_m: float
+) -> list[FloatArray]:
+    """Returns the parts of [point, xy] lines that lie in view and run within 60 degrees of ahead.
+
+    Each is ordered from near to far, and the list from left to right by the near ends.
+    """
+    parts = []
+    for line in lines:
+        for run in _forward_runs(_without_repeats(line)):
+            # The margin keeps a line that ends on the edge, or runs along it.
+            box = np.array([0, -side_m, ahead_m, side_m]) + 1e-9 * np.array([-1, -1, 1, 1])
+            clipped = shapely.clip_by_rect(shapely.linestrings(run), *box)
+            parts += [shapely.get_coordinates(part) for part in shapely.get_parts(clipped)]
+    parts = [np.clip(p, (0, -side_m), (ahead_m, side_m)) for p in parts if len(p) > 1]
+    parts = [part for part in parts if arc_length(part)[-1] >= shortest_m]
+    return sorted(parts, key=lambda part: (-part[0, 1], -part[-1, 1]))
+
+
+def without_doubles(lines: Sequence[FloatArray]) -> list[FloatArray]:
+    """Drops each [point, xy] line that mostly lies on longer ones. The order is kept."""
+    shapes = [shapely.LineString(line) for line in lines]
+    covered, kept = shapely.Polygon(), []
+    for index in np.argsort(-shapely.length(shapes), kind="stable"):
+        if shapes[index].intersection(covered).length < _REPEAT_SHARE * shapes[index].length:
+            covered |= shapes[index].buffer(_SAME_PAINT_M)
+            kept.append(index)
+    return [lines[index] for index in sorted(kept)]
+
+
+def _forward_runs(line: FloatArray) -> list[FloatArray]:
+    """Splits a line where it turns across the view. Each run rises in x."""
+    if len(line) < 2:
+        return []
+    steps = np.diff(line, axis=0)
+    ahead = np.abs(steps[:, 0]) >= _STEEPEST * np.linalg.norm(steps, axis=1)
+    direction = (np.sign(steps[:, 0]) * ahead).astype(int)
+    starts = [0, *(np.flatnonzero(np.diff(direction)) + 1)]
+    return [
+        line[start : stop + 1][:: direction[start]]
+        for start, stop in zip(starts, [*starts[1:], len(steps)], strict=True)
+        if direction[start]
+    ]
+
+
+def _without_repeats(line: FloatArray) -> FloatArray:
+    return line[np.concatenate([[True], np.diff(arc_length(line)) > 1e-6])]
