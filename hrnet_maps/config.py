@@ -1,0 +1,275 @@
+"""Every setting of a tracer and its training, and the two presets."""
+
+import dataclasses
+from typing import Annotated, Literal
+
+import msgspec
+
+from drivecore.configs import Count, NonNegative, Share, Whole, from_dict
+from drivecore.errors import InputError
+from drivecore.storage import PathLike
+from drivecore.training.config import TrainConfig
+from drivecore.training.workdir import Workdir
+from hrnet_maps.birdseye import PAPER, BirdseyeConfig
+
+Pair = tuple[Count, Count]
+"""(rows, columns)."""
+
+
+@dataclasses.dataclass(frozen=True)
+class BackboneConfig:
+    """The encoder and the decoder. Defaults here and below are the `compact` preset.
+
+    Attributes:
+        stem: Pixels of the image to one of the first level.
+        widths: Channels of each level. Each is half as large as the one before.
+        blocks: `Residual` blocks of each level of the encoder.
+        normalise: Whether the blocks have their batch normalisation.
+        up_kernel: Size of the convolution in the decoder's `BRUC` blocks.
+        subpixels: Pixels of the output maps to one of the first level.
+        features: Channels of the map that the drawing network crops, besides the line's.
+    """
+
+    stem: Pair = (6, 4)
+    widths: tuple[Count, ...] = (32, 64, 96, 128)
+    blocks: tuple[Count, ...] = (1, 1, 1, 1)
+    normalise: bool = False
+    up_kernel: Literal[1, 3] = 1
+    subpixels: Pair = (2, 4)
+    features: Count = 3
+
+    def __post_init__(self) -> None:
+        if not self.widths or len(self.widths) != len(self.blocks):
+            raise ValueError("widths and blocks need one entry for each level")
+
+
+@dataclasses.dataclass(frozen=True)
+class CounterConfig:
+    """The counting network.
+
+    Attributes:
+        regions: The grid of starting regions.
+        reads: Every level of the `encoder`, or the end of the `decoder`.
+        width: Channels of its state.
+        kernel: Of its ConvRNN.
+        scan: Whether it takes the first start from the left, and halts if there is none. Otherwise
+            it has a softmax over the regions and a halting unit.
+    """
+
+    regions: Pair = (16, 60)
+    reads: Literal["encoder", "decoder"] = "decoder"
+    width: Count = 16
+    kernel: Literal[1, 3, 5] = 3
+    scan: bool = True
+
+
+@dataclasses.dataclass(frozen=True)
+class DrawerConfig:
+    """The drawing network.
+
+    Attributes:
+        steps: Edges of a boundary that crosses the whole image.
+        crop: Size of a crop, in pixels of the feature map.
+        patch: Pixels of a crop to one of the ConvLSTM's state.
+        width: Channels of that state.
+        follow_heading: Whether a crop is centred where the vertex is expected, and slanted along
+            the boundary. Otherwise it is upright, and centred on the previous vertex.
+        share: Whether each boundary also sees the mean state of the others.
+    """
+
+    steps: Count = 16
+    crop: Pair = (8, 20)
+    patch: Pair = (8, 1)
+    width: Count = 16
+    follow_heading: bool = True
+    share: bool = True
+
+    def __post_init__(self) -> None:
+        if self.crop[0] % self.patch[0] or self.crop[1] % self.patch[1]:
+            raise ValueError(f"patches of {self.patch} do not tile a crop of {self.crop}")
+
+
+@dataclasses.dataclass(frozen=True)
+class ModelConfig:
+    """All that is needed to rebuild a network.
+
+    Attributes:
+        image: Its input.
+        backbone: Encoder and decoder.
+        counter: The counting network.
+        drawer: The drawing network.
+        max_boundaries: Steps of the counting network.
+        baseline_only: Whether to leave both recurrent networks out, which leaves the baseline.
+    """
+
+    image: BirdseyeConfig = dataclasses.field(default_factory=BirdseyeConfig)
+    backbone: BackboneConfig = BackboneConfig()
+    counter: CounterConfig = CounterConfig()
+    drawer: DrawerConfig = DrawerConfig()
+    max_boundaries: Annotated[int, msgspec.Meta(ge=1, le=32)] = 8
+    baseline_only: bool = False
+
+    def __post_init__(self) -> None:
+        shrink = 2 ** (len(self.backbone.widths) - 1)
+        pooled = shrink if self.counter.reads == "encoder" else 1
+        axes = zip(self.image.shape, self.backbone.stem, self.counter.regions, strict=False)
+        for size, stem, regions in axes:
+            if size % (stem * shrink):
+                raise ValueError(f"the levels need {size} pixels to divide by {stem * shrink}")
+            if size // (stem * pooled) % regions:
+                raise ValueError(f"{regions} regions do not tile {size // (stem * pooled)} pixels")
+        if self.drawer.steps % self.counter.regions[0]:
+            raise ValueError("drawer.steps must be a multiple of the rows of counter.regions")
+
+    @property
+    def map_shape(self) -> tuple[int, int]:
+        """(rows, columns) of the backbone's output maps."""
+        stem, subpixels = self.backbone.stem, self.backbone.subpixels
+        rows, columns, _ = self.image.shape
+        return rows // stem[0] * subpixels[0], columns // stem[1] * subpixels[1]
+
+    @property
+    def map_grid(self) -> BirdseyeConfig:
+        """Where the pixels of those maps lie."""
+        rows, columns = self.map_shape
+        return dataclasses.replace(self.image, rows=rows, columns=columns)
+
+    @property
+    def region_grid(self) -> BirdseyeConfig:
+        """Where the starting regions lie."""
+        rows, columns = self.counter.regions
+        return dataclasses.replace(self.image, rows=rows, columns=columns)
+
+    @property
+    def step_m(self) -> float:
+        """Distance along x between two vertices."""
+        return self.image.ahead_m / self.drawer.steps
+
+
+@dataclasses.dataclass(frozen=True)
+class LossConfig:
+    """Weights of the losses. The first three are the paper's.
+
+    Attributes:
+        polyline: Two-way distance between each drawn boundary and the true one.
+        region: Cross-entropy of the starting regions.
+        halting: Binary cross-entropy of drawing or stopping.
+        ending: Binary cross-entropy of each vertex being before the boundary's end.
+        column: Cross-entropy of each vertex's place in its crop.
+        aim: Error of where the next vertex is expected.
+        line: Binary cross-entropy of a dense map of the boundaries, and the error of their slope.
+        band: The baseline's: binary cross-entropy of the boundaries widened to 1 m.
+        draw_from_step: Until then only the backbone and the counting network learn.
+    """
+
+    polyline: NonNegative = 0.05
+    region: NonNegative = 1.0
+    halting: NonNegative = 1.0
+    ending: NonNegative = 0.1
+    column: NonNegative = 0.1
+    aim: NonNegative = 0.1
+    line: NonNegative = 1.0
+    band: NonNegative = 0.3
+    draw_from_step: Whole = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class DataConfig:
+    """Which examples training sees.
+
+    Attributes:
+        simulated_sweeps: How many different sweeps are simulated when no data is given.
+        cached_sweeps: How many bird's-eye images stay in memory, to be shown again.
+        mirror: Share of examples that are mirrored.
+        shift_m: Examples are moved sideways by up to this much.
+        start_noise_m: Standard deviation of the error in the starts that training draws from.
+        val_share: Share kept for validation when no validation data is given.
+        val_sweeps: Size of the fixed validation sample.
+    """
+
+    simulated_sweeps: Count = 20_000
+    cached_sweeps: Whole = 20_000
+    mirror: Share = 0.5
+    shift_m: NonNegative = 0.8
+    start_noise_m: NonNegative = 0.2
+    val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
+    val_sweeps: Count = 200
+
+
+_COMPACT_TRAINING = TrainConfig(
+    steps=8000,
+    decay_steps=8000,
+    batch_size=16,
+    learning_rate=3e-3,
+    validate_every=1000,
+    checkpoint_every=250,
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class RunConfig:
+    """One training run."""
+
+    model: ModelConfig = ModelConfig()
+    loss: LossConfig = LossConfig()
+    data: DataConfig = DataConfig()
+    train: TrainConfig = _COMPACT_TRAINING
+
+
+_PAPER = RunConfig(
+    ModelConfig(
+        PAPER,
+        BackboneConfig(
+            stem=(2, 2),
+            widths=(16, 32, 64, 128, 128),
+            blocks=(1, 1, 1, 1, 1),
+            normalise=True,
+            up_kernel=3,
+            subpixels=(2, 2),
+            features=4,
+        ),
+        CounterConfig(regions=(30, 30), reads="encoder", width=32, scan=False),
+        DrawerConfig(60, (60, 60), (12, 4), width=32, follow_heading=False, share=False),
+    ),
+    LossConfig(polyline=0.02, column=0.0, aim=0.0, line=0.0, band=0.0, draw_from_step=10_000),
+    DataConfig(simulated_sweeps=50_000, mirror=0.0, shift_m=0.0, val_sweeps=64),
+    TrainConfig(
+        steps=100_000,
+        decay_steps=100_000,
+        batch_size=8,
+        optimizer="adamw",
+        learning_rate=1e-3,
+        weight_decay=5e-4,
+        warmup_steps=500,
+        validate_every=1000,
+    ),
+)
+
+PRESETS = {"compact": RunConfig(), "paper": _PAPER}
+
+
+def stored_config(workdir: PathLike) -> RunConfig:
+    """Returns the configuration of a training run."""
+    files = Workdir(workdir)
+    values = files.read_config()["config"]
+    if "counter" not in values.get("model", {}):
+        raise InputError(workdir, "is not a workdir of `hrnet train`")
+    return from_dict(RunConfig, values)
+
+
+def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:
+    """Returns the named preset; else the settings of `init_from`, gentler; else `compact`."""
+    if preset is not None or init_from is None:
+        return PRESETS[preset or "compact"]
+    source = stored_config(init_from)
+    train = dataclasses.replace(
+        _COMPACT_TRAINING,
+        steps=1000,
+        decay_steps=1000,
+        validate_every=250,
+        batch_size=source.train.batch_size,
+        optimizer=source.train.optimizer,
+        learning_rate=source.train.learning_rate / 4,
+    )
+    loss = dataclasses.replace(source.loss, draw_from_step=0)
+    return dataclasses.replace(source, loss=loss, train=train)

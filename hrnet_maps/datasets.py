@@ -1,0 +1,119 @@
+"""Labelled sweeps, simulated or on disk, behind one interface."""
+
+import dataclasses
+import hashlib
+import os
+import zlib
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+from tqdm.contrib.concurrent import thread_map
+
+from drivecore.arrays import FloatArray
+from drivecore.errors import InputError
+from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.sweep import Sweep
+from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
+from hrnet_maps.recordings import Recording, find_recordings
+from hrnet_maps.simulation import SimulationConfig, simulate
+
+Labelled = tuple[Sweep, list[FloatArray]]
+
+# Keep the random streams of the three uses apart, whatever seed a user picks.
+TRAINING, VALIDATION, EVALUATION = 101, 102, 103
+
+
+class LabelledSweeps(Protocol):
+    """Sweeps and their boundaries, by index. A list of pairs will do."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Labelled: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class SimulatedSweeps:
+    """Sweeps that are made when they are asked for, the same each time."""
+
+    count: int
+    use: int
+    seed: int = 0
+    config: SimulationConfig = dataclasses.field(default_factory=SimulationConfig)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> Labelled:
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        sweep, lines = simulate(np.random.default_rng([self.use, self.seed, index]), self.config)
+        return dataclasses.replace(sweep, sweep_id=f"simulated-{index:06d}"), lines
+
+
+@dataclasses.dataclass(frozen=True)
+class RecordedSweeps:
+    """Labelled files, read when they are asked for."""
+
+    recordings: Sequence[Recording]
+    view: BirdseyeConfig
+
+    def __len__(self) -> int:
+        return len(self.recordings)
+
+    def __getitem__(self, index: int) -> Labelled:
+        return self.recordings[index].read(self.view.ahead_m, self.view.side_m)
+
+
+def unseen_sweeps(count: int, seed: int = 0) -> LabelledSweeps:
+    """Returns simulated sweeps of new roads, from sensors that training never draws."""
+    return SimulatedSweeps(count, EVALUATION, seed, SimulationConfig(sensors="unseen"))
+
+
+def recorded_sweeps(
+    path: str | os.PathLike[str], view: BirdseyeConfig, options: SweepOptions = DEFAULT_OPTIONS
+) -> tuple[LabelledSweeps, list[InputError]]:
+    """Returns the usable labelled sweeps at a path, and the errors of the rest.
+
+    Of a dataset that has a `val` folder, only that is returned.
+
+    Raises:
+        InputError: If none is usable.
+    """
+    found = find_recordings(path, options)
+    usable, errors = check_recordings([one for one in found if one.split == "val"] or found, view)
+    if not usable:
+        raise errors[0]
+    return RecordedSweeps(list(usable), view), errors
+
+
+def check_recordings(
+    recordings: Sequence[Recording], view: BirdseyeConfig
+) -> tuple[dict[Recording, str], list[InputError]]:
+    """Reads every recording once, so that none fails in the middle of a run.
+
+    Returns:
+        A digest of each usable one's points and labels, in their order, and the errors of the rest.
+    """
+
+    def check(recording: Recording) -> str | InputError:
+        try:
+            sweep, lines = recording.read(view.ahead_m, view.side_m)
+        except InputError as error:
+            return error
+        try:
+            if len(sweep.xyz):
+                require_usable(sweep, points_in_view(sweep, view.ahead_m, view.side_m)[1], view)
+        except InputError as error:
+            return InputError(recording.path, error.cause)
+        return f"{digest(sweep)}-{zlib.crc32(b''.join(line.tobytes() for line in lines)):08x}"
+
+    results = thread_map(check, recordings, unit="sweep", disable=None, leave=False)
+    pairs = zip(recordings, results, strict=True)
+    usable = {recording: result for recording, result in pairs if isinstance(result, str)}
+    return usable, [result for result in results if isinstance(result, InputError)]
+
+
+def digest(sweep: Sweep) -> str:
+    """Returns a name for a sweep's points that does not depend on its file's."""
+    return hashlib.sha256(sweep.xyz.tobytes() + sweep.intensity.tobytes()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""The network: the supplement's blocks, the backbone, and the two recurrent networks."""

@@ -1,0 +1,53 @@
+"""Boundaries as functions of x, which is how the network draws them."""
+
+import numpy as np
+
+from drivecore.arrays import FloatArray
+from hrnet_maps.birdseye import BirdseyeConfig
+
+_END_M = 2.0  # A boundary is continued in the direction of this much of its end.
+
+
+def clip_to_view(line: FloatArray, view: BirdseyeConfig) -> FloatArray:
+    """Returns the first stretch of a [point, xy] polyline that is in view. It may be empty."""
+    for axis, sign, limit in (
+        (0, -1, 0),
+        (0, 1, view.ahead_m),
+        (1, 1, view.side_m),
+        (1, -1, view.side_m),
+    ):
+        beyond = sign * line[:, axis] - limit
+        if not (beyond <= 0).any():
+            return line[:0]
+        first = int(np.argmax(beyond <= 0))
+        stop = first + int(np.argmax(np.append(beyond[first:], 1) > 0))
+        parts = [line[first:stop]]
+        for inside, outside, place in ((first, first - 1, 0), (stop - 1, stop, 2)):
+            if 0 <= outside < len(line) and beyond[inside] < 0:
+                share = beyond[inside] / (beyond[inside] - beyond[outside])
+                parts.insert(place, [line[inside] + share * (line[outside] - line[inside])])
+        line = np.concatenate(parts)
+    return line
+
+
+def forward_part(line: FloatArray) -> FloatArray:
+    """Returns the stretch of a [point, xy] polyline that advances farthest in x, near to far."""
+    line = line[np.append(True, np.diff(line, axis=0).any(axis=1))] if len(line) else line
+    if len(line) < 2:
+        return line
+    direction = np.sign(np.diff(line[:, 0]))
+    turns = np.concatenate([[0], np.flatnonzero(np.diff(direction)) + 1, [len(direction)]])
+    best = int(np.argmax(np.abs(np.diff(line[turns, 0]))))
+    part = line[turns[best] : turns[best + 1] + 1]
+    return part if part[0, 0] < part[-1, 0] else part[::-1]
+
+
+def y_at(line: FloatArray, x_m: FloatArray) -> FloatArray:
+    """Returns y at each x, for a [point, xy] polyline that rises in x. Its ends go straight on."""
+    x, y = line.T
+    reach = min(_END_M, x[-1] - x[0])
+    near = (np.interp(x[0] + reach, x, y) - y[0]) / reach
+    far = (y[-1] - np.interp(x[-1] - reach, x, y)) / reach
+    return (
+        np.interp(x_m, x, y) + near * np.minimum(x_m - x[0], 0) + far * np.maximum(x_m - x[-1], 0)
+    )
