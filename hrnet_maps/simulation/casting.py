@@ -17,6 +17,7 @@ _PANEL_BIN_RAD = math.radians(0.25)
 _PANELS_DEEP = 5
 _RANGES_M = np.geomspace(1.0, 70.0, 48)
 _KERBSTONE_M = 0.15
+_RUT_M, _RUT_HALF_WIDTH_M = 0.8, 0.75  # Wheel tracks, from a lane's edge.
 
 
 class Mount(NamedTuple):
@@ -153,6 +154,10 @@ def _cast(
             surface = sample(grid, x_m, y_m, SHADE)
             outside_m = sample(grid, x_m, y_m, OUTSIDE)
             is_paved = True
+            rut = 1 - abs(outside_m + _RUT_M) / _RUT_HALF_WIDTH_M
+            if rut > 0:
+                own_lane = abs(sample(grid, x_m, y_m, OFFSET)) < 2 * _RUT_M
+                surface *= 1 - rut * (ground.ruts if own_lane else ground.other_ruts)
             if outside_m > 0:
                 verge = left if sample(grid, x_m, y_m, OFFSET) > 0 else right
                 beyond_m = outside_m - verge.shoulder_m

@@ -11,9 +11,9 @@ from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
 STEEPEST_RAD = math.radians(55)  # A line that is turned further belongs to a crossing street.
 SHORTEST_M = 5.0
 
-# A return shows paint if that lifts it by one standard deviation of the noise, and counts in full
-# from three. A line needs the worth of six full returns, spread over some length.
-_FAINTEST, _CLEAR = 1.0, 3.0
+# A return shows paint if that lifts it by two standard deviations of the noise, and counts in full
+# from four. A line needs the worth of six full returns, spread over some length.
+_FAINTEST, _CLEAR = 2.0, 4.0
 _CLEAR_RETURNS = 6
 _SPREAD_M = 4.0
 

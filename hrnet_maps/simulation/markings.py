@@ -35,18 +35,22 @@ def draw_strokes(random: np.random.Generator, road: Road) -> FloatArray:
 
 
 def _boundaries(random: np.random.Generator, road: Road) -> list[FloatArray]:
-    usual_dashes, usual_m = _DASHES[random.integers(len(_DASHES))], random.uniform(0.1, 0.17)
+    usual_dashes, usual_m = _dashes(random), random.uniform(0.1, 0.17)
     wear = random.uniform(0, 0.9) ** 2
     strokes = []
     for owner, (xy, marks) in enumerate(road.lines):
-        dash_m, gap_m = usual_dashes if chance(random, 0.75) else _DASHES[random.integers(10)]
+        dash_m, gap_m = usual_dashes if chance(random, 0.75) else _dashes(random)
         scale = random.uniform(0.9, 1.1)
         width_m = usual_m if chance(random, 0.75) else random.uniform(0.1, 0.3)
-        strength = random.uniform(0.6, 1.2) * (1 - wear * random.random(len(xy)))
+        strength = random.uniform(0.5, 1.25) * (1 - wear * random.random(len(xy)))
         dashes = (random.uniform(0, 20), dash_m * scale, (dash_m + gap_m) * scale)
         apart_m = sign(random) * (usual_m + random.uniform(0.08, 0.22))
         strokes.append(_line_strokes(xy, marks, strength, owner, width_m, usual_m, apart_m, dashes))
     return strokes
+
+
+def _dashes(random: np.random.Generator) -> tuple[float, float]:
+    return _DASHES[random.integers(len(_DASHES))]
 
 
 @kernel
@@ -100,10 +104,25 @@ def _places(random: np.random.Generator, road: Road, per_m: float) -> list[list[
     return places
 
 
+def _abreast(road: Road, x_m: float) -> list[list[complex]]:
+    """Returns the (position, direction) of each lane's centre line at one x."""
+    places = []
+    for lane in road.lanes:
+        i = int(np.abs(lane[:-1, 0] - x_m).argmin())
+        start, end = _complex(lane[i : i + 2, :2])
+        if lane[i, 2] > 1.2 and abs(start.real - x_m) < 4 and abs(end.real - start.real) > 1:
+            forward = (end - start) / abs(end - start)
+            places.append([start + forward * (x_m - start.real) / forward.real, forward])
+    return places
+
+
 def _symbols(random: np.random.Generator, road: Road) -> list[Stroke]:
-    """Arrows and lettering."""
+    """Arrows and lettering, here and there or in a row across the road."""
     rows = []
-    for at, forward in _places(random, road, random.uniform(0.005, 0.04) * chance(random, 0.35)):
+    places = _places(random, road, random.uniform(0.005, 0.04) * chance(random, 0.25))
+    if chance(random, 0.2):
+        places += _abreast(road, random.uniform(2, 30))
+    for at, forward in places:
         length_m, strength = random.uniform(2, 6), random.uniform(0.5, 1.1)
         if chance(random, 0.7):
             neck = at + forward * length_m * 0.7
@@ -126,7 +145,10 @@ def _repairs(random: np.random.Generator, road: Road) -> list[Stroke]:
     rows = []
     for at, forward in _places(random, road, random.uniform(0, 0.04) * chance(random, 0.7)):
         kind, aside = random.random(), at + forward * 1j * random.uniform(-1.8, 1.8)
-        if kind < 0.4:
+        if kind < 0.12:  # A whole lane was resurfaced.
+            end, width_m = at + forward * random.uniform(10, 40), random.uniform(2.6, 3.6)
+            rows.append(_stroke(at, end, width_m, log_uniform(random, 0.45, 1.5), PATCH))
+        elif kind < 0.4:
             end, width_m = aside + forward * log_uniform(random, 1, 25), random.uniform(0.9, 3.5)
             rows.append(_stroke(aside, end, width_m, log_uniform(random, 0.5, 1.6), PATCH))
         elif kind < 0.65:

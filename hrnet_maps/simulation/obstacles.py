@@ -50,7 +50,7 @@ def draw_obstacles(
     fixed = [_NO_PANELS]
     for side, verge in ((1.0, ground.left), (-1.0, ground.right)):
         fixed += _roadside(random, route, segments, side, verge)
-    per_m = 0.0 if chance(random, 0.2) else log_uniform(random, 0.002, 0.03)
+    per_m = 0.0 if chance(random, 0.2) else log_uniform(random, 0.002, 0.06)
     traffic = []
     for lane in road.lanes:
         length_m = length_of(lane)
@@ -77,26 +77,26 @@ def _roadside(
             (0.4, 0.75, random.uniform(0.1, 1), 0.0),  # A guard rail,
             (-0.3, random.uniform(0.5, 1.1), random.uniform(0, 0.6), 0.0),  # a concrete barrier,
             (-0.3, 6.0, random.uniform(1.5, 9), 0.0),  # house fronts,
-            (-0.3, random.uniform(0.4, 2.5), random.uniform(0.5, 6), 0.25),  # or a hedge.
+            (-0.3, random.uniform(0.4, 2.5), random.uniform(0.3, 6), 0.4),  # or a hedge.
         )[random.integers(4)]
         posts = _beside(route, segments, side, verge.shoulder_m + setback_m)[:, :2]
         look = (bottom_m, top_m, log_uniform(random, 0.6, 6), depth_m)
         fence = np.column_stack([posts[:-1], posts[1:], np.tile(look, (len(posts) - 1, 1))])
         whole = np.hypot(*np.diff(posts, axis=0).T) < 1.4 * _FENCE_STEP_M
         panels.append(fence[whole & (random.random(len(fence)) < random.uniform(0.7, 1.3))])
-    if chance(random, 0.7):  # Posts, people, trunks and bushes.
-        places = _beside(route, segments, side, verge.shoulder_m + random.uniform(0.8, 5))
+    for _ in range(random.integers(3)):  # Posts, people, trunks and bushes.
+        places = _beside(route, segments, side, verge.shoulder_m + random.uniform(1.3, 7))
         places = places[random.random(len(places)) < random.uniform(0.1, 0.7)]
         size, height, shine = random.random((3, len(places)))
-        size_m = 0.1 * 15**size
-        look = (size_m, size_m, 0 * size, 0.4 + 3 * height**2, 0.6 * 15**shine, 0.15 * size_m)
+        size_m = 0.1 * 25**size
+        look = (size_m, size_m, 0 * size, 0.4 + 3 * height**2, 0.6 * 15**shine, 0.3 * size_m)
         panels.append(_boxes(places, np.column_stack(look)))
     return panels
 
 
 def _bodies(random: np.random.Generator, count: int, lorries: float) -> FloatArray:
     """Returns [vehicle, (length, width, bottom, top, brightness, depth)]."""
-    car, span = (3.8, 1.65, 0.12, 1.35, 0.2, 0.03), (1.2, 0.3, 0.2, 0.55, 3.0, 0.05)
+    car, span = (3.8, 1.65, 0.12, 1.35, 0.2, 0.03), (1.2, 0.3, 0.2, 0.55, 3.0, 0.25)
     bodies = car + span * random.random((count, 6))
     bodies[random.random(count) < lorries] *= (2.0, 1.35, 1.5, 2.0, 1.0, 1.0)
     return bodies

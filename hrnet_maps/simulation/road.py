@@ -92,7 +92,7 @@ def _moved(
 
 @kernel
 def stations(polyline: FloatArray, along_m: FloatArray) -> FloatArray:
-    """Returns [station, (x, y, cos, sin)] at distances along [point, xy...]; NaN beyond its ends."""
+    """Returns [station, (x, y, cos, sin)] at distances along [point, xy...]; NaN off its ends."""
     found = np.full((len(along_m), 4), np.nan)
     start_m = 0.0
     for i in range(len(polyline) - 1):

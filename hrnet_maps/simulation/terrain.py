@@ -52,6 +52,8 @@ class Ground(NamedTuple):
         waves_m: Height of the road's unevenness.
         blotches: Standard deviation of asphalt's brightness from place to place.
         polish: How much darker traffic has made the middle of a lane.
+        ruts: How much darker again the two wheel tracks of the car's lane are.
+        other_ruts: Likewise for the other lanes.
         lane_shades: [lane] brightness.
         left: The verge on that side of the route.
         right: The other.
@@ -65,6 +67,8 @@ class Ground(NamedTuple):
     waves_m: float
     blotches: float
     polish: float
+    ruts: float
+    other_ruts: float
     lane_shades: FloatArray
     left: Verge
     right: Verge
@@ -74,16 +78,19 @@ def draw_ground(random: np.random.Generator, lanes: int) -> Ground:
     """Returns a ground for a road with so many lanes."""
     tilt = 0.025 if chance(random, 0.2) else 0.008
     kerbed = chance(random, 0.55)
+    ruts = random.uniform(-0.15, 0.55) if chance(random, 0.6) else 0.0
     return Ground(
         pitch=random.normal(0, tilt),
         roll=random.normal(0, tilt),
         sag=random.normal(0, 8e-4 if chance(random, 0.2) else 2e-4),
-        camber=random.uniform(0, 0.03),
+        camber=random.uniform(0, 0.04),
         crown_m=random.uniform(-5, 6),
         waves_m=random.uniform(0, 0.012),
         blotches=random.uniform(0.02, 0.14),
-        polish=random.uniform(-0.1, 0.45) if chance(random, 0.6) else 0.0,
-        lane_shades=np.exp(random.normal(0, log_uniform(random, 0.02, 0.25), lanes)),
+        polish=random.uniform(-0.1, 0.35) if chance(random, 0.6) else 0.0,
+        ruts=ruts,
+        other_ruts=ruts * random.random(),
+        lane_shades=np.exp(random.normal(0, log_uniform(random, 0.03, 0.35), lanes)),
         left=_draw_verge(random, kerbed ^ chance(random, 0.15)),
         right=_draw_verge(random, kerbed ^ chance(random, 0.15)),
     )
@@ -91,15 +98,15 @@ def draw_ground(random: np.random.Generator, lanes: int) -> Ground:
 
 def _draw_verge(random: np.random.Generator, kerbed: bool) -> Verge:
     return Verge(
-        shoulder_m=random.uniform(0.25, 0.9) if chance(random, 0.6) else random.uniform(0.9, 3.2),
+        shoulder_m=random.uniform(0.18, 0.9) if chance(random, 0.6) else random.uniform(0.9, 3.2),
         shoulder_brightness=log_uniform(random, 0.8, 1.4) if chance(random, 0.4) else 1.0,
         gutter_m=random.uniform(0.2, 0.5) if kerbed and chance(random, 0.25) else 0.0,
-        kerb_m=random.uniform(0.05, 0.2) if kerbed else random.uniform(0, 0.04),
-        kerb_brightness=log_uniform(random, 0.9, 2.4),
+        kerb_m=random.uniform(0.05, 0.22) if kerbed else random.uniform(0, 0.04),
+        kerb_brightness=log_uniform(random, 0.9, 4.5),
         pavement_m=log_uniform(random, 0.3, 6) if kerbed and chance(random, 0.8) else 0.0,
         pavement_brightness=log_uniform(random, 0.8, 2.5),
         land_brightness=log_uniform(random, 0.8, 4),
-        land_roughness_m=log_uniform(random, 0.008, 0.08),
+        land_roughness_m=log_uniform(random, 0.008, 0.12),
         land_slope=random.normal(0, 0.12 if chance(random, 0.4) else 0.02),
     )
 
