@@ -1,6 +1,6 @@
 """Simulates traffic with SUMO, on a new road network for each scene, and writes *.scenes files.
 
-The same command again carries on where it stopped. Needs `pip install 'rotr-tf[sim]'`.
+The same command again carries on where it stopped. Needs `pip install '.[sim]'` in a clone.
 """
 
 from absl import flags

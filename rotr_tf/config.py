@@ -133,7 +133,7 @@ class HeadConfig:
     decoder: Literal["one_shot", "gru"] = "one_shot"
     residual: bool = True
     distance_weight: NonNegative = 1.0
-    nearest_weight: NonNegative = 4.0
+    nearest_weight: NonNegative = 2.0
     width: Count = 128
     modes: Count = 6
     latent: Literal["exact", "sampled"] = "exact"

@@ -127,7 +127,7 @@ class Trainer:
                 name: tf.reduce_sum(values, axis=0) / self._config.batch_size
                 for name, values in losses.items()
             }
-        variables = self.model.trainable_variables
+        variables = [variable.value for variable in self.model.trainable_variables]
         return shares, tape.gradient(shares["loss"], variables, unconnected_gradients="zero")
 
     @tf.function

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from drivecore.errors import UserError
 
 _INSTALL = (
-    "install it with `pip install 'rotr-tf[sim]'`; on Debian and Ubuntu it also needs "
+    "install it with `pip install '.[sim]'` in a clone; on Debian and Ubuntu it also needs "
     "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
 )
 

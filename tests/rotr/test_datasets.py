@@ -128,8 +128,8 @@ def test_batches_depend_on_seed_and_step_alone_and_cover_every_example(tmp_path,
     plain = {"mirror": 0, "cut_history": 0, "open_shards": 2, "batch_size": 1}
     stream = ExampleStream(subset, tiny(**plain))
     assert len(subset.shards) == 5
-    seen = {stream.batch(step)["history"].tobytes() for step in range(len(stream))}
-    assert len(seen) >= len(stream) - 5  # A track's first moment has no history to tell it by.
+    seen = {stream.batch(step)["future"].tobytes() for step in range(len(stream))}
+    assert len(seen) == len(stream)
 
     config = tiny(open_shards=2)
     forward, backward = ExampleStream(subset, config), ExampleStream(subset, config)
