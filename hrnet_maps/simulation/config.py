@@ -23,4 +23,4 @@ class SimulationConfig:
     sensors: Literal["training", "unseen"] = "training"
     max_boundaries: Count = 8
     unpainted_share: Share = 0.06
-    accumulated_share: Share = 0.06
+    accumulated_share: Share = 0.1

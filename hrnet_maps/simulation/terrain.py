@@ -89,7 +89,7 @@ def draw_ground(random: np.random.Generator, lanes: int) -> Ground:
         blotches=random.uniform(0.02, 0.14),
         polish=random.uniform(-0.1, 0.35) if chance(random, 0.6) else 0.0,
         ruts=ruts,
-        other_ruts=ruts * random.random(),
+        other_ruts=ruts * random.uniform(0.1, 1.1),
         lane_shades=np.exp(random.normal(0, log_uniform(random, 0.03, 0.35), lanes)),
         left=_draw_verge(random, kerbed ^ chance(random, 0.15)),
         right=_draw_verge(random, kerbed ^ chance(random, 0.15)),

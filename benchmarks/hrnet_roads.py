@@ -1,0 +1,166 @@
+"""The test set and the development set of `hrnet`, and how often the evidence rule applies.
+
+    python benchmarks/hrnet_roads.py $DRIVE_DATA
+
+The test set has real road shapes and the unseen sensors, and is only ever scored. Its four
+sources take turns. The car stands anywhere on a driving lane outside junctions from which the map
+shows a painted boundary. The development set has generated shapes and the training sensors, on a
+random stream of its own: tune on that.
+"""
+
+import argparse
+import dataclasses
+import functools
+import json
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+import shapely
+from hrnet_roads_opendrive import read_opendrive
+from hrnet_roads_pieces import Map, Pieces
+
+from drivecore.arrays import FloatArray
+from drivecore.formats import lanelet2
+from drivecore.formats.projections import ScaledMercator
+from drivecore.roadmap import CENTRE_LINES, Element
+from drivecore.sweep import Sweep
+from drivecore.tables import markdown_table
+from hrnet_maps.simulation import Rendering, SimulationConfig, simulate_road
+from hrnet_maps.simulation.labels import clip_to_view
+from hrnet_maps.simulation.layouts import driving_pose, generate_road
+from hrnet_maps.simulation.road import Mark
+
+SOURCES = ("A9", "ZalaZONE", "Karlsruhe", "Argoverse 2")
+_TEST_STREAM, _DEVELOPMENT_STREAM = 9001, 9002
+_TEST = SimulationConfig(sensors="unseen", accumulated_share=0.0)
+_DEVELOPMENT = SimulationConfig(accumulated_share=0.0)
+
+
+@dataclasses.dataclass(frozen=True)
+class Sweeps:
+    """Pairs of a sweep and its boundaries, made when asked for and the same each time."""
+
+    count: int
+    rendering: Callable[[int], Rendering]
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> tuple[Sweep, list[FloatArray]]:
+        if not 0 <= index < self.count:
+            raise IndexError(index)
+        return self.rendering(index)[:2]
+
+
+def real_roads(drive_data: Path, count: int = 1000) -> Sweeps:
+    """Returns the test set. Sweep `i` is from `SOURCES[i % 4]`."""
+    maps = drive_data / "maps"
+    archives = sorted((drive_data / "argoverse2").rglob("log_map_archive_*.json"))
+    sources = [
+        [Map(read_opendrive(next(maps.glob("opendrive_a9/*.xodr"))))],
+        [Map(read_opendrive(next(maps.glob("zalazone/*.xodr"))))],
+        [Map(_read_karlsruhe(next(maps.glob("lanelet2_karlsruhe/*.osm"))))],
+        [Map(_read_argoverse(path)) for path in archives],
+    ]
+    return Sweeps(count, functools.partial(_real_road, sources))
+
+
+def development_roads(count: int = 500) -> Sweeps:
+    """Returns the development set."""
+    return Sweeps(count, _generated_road)
+
+
+def _real_road(sources: list[list[Map]], index: int) -> Rendering:
+    random, maps = np.random.default_rng([_TEST_STREAM, index]), sources[index % len(sources)]
+    while True:
+        chosen = maps[random.integers(len(maps))]
+        road = chosen.road(random.integers(len(chosen.starts))).seen_from(driving_pose(random))
+        if any(len(clip_to_view(line.xy)[0]) for line in road.lines):
+            return simulate_road(random, road, _TEST)
+
+
+def _generated_road(index: int) -> Rendering:
+    random = np.random.default_rng([_DEVELOPMENT_STREAM, index])
+    return simulate_road(random, generate_road(random, _DEVELOPMENT), _DEVELOPMENT)
+
+
+def _read_argoverse(path: Path) -> Pieces:
+    """Reads the archive itself, since a `RoadMap` keeps neither lane widths nor double lines."""
+
+    def xy(points: list[dict[str, float]]) -> FloatArray:
+        return np.array([(point["x"], point["y"]) for point in points])
+
+    archive, pieces = json.loads(path.read_bytes()), Pieces()
+    for lane in archive["lane_segments"].values():
+        sides = {side: xy(lane[f"{side}_lane_boundary"]) for side in ("left", "right")}
+        open_road = lane["lane_type"] == "VEHICLE" and not lane["is_intersection"]
+        pieces.add_lane(*sides.values(), can_start=open_road)
+        for side, points in sides.items():
+            name = lane[f"{side}_lane_mark_type"]
+            if "SOLID" in name and "DASH" in name:
+                pieces.add_line(points, Mark.SOLID_AND_DASHED)
+            elif "SOLID" in name:
+                pieces.add_line(points, Mark.DOUBLE if "DOUBLE" in name else Mark.SOLID)
+            elif "DASH" in name:
+                pieces.add_line(points, Mark.DASHED)
+    for crossing in archive.get("pedestrian_crossings", {}).values():
+        pieces.crossings.append((xy(crossing["edge1"]) + xy(crossing["edge2"]))[[0, -1]] / 2)
+    return pieces
+
+
+def _read_karlsruhe(path: Path) -> Pieces:
+    road_map, pieces = lanelet2.read_map(path, ScaledMercator(8.42, 49.0)), Pieces()
+
+    def shapes(*kinds: Element) -> Iterator[FloatArray]:
+        return map(road_map.points, np.flatnonzero(np.isin(road_map.kinds, kinds)))
+
+    for kind, mark in ((Element.SOLID_LINE, Mark.SOLID), (Element.DASHED_LINE, Mark.DASHED)):
+        for points in shapes(kind):
+            pieces.add_line(points, mark)
+    pieces.stop_lines += [points[[0, -1]] for points in shapes(Element.STOP_LINE)]
+    junctions = {points.tobytes() for points in shapes(Element.CONNECTION)}
+    outlines = list(shapes(Element.ROAD))
+    rings = np.array([shapely.LinearRing(outline) for outline in outlines])
+    for centre in shapes(*CENTRE_LINES):
+        # A lanelet's outline is the one that both ends of its centre line lie on.
+        apart_m = shapely.distance(rings[:, None], shapely.points(centre[[0, -1]])).sum(axis=1)
+        pieces.add_lane(
+            *_sides(outlines[apart_m.argmin()], centre), can_start=centre.tobytes() not in junctions
+        )
+    return pieces
+
+
+def _sides(outline: FloatArray, centre: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Splits an outline, one side followed by the other backwards, into sides along `centre`."""
+    middles = (outline + np.roll(outline, -1, axis=0)) / 2
+    start, end = (np.hypot(*(middles - point).T).argmin() for point in centre[[0, -1]])
+    outline, count = np.roll(outline, -start - 1, axis=0), (end - start) % len(outline)
+    return outline[:count], outline[count:][::-1]
+
+
+def main() -> None:
+    """Prints what the two sets hold."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("drive_data", type=Path)
+    test, development = real_roads(parser.parse_args().drive_data), development_roads(1000)
+    groups = [(name, test, range(i, len(test), len(SOURCES))) for i, name in enumerate(SOURCES)]
+    groups += [("test set", test, range(len(test))), ("development", development, range(1000))]
+    rows = []
+    for name, sweeps, indices in groups:
+        start_s = time.process_time()
+        made = map(sweeps.rendering, indices)
+        points, kept, unseen = np.array(
+            [(len(one.sweep.xyz), len(one.boundaries), one.unseen) for one in made]
+        ).T
+        each_ms = 1e3 * (time.process_time() - start_s) / len(kept)
+        shares = (np.mean(kept == 0), unseen.sum() / (kept + unseen).sum(), np.mean(unseen > 0))
+        means = [f"{points.mean():,.0f}", f"{kept.mean():.1f}"]
+        rows.append([name, str(len(kept)), *means, *(f"{s:.1%}" for s in shares), f"{each_ms:.1f}"])
+    header = ["set", "sweeps", "points", "boundaries", "sweeps with none", "lines taken out"]
+    print(markdown_table([*header, "sweeps that lose one", "CPU ms a sweep"], rows))
+
+
+if __name__ == "__main__":
+    main()
