@@ -54,14 +54,25 @@ def _contrast(
     """Finds each return's background twice: the second time without the paint."""
     counts = _running_sums(np.ones_like(value), ring, sector)
     sums = _running_sums(value, ring, sector)
-    excess, ridge = np.empty_like(value), np.empty_like(value)
-    for point in range(len(value)):
-        row, at = int(ring[point] + 0.5), sector[point]
-        reach = int(_AROUND_M * sectors_per_m[point]) + 2
-        excess[point] = value[point] - _mean(sums, counts, row, at - reach, at + reach, 0.0)
+    excess, ridge = _compare(value, sums, counts, ring, sector, sectors_per_m)
+    paint = np.maximum(ridge - np.float32(_CLIP * _noise(excess)), np.float32(0))
+    sums = _running_sums(value - paint, ring, sector)
+    excess, ridge = _compare(value, sums, counts, ring, sector, sectors_per_m)
+    per_noise = np.float32(1 / _noise(excess))
+    return excess * per_noise, ridge * per_noise
 
-    clip = np.float32(_CLIP * _noise(excess))
-    sums = _running_sums(value - np.maximum(excess - clip, np.float32(0)), ring, sector)
+
+@kernel
+def _compare(
+    value: FloatArray,
+    sums: FloatArray,
+    counts: FloatArray,
+    ring: FloatArray,
+    sector: IntArray,
+    sectors_per_m: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    """Returns [point] each value less the mean around it, and less the brighter side's mean."""
+    excess, ridge = np.empty_like(value), np.empty_like(value)
     for point in range(len(value)):
         row, at = int(ring[point] + 0.5), sector[point]
         reach = int(_AROUND_M * sectors_per_m[point]) + 2
@@ -72,8 +83,7 @@ def _contrast(
         right = _mean(sums, counts, row, at + near, at + far, around)
         excess[point] = value[point] - around
         ridge[point] = value[point] - max(left, right)
-    per_noise = np.float32(1 / _noise(excess))
-    return excess * per_noise, ridge * per_noise
+    return excess, ridge
 
 
 @kernel

@@ -83,10 +83,12 @@ class WorldLine:
 
         if pairs.alignment[pairs.agrees].mean() < 0:
             other, theirs = other._reversed(), len(other.xy) - 1 - theirs
+        if self._is_closed():
+            return
         reaches_start, reaches_end = own[0] == 0, own[-1] == len(self.xy) - 1
         if reaches_end:
             self._extend(other, theirs[-1])
-        if reaches_start:
+        if reaches_start and not self._is_closed():
             turned = self._reversed()
             turned._extend(other._reversed(), len(other.xy) - 1 - theirs[0])
             self.xy, self.weight, self.error_m = turned._arrays(slice(None, None, -1))
@@ -95,11 +97,11 @@ class WorldLine:
         xy, weight, error_m = other._arrays(slice(last_shared + 1, None))
         # The shift keeps the joint smooth.
         fade = np.maximum(1 - np.arange(len(xy)) * STEP_M / _FADE_M, 0)
-        shift, along = self.xy[-1] - other.xy[last_shared], _tangents(other.xy)[last_shared]
+        shift, along = self.xy[-1] - other.xy[last_shared], _tangents(other.xy, last_shared)
         xy = xy + fade[:, None] * (shift - (shift @ along) * along)
         # A line round a closed circuit stops where it meets its own start.
         closed = np.linalg.norm(xy - self.xy[0], axis=1) < STEP_M
-        new = 0 if self._is_closed() else closed.argmax() + 1 if closed.any() else len(xy)
+        new = closed.argmax() + 1 if closed.any() else len(xy)
         self.xy = np.concatenate([self.xy, xy[:new]])
         self.weight = np.concatenate([self.weight, weight[:new]])
         self.error_m = np.concatenate([self.error_m, error_m[:new]])
@@ -116,12 +118,12 @@ class WorldLine:
         if len(own) == 0:
             return None
         distance_m, nearest = KDTree(other.xy).query(self.xy[own])
-        along, to_other = _tangents(other.xy)[nearest], other.xy[nearest] - self.xy[own]
+        along, to_other = _tangents(other.xy, nearest), other.xy[nearest] - self.xy[own]
         past_m = np.sum(to_other * along, axis=1)
         beside = (distance_m < _REACH_M) & (np.abs(past_m) < STEP_M)
         offset_m = (to_other - past_m[:, None] * along)[beside]
         own, nearest = own[beside], nearest[beside]
-        alignment = np.sum(_tangents(self.xy)[own] * along[beside], axis=1)
+        alignment = np.sum(_tangents(self.xy, own) * along[beside], axis=1)
         gate_m = _SAME_LINE_M + 2 * np.maximum(self.error_m[own], other.error_m[nearest])
         agrees = (np.linalg.norm(offset_m, axis=1) < gate_m) & (np.abs(alignment) > _PARALLEL)
         return _Beside(own, nearest, offset_m, agrees, alignment)
@@ -133,8 +135,7 @@ class WorldLine:
         return WorldLine(*self._arrays(slice(None, None, -1)), self.sightings)
 
 
-def _tangents(xy: FloatArray) -> FloatArray:
-    """Returns [point, xy] unit directions, each taken over 2 m so that a kink does not turn it."""
-    index = np.arange(len(xy))
+def _tangents(xy: FloatArray, index: IntArray | int) -> FloatArray:
+    """Returns [..., xy] unit directions at vertices, taken over 2 m to smooth out kinks."""
     steps = xy[np.minimum(index + 2, len(xy) - 1)] - xy[np.maximum(index - 2, 0)]
-    return steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-9)
+    return steps / np.maximum(np.linalg.norm(steps, axis=-1, keepdims=True), 1e-9)

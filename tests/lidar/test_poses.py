@@ -1,0 +1,163 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from drivecore.errors import InputError, UserError
+from drivecore.formats.lidar.crs import Georeference
+from drivecore.formats.lidar.options import DriveOptions, SweepOptions
+from drivecore.formats.lidar.poses import read_poses, transform
+from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
+from drivecore.sweep import Sweep
+from hrnet_maps.accumulation import accumulate, drives_of
+from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from tests.lidar.roads import (
+    pose,
+    road_sweep,
+    with_box,
+    write_bin,
+    write_kitti_poses,
+    write_tum_poses,
+)
+
+POSES = np.array([pose(2.0 * step, 0.1 * step, yaw_deg=3 * step) for step in range(6)])
+CAMERA_FROM_LIDAR = np.array([[0, -1, 0, 0], [0, 0, -1, -0.1], [1, 0, 0, -0.3], [0, 0, 0, 1]])
+POINT = Sweep("point", np.float32([[1, 2, 3]]), np.float32([1]))
+
+
+def files(folder, *stems):
+    return [write_bin(folder / "velodyne" / f"{stem}.bin", POINT) for stem in stems]
+
+
+def calibrate(folder):
+    (folder / "calib.txt").write_text(
+        "P0: 1\nTr: " + " ".join(map(str, CAMERA_FROM_LIDAR[:3].flat))
+    )
+
+
+def test_kittis_camera_poses_become_the_lidars_by_frame_number(tmp_path):
+    sweeps = files(tmp_path, "000002", "000004")
+    camera = CAMERA_FROM_LIDAR @ POSES @ np.linalg.inv(CAMERA_FROM_LIDAR)
+    write_kitti_poses(tmp_path / "poses.txt", camera)
+    with pytest.raises(InputError, match=r"poses\.txt: holds a camera's poses.*Tr line"):
+        read_poses(sweeps)
+    calibrate(tmp_path)
+    np.testing.assert_allclose(read_poses(sweeps), POSES[[2, 4]], atol=1e-9)
+
+
+@pytest.mark.parametrize("lidar_from_body", [np.eye(4), np.linalg.inv(CAMERA_FROM_LIDAR)])
+def test_poses_on_a_map_stay_on_it_though_a_calibration_lies_by(tmp_path, lidar_from_body):
+    calibrate(tmp_path)
+    on_map = pose(456_000, 5_430_000, 115, yaw_deg=70) @ POSES
+    path = write_kitti_poses(tmp_path / "utm.txt", on_map @ lidar_from_body)
+    np.testing.assert_allclose(read_poses(files(tmp_path, 0, 1), path), on_map[:2], atol=1e-6)
+
+
+@pytest.mark.parametrize("stem", ["1600000000.15", "1600000000150000", "top_1600000000150000000"])
+def test_tum_poses_are_interpolated_at_the_time_in_a_name(tmp_path, stem):
+    path = write_tum_poses(tmp_path / "tum.txt", 1.6e9 + np.arange(6) / 10, POSES)
+    found = read_poses(files(tmp_path, stem), path)
+    np.testing.assert_allclose(found[0], pose(3, 0.15, yaw_deg=4.5), atol=1e-4)
+
+
+def test_tum_poses_go_by_times_txt_or_by_order(tmp_path):
+    path = write_tum_poses(tmp_path / "tum.txt", np.arange(6) / 10, POSES)
+    (tmp_path / "times.txt").write_text("0.0\n0.2\n0.4\n")
+    np.testing.assert_allclose(read_poses(files(tmp_path, 1, 2), path), POSES[[2, 4]], atol=1e-9)
+    lettered = files(tmp_path / "other", *"abcdef")
+    np.testing.assert_allclose(read_poses(lettered[3:], path), POSES[3:], atol=1e-9)
+
+
+def test_a_pose_moves_a_point_to_one_place_whichever_axis_is_forward(tmp_path):
+    sweeps, options = files(tmp_path, 3), SweepOptions(forward="y")
+    write_kitti_poses(tmp_path / "poses.txt", POSES)
+    moved = transform(read_poses(sweeps, options=options)[0], read_sweep(sweeps[0], options).xyz)
+    np.testing.assert_allclose(moved, transform(POSES[3], POINT.xyz))
+
+
+@pytest.mark.parametrize(
+    ("stem", "content", "cause"),
+    [
+        (7, "1 0 0 0 0 1 0 0 0 0 1 0\n" * 2, "no pose for 7.bin"),
+        (1700000000, "1600000000 0 0 0 0 0 0 1", "none near that sweep's time"),
+        (1600000005, "1600000000 0 0 0 0 0 0 1\n1600000009 9 0 0 0 0 0 1", "none near"),
+        (0, "1 2 3", "has 3 numbers a row"),
+        (0, "# nothing", "holds no numbers"),
+        (0, "time x y z", "is not a table of numbers"),
+        (0, "2 0 0 0 0 1 0 0 0 0 1 0", "row 1 is not a rotation"),
+        (0, "0 0 0 0 0 0 0 0", "unit quaternion"),
+        (0, "0 nan 0 0 0 0 0 1", "not a finite number"),
+    ],
+)
+def test_bad_poses_get_their_cause(tmp_path, stem, content, cause):
+    (tmp_path / "poses.txt").write_text(content)
+    with pytest.raises(InputError, match=f"poses.txt: .*{cause}"):
+        read_poses(files(tmp_path, stem))
+
+
+@pytest.mark.parametrize(
+    ("crs", "xy", "lon_lat"),
+    [
+        ("EPSG:32632", (500_000, 0), (9, 0)),
+        ("EPSG:3035", (4_321_000, 3_210_000), (10, 52)),  # Its authority lists northing first.
+        ("pit", (0, 0), (-80.012944, 40.441779)),
+    ],
+)
+def test_x_is_east_and_longitude_comes_first(crs, xy, lon_lat):
+    here, east = Georeference(crs).to_wgs84(np.array([xy, np.add(xy, (100, 0))], float))
+    np.testing.assert_allclose(here, lon_lat, atol=1e-6)
+    assert east[0] - here[0] > 10 * abs(east[1] - here[1])
+
+
+@pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:2263", "nonsense"])
+def test_degrees_feet_and_unknown_systems_are_refused(crs):
+    with pytest.raises(UserError, match=crs):
+        Georeference(crs)
+
+
+def test_local_poses_in_a_utm_zone_get_a_warning(monkeypatch):
+    warnings = []
+    monkeypatch.setattr("drivecore.formats.lidar.crs._log.warning", lambda *a: warnings.append(a))
+    Georeference("EPSG:32632").check(np.array([[456_000.0, 5_430_000.0]]))
+    assert not warnings
+    Georeference("EPSG:32632").check(np.zeros((1, 2)))
+    assert warnings
+
+
+def test_accumulating_fills_the_road_and_keeps_lines_sharp():
+    def at(step):  # The car drifts left, and each sweep has its own intensity scale.
+        sweep = road_sweep(lines_y=[1.75 - 0.2 * step], bias=0.1, seed=step)
+        sweep = with_box(sweep, (10, -3, -1.5), (14, -1, -0.3))
+        where = pose(456_000, 5_430_000, yaw_deg=40) @ pose(1.3 * step, 0.2 * step)
+        scaled = sweep.intensity * 10**step
+        return dataclasses.replace(sweep, intensity=scaled, world_from_sensor=where)
+
+    config = BirdseyeConfig(96, 480, channels=("contrast", "occupancy", "obstacle"))
+    single = birdseye(at(0), config)
+    dense = birdseye(accumulate(at(0), [at(step) for step in range(1, 6)]), config)
+    assert dense[..., 1].sum() > 1.5 * single[..., 1].sum()
+    assert dense[30:, 222, 0].mean() > 0.7
+    assert np.delete(dense[30:, :, 0], [221, 222, 223], axis=1).mean(axis=0).max() < 0.15
+    np.testing.assert_array_equal(dense[..., 2], single[..., 2])
+
+
+def test_a_drive_accumulates_its_nearest_sweeps_and_passes_over_a_bad_one(tmp_path):
+    for step in range(4):
+        write_bin(tmp_path / f"{step}.bin", road_sweep())
+    (tmp_path / "3.bin").write_bytes(b"cut")
+    write_kitti_poses(tmp_path / "poses.txt", POSES)
+    (drive,) = drives_of(find_sweeps(tmp_path), drive=DriveOptions(accumulate=3))
+    first, third = drive.read(0), drive.read(2)
+    assert len(first.xyz) / len(third.xyz) == pytest.approx(3 / 2)
+    np.testing.assert_allclose(third.world_from_sensor, POSES[2])
+    with pytest.raises(InputError, match=r"3\.bin"):
+        drive.read(3)
+
+
+def test_poses_are_needed_only_when_asked_for_and_describe_one_folder(tmp_path):
+    sweeps = files(tmp_path / "a", 0) + files(tmp_path / "b", 0)
+    assert [drive.read(0).world_from_sensor for drive in drives_of(sweeps)] == [None, None]
+    with pytest.raises(InputError, match="has no poses; --poses"):
+        drives_of(sweeps, drive=DriveOptions(join=True))
+    with pytest.raises(UserError, match="2 folders"):
+        drives_of(sweeps, drive=DriveOptions(poses="poses.txt"))
