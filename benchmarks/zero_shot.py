@@ -41,8 +41,7 @@ def moving_vehicles(name: str, path: Path, inputs: InputConfig) -> Iterator[Exam
             is_vehicle = moments.is_of_class(table.tracks, classes)[requests["track"]]
             requests = requests[(seen_s > 2.499) & is_vehicle]
         examples = draw([table], requests, inputs)
-        keep = cases.is_moving(examples) | marked
-        yield Examples._make(array[keep] for array in examples)
+        yield examples.select(cases.is_moving(examples) | marked)
 
 
 def row(label: str, group: GroupScores, horizon_s: float) -> list[str]:

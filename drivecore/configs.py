@@ -1,6 +1,5 @@
 """Nested frozen dataclasses as configurations: checking, storing and overriding them."""
 
-import dataclasses
 import difflib
 from collections.abc import Mapping
 from typing import Annotated, Any, TypeVar
@@ -33,7 +32,7 @@ def from_dict(kind: type[Config], values: Mapping[str, Any]) -> Config:
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """Returns the leaves of nested dictionaries under dotted keys."""
-    leaves = {}
+    leaves: dict[str, Any] = {}
     for name, value in values.items():
         nested = isinstance(value, Mapping)
         leaves |= flatten(value, f"{prefix}{name}.") if nested else {prefix + name: value}
@@ -48,7 +47,6 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
         changes: Values or their text, by dotted key (`train.batch_size`). The last part of a key
             is enough where it is unique. Text for a tuple is separated by commas.
     """
-    assert dataclasses.is_dataclass(config)
     values = to_dict(config)
     keys = list(flatten(values))
     for given, value in changes.items():
@@ -59,7 +57,7 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
         if isinstance(section[name], list) and isinstance(value, str):
             value = [item.strip() for item in value.strip("()[]").split(",") if item.strip()]
         section[name] = value
-    return from_dict(type(config), values)  # type: ignore[return-value]
+    return from_dict(type(config), values)
 
 
 def _full_key(given: str, keys: list[str]) -> str:

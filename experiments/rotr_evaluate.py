@@ -13,7 +13,7 @@ FLAGS = COMMAND.flags
 
 flags.DEFINE_string("data", None, "A file, a folder or a store. Default: bundled traffic.", FLAGS)
 flags.DEFINE_string(
-    "out", None, "Folder for metrics.json and metrics.md. Default: the model's, else here.", FLAGS
+    "out", None, "Folder for the tables. Default: --model, else ./evaluation.", FLAGS
 )
 FORECAST = shared_flags.define_forecast(FLAGS)
 flags.DEFINE_bool("blank_raster", False, "Show the network an empty raster.", FLAGS)
@@ -38,7 +38,7 @@ def main() -> None:
         trained_on=training_digests(FLAGS.model or bundled.MODEL),
         blank_raster=FLAGS.blank_raster,
     )
-    out = FLAGS.out or FLAGS.model or "."
+    out = FLAGS.out or FLAGS.model or "evaluation"
     report.save(out)
     print(f"{report.markdown()}\nSaved as metrics.md and metrics.json in {out}")
     fail_on_bad_files(report.bad_files)

@@ -79,7 +79,7 @@ class Predictor:
         """Forecasts drawn examples, in their own frames."""
         parts = []
         for first in range(0, max(1, len(examples.pose)), self.batch_size):
-            part = Examples(*(array[first : first + self.batch_size] for array in examples))
+            part = examples.select(slice(first, first + self.batch_size))
             count, padded = len(part.pose), drawing.blank_examples(self.inputs, self.batch_size)
             for array, values in zip(padded.pick().values(), part.pick().values(), strict=True):
                 array[:count] = values

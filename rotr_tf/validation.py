@@ -85,7 +85,7 @@ class Validation:
             log_figure("heat_maps", scenes.heat_map_figure(shown, history_s=history_s), step)
         if self._rounds == 0:
             case = int(np.argmax(cases.is_moving(self.examples)))
-            inputs = {name: array[case : case + 1] for name, array in self.examples.pick().items()}
+            inputs = self.examples.select(slice(case, case + 1)).pick()
             newest = np.asarray(predictor.model.frames(inputs))[0, -1]
             sheet = images.channel_sheet(newest, channel_names(self._config.model))
             log_figure("input_channels", sheet, step)

@@ -13,6 +13,7 @@ _SHOWN_PROBABILITY = 0.05
 _ON_LANE_M = 1.75
 _NEAREST_POINTS = 16
 _STEADY_MPS = 2.0
+_HEAD_ON_COSINE = -0.7
 _MOMENTS = 3
 
 
@@ -38,14 +39,13 @@ def wrong_way_share(predictor: Predictor, subset: Subset) -> float | None:
 
 def against_traffic(road_map: RoadMap, xy: FloatArray, velocity: FloatArray) -> BoolArray:
     """Returns [...] whether each point lies on an oncoming lane, and on none that goes its way."""
-    lanes = map(road_map.points, np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES)))
+    lanes = map(road_map.points, np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES)).tolist())
     lines = [geometry.resample(lane, 2 + int(geometry.arc_length(lane)[-1])) for lane in lanes]
     tree = KDTree(np.concatenate([line[1:] for line in lines]))
     directions = np.concatenate([*(np.diff(line, axis=0) for line in lines), np.zeros((1, 2))])
     # A missing neighbour gets the index after the last, whose direction is zero.
     _, nearest = tree.query(xy, _NEAREST_POINTS, distance_upper_bound=_ON_LANE_M)
     agreement = np.einsum("...ki,...i->...k", directions[nearest], velocity)
-    head_on = agreement < -0.7 * np.linalg.norm(directions[nearest], axis=-1) * np.linalg.norm(
-        velocity, axis=-1, keepdims=True
-    )
+    speed = np.linalg.norm(velocity, axis=-1, keepdims=True)
+    head_on = agreement < _HEAD_ON_COSINE * speed * np.linalg.norm(directions[nearest], axis=-1)
     return head_on.any(axis=-1) & ~(agreement > 0).any(axis=-1)

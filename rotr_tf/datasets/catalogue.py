@@ -50,7 +50,7 @@ def catalogue(scene: Scene, shard: int, split: str) -> Entry:
     focus = tracks.marked if tracks.marked.any() else slice(None)
     x, y = ((first + last) / 2)[focus].mean(axis=0)
     lasts_s = np.maximum(tracks.end_s - tracks.start_s, 1e-3)
-    reach_s = [] if scene.present_s is None else tracks.end_s[tracks.marked] - scene.present_s
+    reach_s = tracks.end_s[tracks.marked] - scene.now_s
     return Entry(
         shard=shard,
         split=split,
@@ -59,7 +59,7 @@ def catalogue(scene: Scene, shard: int, split: str) -> Entry:
         centre=(float(x), float(y)),
         duration_s=scene.duration_s,
         present_s=scene.present_s,
-        reach_s=tuple(map(float, reach_s)),
+        reach_s=() if scene.present_s is None else tuple(reach_s.tolist()),
         tracks=tuple(np.bincount(tracks.classes, minlength=len(AgentClass)).tolist()),
         rate_hz=float(np.median((np.diff(tracks.offsets) - 1) / lasts_s)),
         speed_mps=float(np.median(np.linalg.norm(last - first, axis=1) / lasts_s)),

@@ -53,10 +53,15 @@ def present_at(tracks: TrackTable, scene: int, now_s: float) -> IntArray:
     """
     candidates = np.arange(tracks.first_track[scene], tracks.first_track[scene + 1])
     candidates = candidates[tracks.start_s[candidates] <= now_s + SAME_TIME_S]
-    seen_s = _last_seen(tracks.time_s, tracks.offsets, candidates, now_s)
+    seen_s = _last_seen(tracks, candidates, np.full(len(candidates), now_s))
     frame_s = seen_s.max(initial=-np.inf)
-    in_frame, recent = seen_s >= frame_s - SAME_TIME_S, seen_s > frame_s - _RECENT_S
-    there = in_frame if 2 * in_frame.sum() >= recent.sum() else recent
+    there = seen_s >= frame_s - SAME_TIME_S
+    lately = ~there & (seen_s > frame_s - _RECENT_S)
+    if lately.sum() >= there.sum() > 0:
+        oldest = candidates[there][tracks.start_s[candidates[there]].argmin()]
+        also_seen_s = _last_seen(tracks, np.full(lately.sum(), oldest), seen_s[lately])
+        shared_clock = np.mean(np.abs(also_seen_s - seen_s[lately]) <= SAME_TIME_S) >= 0.5
+        there |= lately & ~shared_clock
     return candidates[(there & (now_s - frame_s < LONGEST_GAP_S)) | tracks.marked[candidates]]
 
 
@@ -73,11 +78,13 @@ def has_label(tracks: TrackTable, chosen: IntArray, when_s: FloatArray) -> BoolA
 
 
 @kernel
-def _last_seen(time_s: FloatArray, offsets: IntArray, chosen: IntArray, now_s: float) -> FloatArray:
+def _last_seen(tracks: TrackTable, chosen: IntArray, when_s: FloatArray) -> FloatArray:
+    """Returns [case] the latest observation of each chosen track by its time, else its first."""
+    time_s, offsets = tracks.time_s, tracks.offsets
     seen_s = np.empty(len(chosen))
-    for index, track in enumerate(chosen):
-        end = motion.rows_until(time_s, offsets[track], offsets[track + 1], now_s)
-        seen_s[index] = time_s[end - 1]
+    for case, track in enumerate(chosen):
+        end = motion.rows_until(time_s, offsets[track], offsets[track + 1], when_s[case])
+        seen_s[case] = time_s[max(end - 1, offsets[track])]
     return seen_s
 
 

@@ -105,13 +105,13 @@ def _blocks(entries: Sequence[Entry]) -> list[tuple[str, int, int]]:
     corners = np.full((len(names), 2), np.inf)
     np.minimum.at(corners, place, centres)
     blocks = ((centres - corners[place]) // _BLOCK_M).astype(int).tolist()
-    return [(entry.place, *block) for entry, block in zip(entries, blocks, strict=True)]
+    return [(entry.place, x, y) for entry, (x, y) in zip(entries, blocks, strict=True)]
 
 
 def _deal(keys: Sequence[Hashable], among: BoolArray, share: float) -> BoolArray:
     """Picks whole groups of equal keys, in a scrambled order, until they make up the share."""
     groups = defaultdict(list)
-    for index in np.flatnonzero(among):
+    for index in np.flatnonzero(among).tolist():
         groups[keys[index]].append(index)
     picked, count, total = np.zeros_like(among), 0, among.sum()
     for key in sorted(groups, key=lambda key: zlib.crc32(repr(key).encode())):

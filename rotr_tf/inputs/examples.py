@@ -58,6 +58,10 @@ class Examples(NamedTuple):
     future_valid: BoolArray
     pose: FloatArray
 
+    def select(self, rows: slice | BoolArray) -> "Examples":
+        """Returns some of the examples."""
+        return Examples._make(array[rows] for array in self)
+
     def pick(self, names: Sequence[str] = INPUTS) -> Arrays:
         """Returns some arrays by name; by default those that the network reads."""
         return {name: getattr(self, name) for name in names}
@@ -171,7 +175,7 @@ def _draw_rows(
         entities.list_entities(tracks, chosen[:count], since_s, frame_s, view, out.entities[row])
 
         raster, scene = out.raster[row], tracks.scene[target]
-        shapes = np.empty(0, np.int64)
+        shapes: IntArray = np.empty(0, np.int64)
         if request["road_map"]:
             shapes = roads.shapes_in_view(maps, scene, view, size_px[0], size_px[1])
         longest = 0
@@ -191,7 +195,12 @@ def _draw_rows(
 
 @kernel
 def _describe_target(
-    tracks: TrackTable, maps: MapTable, request: np.void, settings: _Settings, out: Examples, row: int
+    tracks: TrackTable,
+    maps: MapTable,
+    request: np.void,
+    settings: _Settings,
+    out: Examples,
+    row: int,
 ) -> tuple[View, tuple[float, float]]:
     """Writes the target's pose, history and future. Returns its view and world heading."""
     time_s, xy, now_s = tracks.time_s, tracks.xy, request["now_s"]

@@ -75,7 +75,7 @@ def tabulate(scenes: Sequence[Scene]) -> SceneTable:
 
 def _join(parts: Sequence[Any], name: str, dtype: type) -> Any:
     arrays = [getattr(part, name) for part in parts]
-    return np.require(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), dtype, "CW")
+    return np.require(arrays[0] if len(arrays) == 1 else np.concatenate(arrays), dtype, ["C", "W"])
 
 
 def _join_offsets(parts: Sequence[Any]) -> IntArray:

@@ -122,6 +122,14 @@ def test_a_track_is_present_only_while_it_is_observed():
     assert moments.present_at(tracks._replace(time_s=own_clocks), 0, 5.0).tolist() == [0, 2, 3, 4]
 
 
+def test_tracks_that_end_together_are_gone_at_once():
+    paths = {name: straight([0, 4 * n], [5, 0]) for n, name in enumerate("abc")}
+    paths["b"][28:] = paths["c"][30:] = np.nan
+    assert moments.present_at(tabulate([Scene("s", tracks_of(paths))]).tracks, 0, 3.0).tolist() == [
+        0
+    ]
+
+
 def test_batches_depend_on_seed_and_step_alone_and_cover_every_example(tmp_path, monkeypatch):
     monkeypatch.setattr(store, "SHARD_POINTS", 500)
     subset = splits.whole(store_of(tmp_path, [street(seed) for seed in range(5)]), "train")
