@@ -3,6 +3,7 @@
 python benchmarks/commands.py
 """
 
+import dataclasses
 import os
 import tempfile
 from pathlib import Path
@@ -25,9 +26,8 @@ def main() -> None:
         sample = native.read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))
         for count in (1, 200, 2000):
             for index in range(count):
-                native.write_scenes(
-                    folder / f"{count}/{index}.scenes", [sample[index % len(sample)]]
-                )
+                scene = dataclasses.replace(sample[index % len(sample)], scene_id=str(index))
+                native.write_scenes(folder / f"{count}/{index}.scenes", [scene])
         write_long_csv(folder / "hour.csv")
         hour, out, model = f"--data={folder}/hour.csv", f"--out={folder}/out", f"{folder}/run"
         jobs = {

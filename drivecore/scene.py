@@ -36,6 +36,8 @@ class Tracks:
         classes: [track] `AgentClass` values, uint8.
         size_m: [track, (length, width)] float32, NaN where unknown.
         marked: [track] whether the dataset marks the track as a target.
+        first_speed_mps: [track] float32, the source's own at the first row, NaN if it has none.
+            From the second row on, positions tell the velocity.
         offsets: [track + 1] into the rows.
         time_s: [row] seconds after the scene's earliest timestamp, float64.
         xy: [row, xy] metres in the source's frame, float64.
@@ -46,6 +48,7 @@ class Tracks:
     classes: IntArray
     size_m: FloatArray
     marked: BoolArray
+    first_speed_mps: FloatArray
     offsets: IntArray
     time_s: FloatArray
     xy: FloatArray
@@ -63,6 +66,7 @@ class Tracks:
         heading_rad: ArrayLike = np.nan,
         size_m: ArrayLike = np.nan,
         marked: ArrayLike = False,
+        speed_mps: ArrayLike = np.nan,
     ) -> Self:
         """Builds tracks from rows in any order, and starts the clock at the earliest.
 
@@ -78,6 +82,7 @@ class Tracks:
             heading_rad: [row], or one value for all.
             size_m: [row, (length, width)], or one value for all.
             marked: [row], or one value for all.
+            speed_mps: [row] along the heading, or one value for all.
 
         Raises:
             ValueError: If no row is usable, or a track is in two places at once.
@@ -108,6 +113,7 @@ class Tracks:
             classes=np.broadcast_to(classes, rows)[first].astype(np.uint8),
             size_m=np.broadcast_to(size_m, (rows, 2))[first].astype(np.float32),
             marked=np.broadcast_to(marked, rows)[first].astype(bool),
+            first_speed_mps=np.broadcast_to(speed_mps, rows)[first].astype(np.float32),
             offsets=offsets,
             time_s=np.subtract(time, time.min(), dtype=np.float64),
             xy=points[order].astype(np.float64, copy=False),

@@ -18,13 +18,14 @@ from drivecore.configs import Positive, Whole
 from drivecore.errors import InputError, UserError
 from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.sources import find_sources
-from drivecore.scene import SAME_TIME_S, Scene
+from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from rotr_tf.config import ClassName
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.predictor import Predictor
 
 FORMAT_VERSION = 1
 _ROWS_A_GROUP = 8192
+_RECENT_FRAMES = 10
 
 log = logging.getLogger(__name__)
 
@@ -114,9 +115,14 @@ def _forecast_all(
     options: CsvOptions,
     errors: list[InputError],
 ) -> Iterator[tuple[Scene, Forecasts]]:
+    done: set[str] = set()
     for source in tqdm(find_sources(data), "Forecasting", unit="file", disable=None):
         try:
             for scene in source.read(options):
+                if scene.scene_id in done:
+                    cause = f"its scene id {scene.scene_id!r} was already met in another file"
+                    raise InputError(source.path, f"{cause}; forecast the two apart")
+                done.add(scene.scene_id)
                 for forecast in predictor.predict_times(
                     scene, _times(scene, config), config.targets
                 ):
@@ -127,7 +133,11 @@ def _forecast_all(
 
 
 def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
-    last_s = scene.duration_s + SAME_TIME_S
+    # The last frame lasts until the next is due, so cutting a file at `now_s` keeps that time.
+    tracks = scene.tracks
+    steps_s = np.diff(tracks.time_s[tracks.rows(int(tracks.end_s.argmax()))][-_RECENT_FRAMES:])
+    frame_s = min(float(np.median(steps_s)), LONGEST_GAP_S) if len(steps_s) else 0.0
+    last_s = scene.duration_s + max(SAME_TIME_S, frame_s - SAME_TIME_S)
     if config.every_s:
         return np.round(np.arange(config.every_s, last_s, config.every_s), 9)
     times = []

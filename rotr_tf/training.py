@@ -72,7 +72,10 @@ def train(
     digests = [entry.digest for entry in training.entries]
     everything = " ".join([*digests, "|", *(entry.digest for entry in validation.entries)])
     with storage.sole_writer(workdir):
-        files.claim(configs.to_dict(config), hashlib.sha256(everything.encode()).hexdigest())
+        files.claim(
+            {**configs.to_dict(config), "init_from": _digest_of(source)},
+            hashlib.sha256(everything.encode()).hexdigest(),
+        )
         if init_from is not None:
             digests += training_digests(init_from)
         storage.write_json(files.path / TRAINING_SCENES, {"format_version": 1, "digests": digests})
@@ -115,6 +118,12 @@ class ForecastTask:
 
     def validate(self, model: Forecaster, step: int) -> float:
         return self.validation(model, step)
+
+
+def _digest_of(model: Forecaster | None) -> str | None:
+    if model is None:
+        return None
+    return hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest()[:16]
 
 
 def _open(data: str | Path, options: CsvOptions | None) -> Store:

@@ -66,7 +66,13 @@ def until(scene, now_s):
     past = tracks.time_s <= now_s + 1e-9
     own = {name: getattr(tracks, name)[owner[past]] for name in ("classes", "size_m", "marked")}
     rows = owner[past], tracks.time_s[past], tracks.xy[past]
-    cut = Tracks.from_rows(tracks.ids, *rows, heading_rad=tracks.heading_rad[past], **own)
+    cut = Tracks.from_rows(
+        tracks.ids,
+        *rows,
+        heading_rad=tracks.heading_rad[past],
+        speed_mps=tracks.first_speed_mps[owner[past]],
+        **own,
+    )
     lights = Signals(*(column[signals.time_s <= now_s] for column in vars(signals).values()))
     return dataclasses.replace(scene, tracks=cut, signals=lights)
 

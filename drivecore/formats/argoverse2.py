@@ -16,6 +16,7 @@ from drivecore.scene import Scene
 
 _LABELS = ("track_id", "object_type", "scenario_id", "city")
 _NUMBERS = ("timestep", "position_x", "position_y", "heading", "object_category")
+_VELOCITY = ("velocity_x", "velocity_y")
 _STEPS_PER_S = 10
 _PRESENT_STEP = 49
 _SCORED = 2  # The focal track has category 3.
@@ -45,7 +46,7 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
             )
         if not 0 < file.metadata.num_rows <= MAX_ROWS:
             raise ValueError(f"has {file.metadata.num_rows:,} rows; the limit is 1 to {MAX_ROWS:,}")
-        table = file.read([*_LABELS, *_NUMBERS], use_threads=False)
+        table = file.read([*_LABELS, *_NUMBERS, *_VELOCITY], use_threads=False)
     ids, kinds, scenarios, cities = (
         Labels.from_arrow(table[name].cast("string").dictionary_encode()) for name in _LABELS
     )
@@ -54,12 +55,14 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
         raise ValueError(f"holds {len(scenarios.names)} scenarios instead of one")
 
     xy = np.stack([x, y], axis=-1)
+    velocity = [table[name].cast("double").to_numpy() for name in _VELOCITY if name in found]
     tracks = rows.tracks_of(
         ids,
         step / _STEPS_PER_S,
         xy,
         classes=rows.classes_of(kinds, path),
         heading_rad=rows.headings_of(heading),
+        speed_mps=rows.speeds_of(*velocity) if velocity else np.nan,
         marked=category >= _SCORED,
     )
     first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()

@@ -62,6 +62,7 @@ def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
         table[:, 1:3],
         classes=rows.classes_of(Labels(kinds, kind[track]), path),
         heading_rad=rows.headings_of(table[:, 3]),
+        speed_mps=rows.speeds_of(table[:, 4]),
         size_m=rows.sizes_of(*np.array([_size(node) for node in nodes]).T)[track],
     )
     return tracks, int(table[np.isfinite(table[:, :3]).all(axis=1), 0].min())
@@ -71,13 +72,14 @@ def _is_static(obstacle: Node) -> bool:
     return obstacle.tag == "staticObstacle" or obstacle.findtext("role") == "static"
 
 
-def _state(state: Node) -> tuple[float, float, float, float]:
-    """Returns (step, x, y, heading). An uncertain position is the centre of its region."""
+def _state(state: Node) -> tuple[float, ...]:
+    """Returns (step, x, y, heading, speed). An uncertain position is the centre of its region."""
     point = state.find("position/point")
     if point is None:
         point = state.find("position/*/center")
     x, y = (math.nan, math.nan) if point is None else (number(point, "x"), number(point, "y"))
-    return number(state, "time/exact"), x, y, float(state.findtext("orientation/exact", "nan"))
+    motion = (float(state.findtext(f"{tag}/exact", "nan")) for tag in ("orientation", "velocity"))
+    return number(state, "time/exact"), x, y, *motion
 
 
 def _size(obstacle: Node) -> tuple[float, float]:

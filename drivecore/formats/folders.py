@@ -14,19 +14,20 @@ _FOLDERS_OF = {
 }
 SPLIT_OF_FOLDER = {name: split for split, names in _FOLDERS_OF.items() for name in names.split()}
 
-_WORKDIR_MARK = "progress.json"
+STORE_MANIFEST = "rotr-store.json"
+_OUR_FOLDER_MARKS = frozenset({"progress.json", STORE_MANIFEST})
 
 
 def walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
     """Yields each folder and its files' names, in sorted order.
 
-    Links are followed, to each folder once. Whatever is hidden, and workdirs, are left out.
+    Links are followed, to each folder once. What is hidden, workdirs and stores are left out.
     """
     seen: set[object] = set()
     for folder, subfolders, names in os.walk(root, onerror=_refuse, followlinks=True):
         status = Path(folder).stat()
         identity = (status.st_dev, status.st_ino or os.path.realpath(folder))
-        if identity in seen or (seen and _WORKDIR_MARK in names):
+        if identity in seen or (seen and _OUR_FOLDER_MARKS.intersection(names)):
             subfolders.clear()
             continue
         seen.add(identity)

@@ -18,7 +18,7 @@ from drivecore.scene import SAME_TIME_S, AgentClass, Scene, Tracks
 
 COLUMNS = ("track_id", "timestamp_ms", "agent_type", "x", "y")
 
-_OPTIONAL = ("psi_rad", "length", "width", "case_id", "track_to_predict")
+_OPTIONAL = ("psi_rad", "vx", "vy", "length", "width", "case_id", "track_to_predict")
 _CASE_PRESENT_S = 0.9  # The tenth frame.
 _CASE_FRAMES = 40
 
@@ -119,6 +119,7 @@ def _tracks(ids: StrArray, table: Arrays) -> Tracks:
         np.stack([table["x"], table["y"]], axis=-1),
         classes=table["class"],
         heading_rad=rows.headings_of(table["psi_rad"]),
+        speed_mps=rows.speeds_of(table["vx"], table["vy"]),
         size_m=rows.sizes_of(table["length"], table["width"]),
         marked=table["track_to_predict"] == 1,
     )

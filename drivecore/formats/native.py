@@ -107,6 +107,7 @@ def _check(scene: Scene) -> Scene:
     tracks, road_map, signals = scene.tracks, scene.road_map, scene.signals
     same_length = [
         (tracks.ids, tracks.classes, tracks.size_m, tracks.marked, tracks.offsets[1:]),
+        (tracks.ids, tracks.first_speed_mps),
         (tracks.time_s, tracks.xy, tracks.heading_rad),
         (road_map.kinds, road_map.offsets[1:]),
         (signals.shapes, signals.time_s, signals.states),

@@ -25,6 +25,7 @@ USUAL_CLASSES = {name: kind for kind, names in _LABELS_OF.items() for name in na
 """What the datasets' class labels, and everyday ones, mean. Keys are in lower case."""
 
 _LARGEST_M = 60.0
+_FASTEST_MPS = 100.0
 
 _log = logging.getLogger(__name__)
 
@@ -58,6 +59,12 @@ def sizes_of(length_m: FloatArray | float, width_m: FloatArray | float) -> Float
 def headings_of(heading_rad: FloatArray) -> FloatArray:
     """Returns [row] headings with NaN for placeholders. Unwrapped angles are ordinary."""
     return np.where(np.abs(heading_rad) < 1e3, heading_rad, np.nan)
+
+
+def speeds_of(vx: FloatArray, vy: FloatArray | float = 0.0) -> FloatArray:
+    """Returns [row] speeds with NaN for placeholders."""
+    speed_mps = np.hypot(vx, vy)
+    return np.where(speed_mps < _FASTEST_MPS, speed_mps, np.nan)
 
 
 def elapsed(time: FloatArray) -> FloatArray:

@@ -1,6 +1,7 @@
 """Waymo Open Motion: TFRecord files of `Scenario` messages, with maps and lights."""
 
 import contextlib
+import operator
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,9 @@ from drivecore.formats import rows, tfrecord, waymo_map
 from drivecore.formats.waymo_schema import Scenario
 from drivecore.scene import AgentClass, Scene, Tracks
 
+_STATE_OF = operator.attrgetter(
+    "center_x", "center_y", "heading", "length", "width", "velocity_x", "velocity_y"
+)
 _CLASSES = {1: AgentClass.VEHICLE, 2: AgentClass.PEDESTRIAN, 3: AgentClass.CYCLIST}
 
 
@@ -46,14 +50,14 @@ def _scene(scenario: Any) -> Scene:
         raise ValueError("two tracks have one id")
 
     states = [
-        (index, step, state.center_x, state.center_y, state.heading, state.length, state.width)
+        (index, step, *_STATE_OF(state))
         for index, track in enumerate(scenario.tracks)
         for step, state in enumerate(track.states)
         if state.valid  # The others hold junk.
     ]
-    table = np.array(states).reshape(-1, 7)
+    table = np.array(states).reshape(-1, 9)
     track, step = table[:, :2].T.astype(np.int32)
-    xy, (heading, length, width) = table[:, 2:4], table[:, 4:].T
+    xy, (heading, length, width, vx, vy) = table[:, 2:4], table[:, 4:].T
     classes = np.array([_CLASSES.get(t.object_type, AgentClass.OTHER) for t in scenario.tracks])
     tracks = Tracks.from_rows(
         ids,
@@ -62,6 +66,7 @@ def _scene(scenario: Any) -> Scene:
         xy,
         classes=classes[track],
         heading_rad=rows.headings_of(heading),
+        speed_mps=rows.speeds_of(vx, vy),
         size_m=rows.sizes_of(length, width),
         marked=np.isin(track, [target.track_index for target in scenario.tracks_to_predict]),
     )

@@ -26,6 +26,8 @@ MESSAGES = {
         "length": (5, "float"),
         "width": (6, "float"),
         "heading": (8, "float"),
+        "velocity_x": (9, "float"),
+        "velocity_y": (10, "float"),
         "valid": (11, "bool"),
     },
     "DynamicMapState": {"lane_states": (1, "LaneState*")},

@@ -57,7 +57,7 @@ class Workdir:
                 changes.append("the data has changed")
             if max(self._saved_steps(), default=0) > now["train.steps"]:
                 changes.append(f"it is already past step {now['train.steps']}")
-            if changes and self._saved_steps():
+            if changes and (self._saved_steps() or self.model.exists()):
                 advice = f"To build on it, use a new workdir and --init_from={self.path}"
                 raise InputError(self.path, f"holds another run: {'; '.join(changes)}. {advice}")
         elif self.model.exists():

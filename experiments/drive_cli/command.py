@@ -2,9 +2,11 @@
 
 import logging
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from absl import flags
 
@@ -28,7 +30,7 @@ class Command:
             print(self._help())
             return
         try:
-            _, *unexpected = self.flags([self.name, *arguments])
+            _, *unexpected = self.flags([self.name, *map(_expand_home, arguments)])
             if unexpected:
                 raise flags.Error(f"unexpected argument {unexpected[0]!r}")
         except flags.Error as error:
@@ -49,6 +51,11 @@ class Command:
             default = "" if flag.default in (None, []) else f" Default: {flag.default_unparsed}."
             lines += [f"  --{name}", flags.text_wrap(text + default, 96, indent=" " * 6)]
         return "\n".join(lines)
+
+
+def _expand_home(argument: str) -> str:
+    """Shells leave the tilde of `--flag=~/path` as it is."""
+    return re.sub(r"(?<==)~(?=[/\\]|$)", lambda _: str(Path.home()), argument, count=1)
 
 
 def _show_log() -> None:

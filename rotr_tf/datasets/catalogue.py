@@ -16,7 +16,7 @@ class Entry:
     Attributes:
         shard: The file that holds it.
         split: The publisher's `train`, `val` or `test`; empty if it names none.
-        digest: Of its tracks and map, so that it is recognised under any name.
+        digest: Of its content, so that it is recognised under any name.
         place: As in `Scene`.
         centre: [xy] of its marked targets, else of all its tracks.
         duration_s: As in `Scene`.
@@ -43,9 +43,11 @@ class Entry:
 def catalogue(scene: Scene, shard: int, split: str) -> Entry:
     """Describes one scene."""
     tracks = scene.tracks
-    digest = hashlib.blake2b(digest_size=8)
-    for array in (tracks.time_s, tracks.xy, tracks.classes, tracks.marked, scene.road_map.xy):
-        digest.update(np.ascontiguousarray(array).data)
+    digest = hashlib.blake2b(repr(scene.present_s).encode(), digest_size=8)
+    for part in (tracks, scene.road_map, scene.signals):
+        for name, array in vars(part).items():
+            if name != "ids":
+                digest.update(np.ascontiguousarray(array).data)
     first, last = tracks.xy[tracks.offsets[:-1]], tracks.xy[tracks.offsets[1:] - 1]
     focus = tracks.marked if tracks.marked.any() else slice(None)
     x, y = ((first + last) / 2)[focus].mean(axis=0)

@@ -14,7 +14,10 @@ from rotr_tf.inputs.table import TrackTable
 PARKED_M = 2.0
 """A track that moves less than this is standing still."""
 
-_RECENT_S = 0.5
+_RECENT_ROWS = 6
+_USUAL_INTERVAL_S = 0.1
+_JITTER = 0.2  # As a share of the interval between frames.
+_HICCUP_S = 0.25
 
 
 def is_of_class(tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
@@ -48,21 +51,33 @@ def training_moments(
 def present_at(tracks: TrackTable, scene: int, now_s: float) -> IntArray:
     """Returns those of one scene's tracks that are there at `now_s`, judging by the past alone.
 
-    That is the latest frame's tracks, or all seen lately if tracks do not share their timestamps.
-    A marked track counts from its first observation on.
+    A track is there until its next observation is overdue. Where all tracks share a clock, that
+    is as soon as a frame that was due lacks it. A marked track counts from its first row on.
     """
-    candidates = np.arange(tracks.first_track[scene], tracks.first_track[scene + 1])
-    candidates = candidates[tracks.start_s[candidates] <= now_s + SAME_TIME_S]
-    seen_s = _last_seen(tracks, candidates, np.full(len(candidates), now_s))
-    frame_s = seen_s.max(initial=-np.inf)
-    there = seen_s >= frame_s - SAME_TIME_S
-    lately = ~there & (seen_s > frame_s - _RECENT_S)
-    if lately.sum() >= there.sum() > 0:
-        oldest = candidates[there][tracks.start_s[candidates[there]].argmin()]
-        also_seen_s = _last_seen(tracks, np.full(lately.sum(), oldest), seen_s[lately])
-        shared_clock = np.mean(np.abs(also_seen_s - seen_s[lately]) <= SAME_TIME_S) >= 0.5
-        there |= lately & ~shared_clock
-    return candidates[(there & (now_s - frame_s < LONGEST_GAP_S)) | tracks.marked[candidates]]
+    begun = np.arange(tracks.first_track[scene], tracks.first_track[scene + 1])
+    begun = begun[tracks.start_s[begun] <= now_s + SAME_TIME_S]
+    seen_s = _recent_times(tracks, begun, now_s)
+    recent = now_s - seen_s[:, -1] <= LONGEST_GAP_S
+    there = np.zeros(len(begun), bool)
+    there[recent] = _not_overdue(seen_s[recent], now_s) if recent.any() else False
+    return begun[there | tracks.marked[begun]]
+
+
+def _not_overdue(seen_s: FloatArray, now_s: float) -> BoolArray:
+    """Judges [track, row] recent times, which repeat a track's first where it has too few."""
+    steps_s = np.diff(seen_s, axis=1)
+    counts = (steps_s > 0).sum(axis=1)
+    usual_s = float(np.median(steps_s[steps_s > 0])) if counts.any() else _USUAL_INTERVAL_S
+    # The median of each track's steps, of which those that it lacks sort first.
+    own_s = np.sort(steps_s, axis=1)[np.arange(len(counts)), -1 - counts // 2]
+    own_s[counts == 0] = usual_s
+    apart_s = np.diff(np.sort(seen_s, axis=None))
+    shared_clock = not ((apart_s > SAME_TIME_S) & (apart_s < _JITTER * usual_s)).any()
+    last_s = seen_s[:, -1]
+    missed = shared_clock & (last_s.max() - last_s > (1 - _JITTER) * own_s)
+    # In the latest frame, a track also outlasts a hiccup of the recorder.
+    patience_s = np.maximum(1.5 * own_s, np.where(last_s == last_s.max(), _HICCUP_S, 0))
+    return ~missed & (now_s - last_s <= patience_s)
 
 
 @kernel
@@ -78,13 +93,13 @@ def has_label(tracks: TrackTable, chosen: IntArray, when_s: FloatArray) -> BoolA
 
 
 @kernel
-def _last_seen(tracks: TrackTable, chosen: IntArray, when_s: FloatArray) -> FloatArray:
-    """Returns [case] the latest observation of each chosen track by its time, else its first."""
+def _recent_times(tracks: TrackTable, chosen: IntArray, now_s: float) -> FloatArray:
     time_s, offsets = tracks.time_s, tracks.offsets
-    seen_s = np.empty(len(chosen))
+    seen_s = np.empty((len(chosen), _RECENT_ROWS))
     for case, track in enumerate(chosen):
-        end = motion.rows_until(time_s, offsets[track], offsets[track + 1], when_s[case])
-        seen_s[case] = time_s[max(end - 1, offsets[track])]
+        end = motion.rows_until(time_s, offsets[track], offsets[track + 1], now_s)
+        for row in range(_RECENT_ROWS):
+            seen_s[case, row] = time_s[max(end - _RECENT_ROWS + row, offsets[track])]
     return seen_s
 
 

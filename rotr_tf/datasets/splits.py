@@ -16,6 +16,7 @@ from drivecore.errors import UserError
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry
 from rotr_tf.datasets.moments import is_target
+from rotr_tf.datasets.overlap import overlap_groups
 from rotr_tf.datasets.store import Store
 from rotr_tf.inputs.table import TrackTable
 
@@ -77,12 +78,20 @@ def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subs
         return Subset(store, train), Subset(store, val)
 
     entries = store.entries
-    val = _deal(_blocks(entries), train, val_share)
+    sizes = np.array([sum(entry.tracks) for entry in entries]) * train
+    val = _deal(_blocks(entries), sizes, val_share)
     apart = train & ~_near(entries, val)
-    if val.any() and apart.sum() >= train.sum() / 2:
+    if val.any() and sizes[apart].sum() >= sizes.sum() / 2:
         log.info("Validating on other places.")
         return Subset(store, apart), Subset(store, val)
-    val = _deal([entry.digest for entry in entries], train, val_share)
+    groups = np.zeros(len(entries), int)
+    subset = Subset(store, train)
+    groups[train] = overlap_groups(s for shard in subset.shards for s in subset.read(int(shard)))
+    val = _deal(groups.tolist(), sizes, val_share)
+    if not val.any():
+        val = _deal([entry.digest for entry in entries], sizes, val_share)
+        if val.any():
+            log.warning("These scenes share tracks, so validation will flatter the model.")
     if val.any():
         log.info("Validating on other scenes of the same place.")
         return Subset(store, train & ~val), Subset(store, val)
@@ -108,16 +117,20 @@ def _blocks(entries: Sequence[Entry]) -> list[tuple[str, int, int]]:
     return [(entry.place, x, y) for entry, (x, y) in zip(entries, blocks, strict=True)]
 
 
-def _deal(keys: Sequence[Hashable], among: BoolArray, share: float) -> BoolArray:
-    """Picks whole groups of equal keys, in a scrambled order, until they make up the share."""
+def _deal(keys: Sequence[Hashable], sizes: IntArray, share: float) -> BoolArray:
+    """Picks whole groups of equal keys, in a scrambled order, until they make up the share.
+
+    Scenes of size 0 are left out. Large groups come last, and at most half is ever picked.
+    """
     groups = defaultdict(list)
-    for index in np.flatnonzero(among).tolist():
+    for index in np.flatnonzero(sizes).tolist():
         groups[keys[index]].append(index)
-    picked, count, total = np.zeros_like(among), 0, among.sum()
-    for key in sorted(groups, key=lambda key: zlib.crc32(repr(key).encode())):
-        if count < share * total and count + len(groups[key]) <= max(share, 0.5) * total:
+    shares = {key: sizes[members].sum() / sizes.sum() for key, members in groups.items()}
+    picked, taken = np.zeros(len(sizes), bool), 0.0
+    for key in sorted(groups, key=lambda k: (shares[k] > 2 * share, zlib.crc32(repr(k).encode()))):
+        if taken < share and taken + shares[key] <= max(share, 0.5):
             picked[groups[key]] = True
-            count += len(groups[key])
+            taken += shares[key]
     return picked
 
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 import hashlib
-import logging
+import importlib.metadata
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,16 +15,14 @@ from drivecore import storage
 from drivecore.errors import InputError
 from drivecore.formats import native
 from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.folders import STORE_MANIFEST as MANIFEST
 from drivecore.formats.sources import Source, find_sources
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry, catalogue
 
 FORMAT_VERSION = 1
-MANIFEST = "rotr-store.json"
 SHARD_POINTS = 400_000
 """A shard is closed once it holds this many track rows and map points."""
-
-log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,13 +51,14 @@ class Store:
 def open_store(data: str | Path, options: CsvOptions | None = None) -> Store:
     """Opens a prepared store; anything else is prepared first, in a cache that runs share.
 
-    The cache is `$ROTR_CACHE`, else the user's cache folder, and may be deleted at any time.
+    The cache is `$ROTR_CACHE`, else the user's cache folder. It may be deleted between runs.
     """
     if Path(data, MANIFEST).is_file():
         return _read_manifest(Path(data))
     sources, options = find_sources(data), options or CsvOptions()
     cache = Path(os.environ.get("ROTR_CACHE") or platformdirs.user_cache_dir("rotr-tf"))
-    return _prepare(sources, options, cache / _fingerprint(sources, options))
+    fingerprint = _fingerprint(sources, options)
+    return _prepare(sources, options, cache / fingerprint, fingerprint)
 
 
 def prepare(data: str | Path, out: str | Path, options: CsvOptions | None = None) -> Store:
@@ -71,23 +70,26 @@ def prepare(data: str | Path, out: str | Path, options: CsvOptions | None = None
     if Path(data).resolve().is_relative_to(folder.resolve()):
         raise InputError(out, "holds the data itself; a store needs a folder of its own")
     sources = [s for s in find_sources(data) if s.path.resolve().parent != folder.resolve()]
-    return _prepare(sources, options or CsvOptions(), folder)
+    options = options or CsvOptions()
+    return _prepare(sources, options, folder, _fingerprint(sources, options))
 
 
-def _prepare(sources: Sequence[Source], options: CsvOptions, folder: Path) -> Store:
-    fingerprint = _fingerprint(sources, options)
+def _prepare(
+    sources: Sequence[Source], options: CsvOptions, folder: Path, fingerprint: str
+) -> Store:
     with storage.sole_writer(folder, wait=True):
-        if not (folder / MANIFEST).exists():
-            entries, bad_files = _write_shards(sources, options, folder)
-            store = Store(folder, fingerprint, tuple(entries), tuple(bad_files), len(sources))
-            fields = {name: value for name, value in vars(store).items() if name != "path"}
-            with storage.writing(folder / MANIFEST) as file:
-                file.write(msgspec.json.encode({"format_version": FORMAT_VERSION, **fields}))
-            return store
-    store = _read_manifest(folder)
-    if store.sources != fingerprint:
-        raise InputError(folder, "holds a store of other data; delete it or choose another folder")
-    return store
+        if (folder / MANIFEST).exists():
+            store = _read_manifest(folder)
+            if store.sources != fingerprint:
+                raise InputError(folder, "holds a store of other data; choose another folder")
+            if all(_shard_path(folder, n).exists() for n in range(store.entries[-1].shard + 1)):
+                return store
+        entries, bad_files = _write_shards(sources, options, folder)
+        store = Store(folder, fingerprint, tuple(entries), tuple(bad_files), len(sources))
+        fields = {name: value for name, value in vars(store).items() if name != "path"}
+        with storage.writing(folder / MANIFEST) as file:
+            file.write(msgspec.json.encode({"format_version": FORMAT_VERSION, **fields}))
+        return store
 
 
 def _write_shards(
@@ -128,7 +130,10 @@ def _read_manifest(folder: Path) -> Store:
 
 
 def _fingerprint(sources: Sequence[Source], options: CsvOptions) -> str:
-    digest = hashlib.blake2b(repr((FORMAT_VERSION, options)).encode(), digest_size=12)
+    digest = hashlib.blake2b(
+        repr((importlib.metadata.version("rotr-tf"), FORMAT_VERSION, options)).encode(),
+        digest_size=12,
+    )
     for source in sources:
         for path in source.files:
             stat = path.stat()

@@ -27,7 +27,7 @@ def fit_history(inputs: InputConfig, entries: Sequence[Entry]) -> InputConfig:
 def fit_horizon(inputs: InputConfig, entries: Sequence[Entry]) -> InputConfig:
     """Shrinks the horizon to the longest whole second that 90% of the marked targets reach."""
     reaches = [reach_s for entry in entries for reach_s in entry.reach_s]
-    reach_s = np.quantile(reaches, 0.1, method="higher") + LABEL_SLACK_S if reaches else math.inf
+    reach_s = sorted(reaches)[len(reaches) // 10] + LABEL_SLACK_S if reaches else math.inf
     within = [t_s for t_s in inputs.t_s if t_s <= math.floor(min(reach_s, 1e9))]
     if reach_s >= inputs.horizon_s or not within:
         return inputs

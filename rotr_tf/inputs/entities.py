@@ -73,6 +73,8 @@ def list_entities(
     for entity, track in enumerate(chosen):
         first, end = rows[entity]
         kalman.filter_track(time_s, xy, heading_rad, first, end, frame_s, schedule, states)
+        if end == offsets[track] + 1:
+            states[-1, layout.VX], states[-1, layout.VY] = tracks.first_velocity[track]
         if entity == 0:  # The target is at the origin, however old its last observation.
             states[-1, layout.X], states[-1, layout.Y], states[-1, layout.VALID] = view.x, view.y, 1
         for frame in range(len(frame_s)):
@@ -95,9 +97,15 @@ def list_entities(
 def seen_rows(
     time_s: FloatArray, first: int, end: int, since_s: float, now_s: float
 ) -> tuple[int, int]:
-    """Narrows a track that began by `now_s` to the rows since `since_s`, or else its latest."""
+    """Narrows a track that began by `now_s` to the rows since `since_s`.
+
+    It keeps the latest row however old, and the one before if a velocity can be had from them.
+    """
     end = motion.rows_until(time_s, first, end, now_s)
-    return min(motion.rows_until(time_s, first, end, since_s - 2 * SAME_TIME_S), end - 1), end
+    pair = end - first > 1 and time_s[end - 1] - time_s[end - 2] <= LONGEST_GAP_S
+    return min(
+        motion.rows_until(time_s, first, end, since_s - 2 * SAME_TIME_S), end - 1 - pair
+    ), end
 
 
 @kernel

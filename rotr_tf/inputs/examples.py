@@ -31,6 +31,10 @@ _REQUEST = np.dtype(
     align=True,
 )
 
+# A track with one row and a known velocity is shown with this much steady history, since the
+# network has only ever met a velocity together with a history.
+_STEADY_START_S = 0.2
+
 INPUTS = ("raster", "entities", "history", "velocity", "pixel_m")
 LABELS = ("future", "future_valid")
 
@@ -187,7 +191,7 @@ def _draw_rows(
         else:
             roads.draw_picture(raster[0], maps, shapes, view, scratch)
         for frame in range(len(frame_s) - 1, -1, -1):
-            if frame and len(shapes):
+            if frame:
                 _copy(raster[0].reshape(-1), raster[frame].reshape(-1))
             roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
             entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view)
@@ -207,6 +211,10 @@ def _describe_target(
     start, stop = tracks.offsets[request["track"]], tracks.offsets[request["track"] + 1]
     first, end = entities.seen_rows(time_s, start, stop, now_s - request["history_s"], now_s)
     vx, vy = motion.recent_velocity(time_s, xy, first, end)
+    steady_s = 0.0
+    if end == start + 1:
+        vx, vy = tracks.first_velocity[request["track"]]
+        steady_s = _STEADY_START_S if vx or vy else 0.0
     heading = motion.direction(time_s, xy, tracks.heading_rad, first, end)
     if heading == (0.0, 0.0) and request["road_map"]:  # A waiting car faces along its lane.
         scene = tracks.scene[request["track"]]
@@ -224,7 +232,7 @@ def _describe_target(
     history, future = out.history[row], out.future[row]
     for point, back_s in enumerate(settings.history_back_s):
         late_s = now_s - back_s - last_s
-        if late_s >= 0:  # Between the last observation and the present.
+        if late_s >= -steady_s - SAME_TIME_S:  # Mostly, between the last row and the present.
             x, y, valid = xy[end - 1, 0] + vx * late_s, xy[end - 1, 1] + vy * late_s, True
         else:
             x, y, valid = motion.position_at(time_s, xy, first, end, now_s - back_s)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray, IntArray, offsets_of, owners_of
 from drivecore.roadmap import RoadMap
 from drivecore.scene import Scene
@@ -22,6 +23,7 @@ class TrackTable(NamedTuple):
         first_track: [scene + 1] offsets into the tracks.
         scene: [track] its scene.
         size_m: [track, 2], the class's usual size where unknown.
+        first_velocity: [track, xy] from the source's speed and heading, zero without either.
     """
 
     first_track: IntArray
@@ -29,6 +31,7 @@ class TrackTable(NamedTuple):
     classes: IntArray
     marked: BoolArray
     size_m: FloatArray
+    first_velocity: FloatArray
     start_s: FloatArray
     end_s: FloatArray
     offsets: IntArray
@@ -87,18 +90,23 @@ def _tabulate_tracks(scenes: Sequence[Scene]) -> TrackTable:
     first_track = offsets_of([len(tracks) for tracks in parts])
     classes, size_m = _join(parts, "classes", np.uint8), _join(parts, "size_m", np.float32)
     offsets, time_s = _join_offsets(parts), _join(parts, "time_s", np.float64)
+    heading_rad = _join(parts, "heading_rad", np.float32)
+    forward = geometry.rotation(heading_rad[offsets[:-1]])[..., 0]
     return TrackTable(
         first_track=first_track,
         scene=owners_of(first_track),
         classes=classes,
         marked=_join(parts, "marked", bool),
         size_m=np.where(np.isfinite(size_m) & (size_m > 0), size_m, _USUAL_SIZE_M[classes]),
+        first_velocity=np.nan_to_num(
+            _join(parts, "first_speed_mps", np.float64)[:, None] * forward
+        ),
         start_s=time_s[offsets[:-1]],
         end_s=time_s[offsets[1:] - 1],
         offsets=offsets,
         time_s=time_s,
         xy=_join(parts, "xy", np.float64),
-        heading_rad=_join(parts, "heading_rad", np.float32),
+        heading_rad=heading_rad,
     )
 
 

@@ -133,3 +133,17 @@ def test_ablate_writes_its_table_and_figures_and_resumes(rotr, tmp_path, streets
     table = (tmp_path / "ablation.md").read_text()
     assert all(f"| {name} " in table for name in ("constant velocity", "gmm_cvae", "grid"))
     assert {path.stem for path in tmp_path.glob("figures/*.png")} == {"heads", "heat_maps"}
+
+
+def test_cutting_a_file_between_two_frames_changes_no_forecast(rotr, tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path)
+    found = []
+    for end_ms in (4000, 2500):
+        lines = [
+            f"{car},{ms},{ms * 0.01},{4 * car}" for car in (1, 2) for ms in range(0, end_ms, 40)
+        ]
+        (tmp_path / "a.csv").write_text("\n".join(["track_id,timestamp_ms,x,y", *lines]))
+        rotr("predict", "--data=~/a.csv", "--out=~/out", "--now_s=2.5", "--pictures=0")
+        found.append(rows_of(tmp_path / "out"))
+    assert len(found[0]) == 12
+    assert found[0] == found[1]

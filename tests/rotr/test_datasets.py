@@ -3,12 +3,16 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from drivecore.errors import InputError
 from drivecore.formats import native
+from drivecore.formats.sources import find_sources
 from drivecore.scene import Scene, Tracks
 from rotr_tf.config import DataConfig, InputConfig
 from rotr_tf.datasets import moments, splits, store, timing
+from rotr_tf.datasets.overlap import overlap_groups
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.inputs.table import tabulate
 from tests.made_up import TIME_S, csv_text, moved, straight, street, tiny, tracks_of
@@ -112,22 +116,67 @@ def test_every_track_is_an_example_and_parked_cars_are_capped():
     assert now_s.max() <= 9.0 + 1e-9
 
 
+def present(times_s, now_s):
+    """Returns which of these tracks, given by their timestamps, are there."""
+    track = np.repeat(range(len(times_s)), list(map(len, times_s)))
+    xy = np.zeros((len(track), 2))
+    tracks = Tracks.from_rows(
+        list("abcdefghij")[: len(times_s)], track, np.concatenate(times_s), xy
+    )
+    return moments.present_at(tabulate([Scene("s", tracks)]).tracks, 0, now_s).tolist()
+
+
 def test_a_track_is_present_only_while_it_is_observed():
-    paths = {name: straight([0, 4 * n], [5, 0]) for n, name in enumerate("abcde")}
-    paths["b"][30:] = paths["c"][:31] = np.nan
-    tracks = tabulate([Scene("s", tracks_of(paths))]).tracks
-    assert moments.present_at(tracks, 0, 3.0).tolist() == [0, 3, 4]
-    assert moments.present_at(tracks, 0, 2.95).tolist() == [0, 1, 3, 4]
-    own_clocks = tracks.time_s + np.repeat(np.arange(5) * 0.013, np.diff(tracks.offsets))
-    assert moments.present_at(tracks._replace(time_s=own_clocks), 0, 5.0).tolist() == [0, 2, 3, 4]
+    times_s = [TIME_S, TIME_S[:30], TIME_S[31:], TIME_S[:28], TIME_S[30:]]
+    assert present(times_s, 3.0) == [0, 4]
+    assert present(times_s, 2.95) == [0, 1]
+    assert present([TIME_S[:21]], 3.0) == []
 
 
-def test_tracks_that_end_together_are_gone_at_once():
-    paths = {name: straight([0, 4 * n], [5, 0]) for n, name in enumerate("abc")}
-    paths["b"][28:] = paths["c"][30:] = np.nan
-    assert moments.present_at(tabulate([Scene("s", tracks_of(paths))]).tracks, 0, 3.0).tolist() == [
-        0
-    ]
+@given(st.floats(2, 8), st.integers(0, 99))
+def test_tracks_on_clocks_of_their_own_are_all_present(now_s, seed):
+    jitter_s = np.random.default_rng(seed).integers(0, 3, (8, len(TIME_S))) / 1000
+    for times_s in (
+        list(TIME_S + jitter_s),
+        [TIME_S] * 4 + [TIME_S + 0.03] * 3,
+        [TIME_S] * 2 + [TIME_S[::2]] * 5,
+        [TIME_S[start::10] for start in range(10)],
+    ):
+        assert len(present(times_s, now_s)) == len(times_s)
+
+
+def test_a_large_file_is_not_spent_on_validation(tmp_path):
+    for seed in range(4):
+        scenes = [street(seed, cars=50), moved(street(9, cars=2), 900.0)]
+        assert ids(splits.split(store_of(tmp_path, scenes), None, 0.15)[1]) == {"street9"}
+
+
+def test_overlapping_snippets_are_grouped_whatever_their_origin(drive_data):  # F15
+    paths = sorted((drive_data / "commonroad/2018b").glob("USA_US101*"))
+    labels = overlap_groups(scene for path in paths for scene in find_sources(path)[0].read())
+    group = dict(zip((int(path.name.split("_")[1][6:]) for path in paths), labels, strict=True))
+    for snippets in [(12, 17), (4, 18, 27), (5, 6, 7, 9, 15, 19, 20, 28)]:
+        assert len({group[snippet] for snippet in snippets}) == 1
+    assert len(set(labels)) >= 3
+
+
+def test_windows_of_one_track_stay_on_one_side(tmp_path):  # F15
+    time_s, scenes = np.arange(400) * 0.1, []
+    for drive in range(6):
+        path = np.cumsum(np.random.default_rng(drive).uniform(0.2, 0.6, (400, 2)), axis=0)
+        for start in (0, 100):
+            tracks = tracks_of({"a": path[start : start + 300] - path[start]}, time_s[:300])
+            scenes.append(Scene(f"{drive}-{start}", tracks))
+    train, val = splits.split(store_of(tmp_path, scenes), None, 0.25)
+    drives = [{name[0] for name in ids(subset)} for subset in (train, val)]
+    assert (len(drives[1]), drives[0] & drives[1]) == (2, set())
+
+
+def test_a_store_beside_the_data_is_not_data_and_a_lost_shard_is_made_again(tmp_path):
+    (tmp_path / "tracks.csv").write_text(csv_text(street()))
+    store.prepare(tmp_path, tmp_path / "store")
+    next(store.open_store(tmp_path).path.glob("shard-*")).unlink()
+    assert len(store.open_store(tmp_path).read_shard(0)) == 1
 
 
 def test_batches_depend_on_seed_and_step_alone_and_cover_every_example(tmp_path, monkeypatch):

@@ -188,3 +188,19 @@ def test_a_track_that_has_not_begun_is_refused():
 def test_a_waiting_car_without_a_heading_faces_along_its_lane():
     scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([10, 0.5], [0, 0])}))
     assert draw(moved(scene, 100.0, 2.0), COMPACT).pose[0, 2] == pytest.approx(2.0)
+
+
+def test_a_first_observation_takes_the_sources_speed_and_sparse_tracks_keep_theirs():
+    tracks = tracks_of({"a": straight([0, 0], [0, 20])}, heading_rad=[np.pi / 2], speed_mps=[19])
+    drawn = draw(Scene("s", tracks), COMPACT, [0, 0], [0.0, 0.1])
+    np.testing.assert_allclose(drawn.velocity, [[19, 0], [20, 0]], atol=1e-4)
+    sparse = Scene("s", tracks_of({"a": straight([0, 0], [20, 0], TIME_S[::10])}, TIME_S[::10]))
+    drawn = draw(sparse, dataclasses.replace(COMPACT, history_s=0.9), now_s=3.5)
+    np.testing.assert_allclose([drawn.velocity[0], drawn.pose[0, :2]], [[20, 0], [70, 0]])
+
+
+def test_every_frame_has_the_map_also_off_the_lanes():
+    scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([0, 12], [1, 0])}))
+    road = draw(scene, dataclasses.replace(COMPACT, frames=3)).raster[0, ..., layout.ROAD :]
+    assert road.any()
+    assert (road == road[0]).all()

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import keras
 import numpy as np
@@ -54,6 +55,11 @@ def test_contradictions_are_refused(tmp_path, streets, ten_steps):
         train(ten_steps, tiny(seed=1, **same), streets)
     with pytest.raises(InputError, match="data has changed"):
         train(ten_steps, tiny(**same), tmp_path / "other.scenes")
+    with pytest.raises(InputError, match="init_from was None"):
+        train(ten_steps, tiny(**same), streets, init_from=ten_steps)
+    shared = shutil.copytree(ten_steps, tmp_path / "shared", ignore=lambda *_: ["checkpoints"])
+    with pytest.raises(InputError, match="holds another run"):
+        train(shared, tiny(kind="grid"), streets)
     with storage.sole_writer(ten_steps), pytest.raises(InputError, match="another run is writing"):
         train(ten_steps, tiny(**same), streets)
 

@@ -109,7 +109,7 @@ def test_without_sumo_the_error_says_how_to_install_it(tmp_path, monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     monkeypatch.delenv("SUMO_HOME", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UserError, match=r"pip install 'rotr-tf\[sim\]'"):
+    with pytest.raises(UserError, match=r"pip install '\.\[sim\]'"):
         simulate(SMALL, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 

@@ -1,0 +1,36 @@
+"""Finds scenes that were cut from the same stretch of one recording."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from drivecore.arrays import IntArray
+from drivecore.scene import Scene
+
+_RUN = 6  # Steps of a track that make one signature.
+_GRAIN_M = 0.01
+_KEPT_ONE_IN = 7
+
+
+def overlap_groups(scenes: Iterable[Scene]) -> IntArray:
+    """Returns [scene] labels, equal for scenes that are linked by pieces of the same track."""
+    signatures = [_signatures(scene) for scene in scenes]
+    scene = np.repeat(np.arange(len(signatures)), [len(own) for own in signatures])
+    _, first, signature = np.unique(np.concatenate(signatures), True, True)
+    pairs = (np.ones(len(scene)), (scene, scene[first][signature]))
+    shared = sparse.csr_array(pairs, shape=(len(signatures),) * 2)
+    # A few matches are chance; a shared track gives many.
+    return np.asarray(sparse.csgraph.connected_components(shared >= _RUN, directed=False)[1])
+
+
+def _signatures(scene: Scene) -> IntArray:
+    """Hashes runs of step lengths, which survive a change of origin, clock and track ids."""
+    steps = np.rint(np.linalg.norm(np.diff(scene.tracks.xy, axis=0), axis=1) / _GRAIN_M)
+    if len(steps) < _RUN:
+        return np.empty(0, np.int64)
+    runs = np.lib.stride_tricks.sliding_window_view(steps.astype(np.int64), _RUN)
+    hashes = runs @ 1009 ** np.arange(_RUN)
+    # Steady or standing tracks look alike everywhere.
+    uneven = np.abs(np.diff(runs, 2, axis=1)).sum(axis=1) >= _RUN
+    return np.unique(hashes[uneven & (runs.min(axis=1) > 10) & (hashes % _KEPT_ONE_IN == 0)])
