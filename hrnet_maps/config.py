@@ -31,8 +31,8 @@ class BackboneConfig:
     """
 
     stem: Pair = (6, 4)
-    widths: tuple[Count, ...] = (32, 64, 96, 128)
-    blocks: tuple[Count, ...] = (1, 1, 1, 1)
+    widths: tuple[Count, ...] = (48, 64, 96, 128)
+    blocks: tuple[Count, ...] = (1, 2, 1, 1)
     normalise: bool = False
     up_kernel: Literal[1, 3] = 1
     subpixels: Pair = (2, 4)
@@ -75,6 +75,8 @@ class DrawerConfig:
         follow_heading: Whether a crop is centred where the vertex is expected, and slanted along
             the boundary. Otherwise it is upright, and centred on the previous vertex.
         share: Whether each boundary also sees the mean state of the others.
+        verify: Whether the evidence along a drawn boundary has a say in keeping it. The counting
+            network then goes on until it is sure that nothing is left.
     """
 
     steps: Count = 16
@@ -83,6 +85,7 @@ class DrawerConfig:
     width: Count = 16
     follow_heading: bool = True
     share: bool = True
+    verify: bool = True
 
     def __post_init__(self) -> None:
         if self.crop[0] % self.patch[0] or self.crop[1] % self.patch[1]:
@@ -155,6 +158,7 @@ class LossConfig:
         region: Cross-entropy of the starting regions.
         halting: Binary cross-entropy of drawing or stopping.
         ending: Binary cross-entropy of each vertex being before the boundary's end.
+        keeping: Binary cross-entropy of each drawn boundary being real, if that is verified.
         column: Cross-entropy of each vertex's place in its crop.
         aim: Error of where the next vertex is expected.
         line: Binary cross-entropy of a dense map of the boundaries, and the error of their slope.
@@ -163,13 +167,14 @@ class LossConfig:
     """
 
     polyline: NonNegative = 0.05
-    region: NonNegative = 1.0
-    halting: NonNegative = 1.0
-    ending: NonNegative = 0.1
+    region: NonNegative = 2.0
+    halting: NonNegative = 2.0
+    ending: NonNegative = 0.3
+    keeping: NonNegative = 2.0
     column: NonNegative = 0.1
     aim: NonNegative = 0.1
     line: NonNegative = 1.0
-    band: NonNegative = 0.3
+    band: NonNegative = 0.2
     draw_from_step: Whole = 0
 
 
@@ -187,7 +192,7 @@ class DataConfig:
         val_sweeps: Size of the fixed validation sample.
     """
 
-    simulated_sweeps: Count = 20_000
+    simulated_sweeps: Count = 40_000
     cached_sweeps: Whole = 20_000
     mirror: Share = 0.5
     shift_m: NonNegative = 0.8
@@ -197,8 +202,8 @@ class DataConfig:
 
 
 _COMPACT_TRAINING = TrainConfig(
-    steps=8000,
-    decay_steps=8000,
+    steps=12_000,
+    decay_steps=12_000,
     batch_size=16,
     learning_rate=3e-3,
     validate_every=1000,
@@ -229,9 +234,13 @@ _PAPER = RunConfig(
             features=4,
         ),
         CounterConfig(regions=(30, 30), reads="encoder", width=32, scan=False),
-        DrawerConfig(60, (60, 60), (12, 4), width=32, follow_heading=False, share=False),
+        DrawerConfig(
+            60, (60, 60), (12, 4), width=32, follow_heading=False, share=False, verify=False
+        ),
     ),
-    LossConfig(polyline=0.02, column=0.0, aim=0.0, line=0.0, band=0.0, draw_from_step=10_000),
+    LossConfig(
+        0.02, 1.0, 1.0, keeping=0.0, column=0.0, aim=0.0, line=0.0, band=0.0, draw_from_step=10_000
+    ),
     DataConfig(simulated_sweeps=50_000, mirror=0.0, shift_m=0.0, val_sweeps=64),
     TrainConfig(
         steps=100_000,

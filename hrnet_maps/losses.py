@@ -6,6 +6,7 @@ import tensorflow as tf
 
 from hrnet_maps.network.counting import Counted
 from hrnet_maps.network.drawing import Drawn, Guide
+from hrnet_maps.polylines import REPEATED_SHARE, SAME_LINE_M
 from hrnet_maps.targets import FAR_M
 
 BAND_HALF_WIDTH_M = 0.5
@@ -63,7 +64,7 @@ def _directed(
     # At the nearest point of an edge, sliding along it changes nothing to first order.
     along = tf.stop_gradient(tf.clip_by_value(along, 0.0, 1.0))
     squares = tf.square(x - along * dx) + tf.square(y - along * dy)
-    squares += tf.where(other_edges, 0.0, _NO_EDGE_M2)[..., None, None, :]
+    squares += _NO_EDGE_M2 * tf.cast(tf.logical_not(other_edges), line.dtype)[..., None, None, :]
     distances = tf.sqrt(tf.reduce_min(squares, -1) + _EPSILON_M2)
     return _total(tf.reduce_sum(distances, -1), edges, axis=-1)
 
@@ -108,6 +109,27 @@ def drawing_losses(
         "column": _total(column, truth.valid),
         "aim": _total(aim, edges),
     }
+
+
+def keeping_loss(
+    drawn: Drawn, truth: Guide, drawing: tf.Tensor, belief_logit: tf.Tensor
+) -> tf.Tensor:
+    """Binary cross-entropy of each drawn boundary being real.
+
+    A false start that leads onto a true boundary is not judged: decoding drops it as a repeat.
+
+    Args:
+        drawn: The drawing network's output, from true starts and then from false ones.
+        truth: The true line at each vertex, with no valid vertex for a false start.
+        drawing: [batch, boundary, vertex] from the first vertex on.
+        belief_logit: [batch, boundary] the counting network's opinion.
+    """
+    real, shown = tf.reduce_any(truth.valid, -1), drawing & (drawn.on_logit > 0)
+    near = tf.abs(drawn.y_m[:, :, None] - truth.y_m[:, None]) < SAME_LINE_M
+    covered = tf.cast(tf.reduce_any(near & truth.valid[:, None], 2), tf.float32)
+    repeats = _total(covered - REPEATED_SHARE, shown, -1) > 0
+    entropy = _binary(real, belief_logit + tf.reduce_sum(drawn.evidence, -1))
+    return _total(entropy, real | ~repeats, 1)
 
 
 def band_loss(logits: tf.Tensor, distance_m: tf.Tensor, pixel_m2: float) -> tf.Tensor:

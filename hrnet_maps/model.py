@@ -42,7 +42,7 @@ class HierarchicalNetwork(keras.Model):
         if self.config.baseline_only:
             return {"band": maps["band"]}
         counted = self.count(maps)
-        drawn = self.draw(maps, counted.region, going(counted))
+        drawn = self.draw(maps, counted.region, ops.sigmoid(counted.belief_logit))
         return {"band": maps["band"], **counted._asdict(), **drawn._asdict()}
 
     def count(self, maps: Tensors, forced: KerasTensor | None = None) -> Counted:
@@ -50,12 +50,12 @@ class HierarchicalNetwork(keras.Model):
         return Counted._make(self.counter(maps["regions"], forced))
 
     def draw(
-        self, maps: Tensors, region: KerasTensor, valid: KerasTensor, guide: Guide | None = None
+        self, maps: Tensors, region: KerasTensor, weight: KerasTensor, guide: Guide | None = None
     ) -> Drawn:
-        """Runs the drawing network from [batch, boundary] regions, of which some are `valid`."""
+        """Runs the drawing network from [batch, boundary] regions; see `Starts` for `weight`."""
         centres_y_m = regions.region_centres(self.config)[:, 1].astype(np.float32)
         vertex = regions.first_vertex(region, self.config)
-        starts = Starts(vertex, ops.take(centres_y_m, region), valid)
+        starts = Starts(vertex, ops.take(centres_y_m, region), weight)
         features = ops.concatenate([2 * ops.sigmoid(maps["line"]), maps["features"]], -1)
         return Drawn._make(self.drawer(features, maps["slope"], starts, guide))
 
@@ -74,8 +74,3 @@ class HierarchicalNetwork(keras.Model):
 
     def get_build_config(self) -> None:
         """There is nothing to record: the configuration fixes every shape."""
-
-
-def going(counted: Counted) -> KerasTensor:
-    """Returns [batch, step] whether the counting network has not halted yet."""
-    return ops.cumsum(ops.cast(counted.go_logit <= 0, "int32"), axis=1) == 0

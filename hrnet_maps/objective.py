@@ -7,10 +7,11 @@ import tensorflow as tf
 from hrnet_maps import losses, regions
 from hrnet_maps.config import LossConfig
 from hrnet_maps.model import HierarchicalNetwork, Tensors
+from hrnet_maps.network.counting import Counted
 from hrnet_maps.network.drawing import Guide
 from hrnet_maps.targets import SAMPLES_AN_EDGE
 
-_DRAWING = ("polyline", "ending", "column", "aim")
+_DRAWING = ("polyline", "ending", "keeping", "column", "aim")
 
 
 def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConfig) -> Tensors:
@@ -28,9 +29,10 @@ def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConf
         return {"loss": found["band"]}
     line, slope = (tf.squeeze(maps[name], -1) for name in ("line", "slope"))
     found["line"] = losses.line_loss(line, slope - batch["slope"], distance_m, pixel_m2)
-    counted = model.count(maps, batch["start"])
+    # Once the true starts are used up it chooses by itself, which gives the drawer false ones.
+    counted = model.count(maps, tf.where(batch["valid"], batch["start"], -1))
     found |= losses.counting_losses(counted, batch["region"], batch["valid"])
-    found |= _drawing_losses(model, maps, batch)
+    found |= _drawing_losses(model, maps, counted, batch)
     second_stage = tf.cast(batch["step"] >= weights.draw_from_step, tf.float32)
     terms = [
         getattr(weights, name) * value * (second_stage if name in _DRAWING else 1.0)
@@ -39,15 +41,19 @@ def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConf
     return {"loss": tf.add_n(terms), **found}
 
 
-def _drawing_losses(model: HierarchicalNetwork, maps: Tensors, batch: Tensors) -> Tensors:
+def _drawing_losses(
+    model: HierarchicalNetwork, maps: Tensors, counted: Counted, batch: Tensors
+) -> Tensors:
     config = model.config
     vertex = tf.range(config.drawer.steps + 1)
-    first = regions.first_vertex(batch["start"], config)
-    begun = batch["valid"][..., None] & (vertex >= first[..., None])
+    first = regions.first_vertex(counted.region, config)
+    drawing = vertex >= first[..., None]
+    begun = batch["valid"][..., None] & drawing
     y_m = batch["y_m"][..., ::SAMPLES_AN_EDGE]
     slope = (y_m[..., 1:] - y_m[..., :-1]) / config.step_m
     slope = tf.concat([slope[..., :1], slope], -1)  # Of the edge that arrives at each vertex.
     guide = Guide(y_m, slope, begun & (vertex <= batch["last"][..., None]))
-    drawn = model.draw(maps, batch["start"], batch["valid"], guide)
+    drawn = model.draw(maps, counted.region, tf.sigmoid(counted.belief_logit), guide)
     x_m = tf.cast(vertex, tf.float32) * config.step_m
-    return losses.drawing_losses(drawn, guide, begun, x_m, batch["y_m"])
+    found = losses.drawing_losses(drawn, guide, begun, x_m, batch["y_m"])
+    return found | {"keeping": losses.keeping_loss(drawn, guide, drawing, counted.belief_logit)}

@@ -1,9 +1,15 @@
 """Boundaries as functions of x, which is how the network draws them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from drivecore.arrays import FloatArray
 from hrnet_maps.birdseye import BirdseyeConfig
+
+SAME_LINE_M = 0.4
+REPEATED_SHARE = 0.6
+"""A line with this share of its vertices within `SAME_LINE_M` of others only repeats them."""
 
 _END_M = 2.0  # A boundary is continued in the direction of this much of its end.
 
@@ -51,3 +57,12 @@ def y_at(line: FloatArray, x_m: FloatArray) -> FloatArray:
     return (
         np.interp(x_m, x, y) + near * np.minimum(x_m - x[0], 0) + far * np.maximum(x_m - x[-1], 0)
     )
+
+
+def repeats(line: FloatArray, others: Sequence[FloatArray]) -> bool:
+    """Says whether most of a line lies on the others. All are [point, xy], and rise in x."""
+    covered = np.zeros(len(line), bool)
+    for other in others:
+        beside = np.interp(line[:, 0], other[:, 0], other[:, 1], left=np.inf, right=np.inf)
+        covered |= np.abs(beside - line[:, 1]) < SAME_LINE_M
+    return bool(covered.mean() > REPEATED_SHARE)

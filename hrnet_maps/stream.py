@@ -15,6 +15,7 @@ from hrnet_maps.datasets import LabelledSweeps
 from hrnet_maps.polylines import clip_to_view
 
 _ORDER, _AUGMENTATION = range(2)  # Independent random streams.
+_LEVELS = 127
 
 
 class Frame(NamedTuple):
@@ -22,12 +23,12 @@ class Frame(NamedTuple):
 
     Attributes:
         pixels: [pixel, (row, column)].
-        values: [pixel, channel] float16.
+        values: [pixel, channel] int8, in units of 1/127.
         boundaries: Each [point, xy].
     """
 
     pixels: IntArray
-    values: FloatArray
+    values: IntArray
     boundaries: Sequence[FloatArray]
 
     @classmethod
@@ -37,13 +38,13 @@ class Frame(NamedTuple):
         rows, columns = np.nonzero(np.abs(image) @ np.ones(image.shape[-1], image.dtype))
         pixels = np.stack([rows, columns], -1).astype(np.int16)
         lines = [clip_to_view(line, config) for line in boundaries]
-        return cls(pixels, image[rows, columns].astype(np.float16), lines)
+        return cls(pixels, np.rint(image[rows, columns] * _LEVELS).astype(np.int8), lines)
 
     def image(self, config: BirdseyeConfig) -> FloatArray:
         """Returns [row, column, channel] float32."""
-        image = np.zeros(config.shape, np.float32)
+        image = np.zeros(config.shape, np.int8)
         image[tuple(self.pixels.T)] = self.values
-        return image
+        return image * np.float32(1 / _LEVELS)
 
     def moved(self, mirror: bool, shift: int, config: BirdseyeConfig) -> Self:
         """Returns it mirrored or not, and then moved `shift` pixels to the right."""

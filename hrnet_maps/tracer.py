@@ -21,8 +21,7 @@ from hrnet_maps.model import HierarchicalNetwork, Tensors
 from hrnet_maps.tracing import Tracing
 
 _DOUBTFUL_M = 0.5  # A vertex with this spread has a certainty of 1/e.
-_SAME_LINE_M = 0.4
-_REPEATED_SHARE = 0.75
+_SURE_HALT_LOGIT = -4.0  # Where the drawer verifies, counting goes on down to a chance of 2%.
 
 
 def load_network(workdir: storage.PathLike | None = None) -> HierarchicalNetwork:
@@ -75,35 +74,36 @@ class Tracer:
         lines = []
         for first in range(0, len(wanted), slots):
             some = wanted[first : first + slots]
-            valid = np.arange(slots) < len(some)
-            drawn = _first_example(self._draw(image, np.resize(some, (1, slots)), valid[None]))
+            weight = (np.arange(slots) < len(some)).astype(np.float32)
+            drawn = _first_example(self._draw(image, np.resize(some, (1, slots)), weight[None]))
             lines += [self._line(drawn, slot, region)[0] for slot, region in enumerate(some)]
         return lines
 
     def decode(self, outputs: Mapping[str, Any]) -> Tracing:
         """Reads the network's outputs for one image: up to the halt, and each line to its end."""
-        kept: list[tuple[int, FloatArray, float]] = []
-        for step, go_logit in enumerate(outputs["go_logit"]):
-            if go_logit <= 0:
-                break
+        verify = self.config.drawer.verify
+        going = np.logical_and.accumulate(outputs["go_logit"] > verify * _SURE_HALT_LOGIT)
+        logits = outputs["belief_logit"] + verify * outputs["evidence"].sum(-1)
+        wanted = np.flatnonzero(going & (logits > 0) if verify else going)
+        lines: dict[int, FloatArray] = {}
+        confidences = special.expit(logits).astype(np.float64)
+        # Two regions can lead onto one boundary. The one that was believed in more stays.
+        for step in sorted(wanted, key=lambda step: -outputs["belief_logit"][step]):
             line, certainty = self._line(outputs, step, outputs["region"][step])
-            kept.append((step, line, certainty * special.expit(go_logit)))
-        # Two regions can lead onto one boundary. The longer drawing of it stays.
-        kept.sort(key=lambda entry: entry[1][0, 0] - entry[1][-1, 0])
-        lines = [line for _, line, _ in kept]
-        kept = [entry for i, entry in enumerate(kept) if not _repeats(lines[i], lines[:i])]
-        kept.sort(key=lambda entry: -entry[1][0, 1])
-        steps = [step for step, _, _ in kept]
+            confidences[step] *= certainty
+            if not polylines.repeats(line, list(lines.values())):
+                lines[step] = line
+        steps = sorted(lines, key=lambda step: -lines[step][0, 1])
         attention = special.softmax(outputs["region_logits"], axis=-1)[steps]
         return Tracing(
-            boundaries=[line for _, line, _ in kept],
-            confidences=np.array([confidence for _, _, confidence in kept], np.float64),
+            boundaries=[lines[step] for step in steps],
+            confidences=confidences[steps],
             attention=regions.as_image(attention, self.config),
             starts_xy=regions.region_centres(self.config)[outputs["region"][steps]],
         )
 
-    def _draw_regions(self, image: tf.Tensor, region: tf.Tensor, valid: tf.Tensor) -> Tensors:
-        return self.model.draw(self.model.backbone(image), region, valid)._asdict()
+    def _draw_regions(self, image: tf.Tensor, region: tf.Tensor, weight: tf.Tensor) -> Tensors:
+        return self.model.draw(self.model.backbone(image), region, weight)._asdict()
 
     def _line(self, drawn: Mapping[str, Any], slot: int, region: int) -> tuple[FloatArray, float]:
         """Returns one boundary of two or more vertices, and how certain they are, from 0 to 1."""
@@ -120,12 +120,3 @@ class Tracer:
 
 def _first_example(outputs: Tensors) -> dict[str, Any]:
     return {name: value.numpy()[0] for name, value in outputs.items()}
-
-
-def _repeats(line: FloatArray, others: list[FloatArray]) -> bool:
-    """Says whether most of a line's vertices lie on the others."""
-    covered = np.zeros(len(line), bool)
-    for other in others:
-        beside = np.interp(line[:, 0], *other.T, left=np.inf, right=np.inf)
-        covered |= np.abs(beside - line[:, 1]) < _SAME_LINE_M
-    return bool(covered.mean() >= _REPEATED_SHARE)

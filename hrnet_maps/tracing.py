@@ -9,8 +9,8 @@ from drivecore.arrays import FloatArray
 class Tracing:
     """Lane boundaries, and how the model came by them.
 
-    Positions are metres in the sensor's frame: x forward, y left. Step `i` of the counting network
-    led to boundary `i`, so `attention` and `starts_xy` have one entry for each boundary.
+    Positions are metres in the sensor's frame: x forward, y left. Each boundary comes from one step
+    of the counting network, whose `attention` and start are listed with it.
 
     Attributes:
         boundaries: From left to right, each [point, xy] from near to far.

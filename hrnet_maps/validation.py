@@ -6,15 +6,18 @@ import math
 import numpy as np
 import tensorflow as tf
 
+from drivecore.training.summaries import log_figure
 from hrnet_maps.baseline import Baseline, extract_lines
 from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets import LabelledSweeps
 from hrnet_maps.metrics import BoundaryMetrics, Scores
 from hrnet_maps.model import HierarchicalNetwork
+from hrnet_maps.plots.attention import attention_figure
+from hrnet_maps.plots.sweeps import image_figure
 from hrnet_maps.stream import Frame
 from hrnet_maps.tracer import Tracer
 
-_PICTURES = 3
+_PICTURES = 2
 _BASELINE_THRESHOLD = 0.5
 
 log = logging.getLogger(__name__)
@@ -48,6 +51,12 @@ class Validation:
                 continue
             tracing = self._runner.trace_image(image)
             metrics.add(tracing.boundaries, tracing.confidences, frame.boundaries)
+            if index < _PICTURES:
+                traced = image_figure(image, self._image, tracing, frame.boundaries)
+                log_figure(f"boundaries/{index}", traced, step)
+                log_figure(
+                    f"attention/{index}", attention_figure(image, self._image, tracing), step
+                )
         return _summarise(metrics.result(), step)
 
 

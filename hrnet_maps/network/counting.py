@@ -11,6 +11,8 @@ from hrnet_maps.network.cells import ConvRNN
 
 _RARE_LOGIT = -6.0  # A few regions in a thousand hold a start.
 _MARK = (5, 9)  # Columns and rows of regions in which attending is felt at once.
+_NEAR = (1, 3)  # Columns and rows by which two regions can differ, and mean the same start.
+_SUREST_LOGIT = 8.0
 
 
 class Counted(NamedTuple):
@@ -20,11 +22,13 @@ class Counted(NamedTuple):
         region_logits: [batch, step, region] where the next boundary starts, if there is one.
         go_logit: [batch, step] whether there is one.
         region: [batch, step] the region attended to.
+        belief_logit: [batch, step] whether a boundary starts about there. It has no gradient.
     """
 
     region_logits: KerasTensor
     go_logit: KerasTensor
     region: KerasTensor
+    belief_logit: KerasTensor
 
 
 class Counter(layers.Layer):
@@ -53,7 +57,7 @@ class Counter(layers.Layer):
 
         Args:
             features: [batch, row, column, channel], a pixel for each region.
-            forced: [batch, step] regions to attend to in place of its own choices, for training.
+            forced: [batch, step] regions to attend to in training. Where negative, it chooses.
         """
         rows, columns = self.config.regions
         axes = np.meshgrid(np.linspace(-1, 1, columns), np.linspace(-1, 1, rows))
@@ -63,29 +67,41 @@ class Counter(layers.Layer):
         hidden, steps = None, []
         for step in range(self.steps):
             hidden = self.cell(features, hidden)
-            region_logits, go_logit = self._decide(hidden)
-            region = ops.argmax(region_logits, -1) if forced is None else forced[:, step]
+            scores = ops.reshape(self.score(hidden), (-1, columns * rows))
+            if self.config.scan:
+                region_logits, go_logit = first_of(scores)
+            else:
+                region_logits, go_logit = scores, self.halt(ops.max(hidden, axis=(1, 2)))[:, 0]
+            region = ops.argmax(region_logits, -1)
+            if forced is not None:
+                region = ops.where(forced[:, step] < 0, region, forced[:, step])
+            belief = self._belief(scores, region) if self.config.scan else go_logit
             features += self._mark_at(region)
-            steps.append((region_logits, go_logit, region))
+            steps.append((region_logits, go_logit, region, ops.stop_gradient(belief)))
         return Counted._make(ops.stack(field, axis=1) for field in zip(*steps, strict=True))
+
+    def _offsets(self, region: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
+        """Returns how far each [batch, column, 1] and each [batch, 1, row] is from a region."""
+        rows, columns = self.config.regions
+        column, row = (place[:, None, None] for place in (region // rows, region % rows))
+        return ops.arange(columns)[:, None] - column, ops.arange(rows) - row
 
     def _mark_at(self, region: KerasTensor) -> KerasTensor:
         """Returns a convolution of [batch] one-hot regions, by look-up, which is much faster."""
-        rows, columns = self.config.regions
         bordered = ops.pad(self.mark, [(1, 1), (1, 1), (0, 0)])
-        places = (region // rows, region % rows)
         column, row = (
-            ops.clip(ops.arange(size) - place[:, None] + reach // 2 + 1, 0, reach + 1)
-            for size, place, reach in zip((columns, rows), places, _MARK, strict=True)
+            ops.clip(offset + size // 2 + 1, 0, size + 1)
+            for offset, size in zip(self._offsets(region), _MARK, strict=True)
         )
-        index = column[:, :, None] * bordered.shape[1] + row[:, None, :]
-        return ops.take(ops.reshape(bordered, (-1, self.config.width)), index, axis=0)
+        table = ops.reshape(bordered, (-1, self.config.width))
+        return ops.take(table, column * bordered.shape[1] + row, axis=0)
 
-    def _decide(self, hidden: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
-        logits = ops.reshape(self.score(hidden), (-1, hidden.shape[1] * hidden.shape[2]))
-        if self.config.scan:
-            return first_of(logits)
-        return logits, self.halt(ops.max(hidden, axis=(1, 2)))[:, 0]
+    def _belief(self, scores: KerasTensor, region: KerasTensor) -> KerasTensor:
+        """Returns [batch] the logit that a start lies in or near to a region."""
+        column, row = self._offsets(region)
+        near = ops.logical_and(ops.abs(column) <= _NEAR[0], ops.abs(row) <= _NEAR[1])
+        _, any_logit = first_of(ops.where(ops.reshape(near, (-1, scores.shape[1])), scores, -30.0))
+        return ops.clip(any_logit, -_SUREST_LOGIT, _SUREST_LOGIT)
 
 
 def first_of(logits: KerasTensor) -> tuple[KerasTensor, KerasTensor]:

@@ -18,6 +18,7 @@ _STEEPEST = 2.0  # dy/dx.
 _GUIDE_SHARE = 0.25  # In training a crop strays from the truth by at most this much of its width.
 _GUIDE_SLOPE = 0.15
 _LOGIT_GAIN = 4.0  # A bounded state must be able to point sharply.
+_EVIDENCE_GAIN = 2.0
 
 
 class Starts(NamedTuple):
@@ -26,12 +27,12 @@ class Starts(NamedTuple):
     Attributes:
         vertex: Index of the first vertex.
         y_m: Centre of the starting region.
-        valid: False for padding.
+        weight: From 0 for padding to 1 for a sure boundary: its say in what is shared.
     """
 
     vertex: KerasTensor
     y_m: KerasTensor
-    valid: KerasTensor
+    weight: KerasTensor
 
 
 class Guide(NamedTuple):
@@ -48,6 +49,7 @@ class Drawn(NamedTuple):
     Attributes:
         y_m: The vertices.
         on_logit: Whether the boundary has not ended yet.
+        evidence: What the crop adds to the logit that the boundary is real.
         spread_m: Mean absolute deviation of the distribution that each vertex is the mean of.
         aim_y_m: Where the next vertex is expected.
         columns_y_m: [..., column] the places that a vertex is chosen among.
@@ -56,6 +58,7 @@ class Drawn(NamedTuple):
 
     y_m: KerasTensor
     on_logit: KerasTensor
+    evidence: KerasTensor
     spread_m: KerasTensor
     aim_y_m: KerasTensor
     columns_y_m: KerasTensor
@@ -69,13 +72,13 @@ class Drawer(layers.Layer):
         super().__init__(dtype="float32", **kwargs)
         self.config, sizes = config, config.drawer
         self.grid = (sizes.crop[0] // sizes.patch[0], sizes.crop[1] // sizes.patch[1])
-        kernel = (min(3, self.grid[0]), 3)
+        kernel = (3 if self.grid[0] > 1 else 1, 3)
         self.crop = Crop(*sizes.crop, dtype="float32")
         self.probe = Crop(1, 1, dtype="float32")
         self.embed = Conv2D(sizes.patch, sizes.width, sizes.patch, dtype="float32")
         self.cell = ConvLSTM(kernel, sizes.width, dtype="float32")
         self.mix = Conv2D(kernel, sizes.width, 1, same_padding(kernel), dtype="float32")
-        self.point = Conv2D((self.grid[0], 1), 3, gain=0.3, dtype="float32")
+        self.point = Conv2D((self.grid[0], 1), 4, gain=0.3, dtype="float32")
 
     def build(self, features_shape: Shape) -> None:
         sizes = self.config.drawer
@@ -118,16 +121,17 @@ class Drawer(layers.Layer):
             centres = self._centres(ops.maximum(first_x_m, x_m), y_m)
             shear = slope * (row_m / column_m) if sizes.follow_heading else None
             state = self._remember(cut(centres, shear), state, begun)
-            drawing = ops.logical_and(starts.valid, starts.vertex <= vertex)
-            weight = ops.cast(drawing, "float32") * ops.where(begun, alive, 1.0)
-            here, ahead, on = self._read(state[0], weight)
+            drawing = ops.where(begun, alive, ops.cast(starts.vertex == vertex, "float32"))
+            here, ahead, on, real = self._read(state[0], drawing * starts.weight)
 
             chances, columns_y_m = ops.softmax(here), y_m[..., None] + offsets_m
             aim_y_m = y_m + slope * config.step_m + ops.sum(ops.softmax(ahead) * offsets_m, -1)
             y_m = ops.sum(chances * columns_y_m, -1)
             spread_m = ops.sum(chances * ops.abs(columns_y_m - y_m[..., None]), -1)
-            on_logit = ops.mean(on, -1)
-            steps.append((y_m, on_logit, spread_m, aim_y_m, columns_y_m, here))
+            # What lies at the vertex counts, wherever in the crop that is.
+            on_logit, evidence = (ops.sum(ops.stop_gradient(chances) * z, -1) for z in (on, real))
+            evidence *= drawing * (_EVIDENCE_GAIN / sizes.steps)
+            steps.append((y_m, on_logit, evidence, spread_m, aim_y_m, columns_y_m, here))
             alive = ops.stop_gradient(ops.sigmoid(on_logit))
             if sizes.follow_heading:
                 slope = ops.clip((aim_y_m - y_m) / config.step_m, -_STEEPEST, _STEEPEST)
@@ -161,7 +165,7 @@ class Drawer(layers.Layer):
         return tuple(self.cell(seen, state))
 
     def _read(self, hidden: KerasTensor, weight: KerasTensor) -> list[KerasTensor]:
-        """Returns [batch, boundary, column] logits: of the vertex, the next one, and going on."""
+        """Returns [batch, boundary, column] logits: vertex, next vertex, going on, evidence."""
         count = weight.shape[1]
         if self.config.drawer.share:
             # Boundaries run side by side, so paint on one says where the others have drifted to.
@@ -171,4 +175,4 @@ class Drawer(layers.Layer):
             shared = (ops.sum(own, 1, keepdims=True) - own) * (1 / (others + 0.5))
             hidden = ops.concatenate([hidden, ops.reshape(shared, (-1, *hidden.shape[1:]))], -1)
         logits = _LOGIT_GAIN * self.point(ops.relu(self.mix(hidden)))
-        return list(ops.unstack(ops.reshape(logits, (-1, count, self.grid[1], 3)), axis=-1))
+        return list(ops.unstack(ops.reshape(logits, (-1, count, self.grid[1], 4)), axis=-1))

@@ -1,0 +1,51 @@
+"""Scores a model beside the baseline, on the test set or the development set of hrnet_roads.py.
+
+    python benchmarks/hrnet_accuracy.py [$DRIVE_DATA] [--model=WORKDIR] [--baseline=WORKDIR]
+
+With DRIVE_DATA it scores the test set, as a whole and by source; without, the development set.
+"""
+
+import argparse
+from pathlib import Path
+
+import hrnet_roads
+
+from drivecore.tables import markdown_table
+from hrnet_maps.baseline import Baseline
+from hrnet_maps.evaluation import evaluate
+from hrnet_maps.tracer import Tracer
+
+
+def by_source(tracer: Tracer, sweeps: hrnet_roads.Sweeps) -> str:
+    """Returns a table of the model's figures on each source of road shapes."""
+    rows = []
+    for first, source in enumerate(hrnet_roads.SOURCES):
+        part = (sweeps[index] for index in range(first, len(sweeps), len(hrnet_roads.SOURCES)))
+        scores = evaluate(tracer, part).scores["model"]
+        figures = (scores.right_count, scores.precision[10], scores.recall[10])
+        rows.append([source, str(scores.frames), *(f"{figure:.3f}" for figure in figures)])
+    header = ["road shapes", "sweeps", "right number", "precision at 10 cm", "recall at 10 cm"]
+    return markdown_table(header, rows)
+
+
+def main() -> None:
+    """Prints the tables."""
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("drive_data", type=Path, nargs="?")
+    parser.add_argument("--model")
+    parser.add_argument("--baseline", help="Default: the model's own segmentation.")
+    parser.add_argument("--sweeps", type=int, default=1000)
+    arguments = parser.parse_args()
+    tracer = Tracer.load(arguments.model)
+    baseline = Baseline.load(arguments.baseline) if arguments.baseline else Baseline(tracer.model)
+    if arguments.drive_data:
+        sweeps = hrnet_roads.real_roads(arguments.drive_data, arguments.sweeps)
+    else:
+        sweeps = hrnet_roads.development_roads(arguments.sweeps)
+    print(evaluate(tracer, sweeps, baseline).markdown(), flush=True)
+    if arguments.drive_data:
+        print(by_source(tracer, sweeps))
+
+
+if __name__ == "__main__":
+    main()
