@@ -3,6 +3,7 @@
 import numpy as np
 
 from drivecore.arrays import FloatArray
+from hrnet_maps.simulation.config import AHEAD_M
 from hrnet_maps.simulation.draws import chance, sign
 from hrnet_maps.simulation.plan import Edge, Plan
 from hrnet_maps.simulation.road import Line, Mark
@@ -73,7 +74,7 @@ def add_junction(random: np.random.Generator, plan: Plan) -> None:
     for side in [side_street] if side_street else [1, -1]:
         _add_arm(random, plan, middle_m, half_m, side, skew_rad + random.normal(0, 0.1))
     if not has_priority and middle_m > 10 and chance(random, 0.2):
-        plan.end_m = middle_m
+        plan.end_m = middle_m if plan.length_m <= AHEAD_M else np.inf  # A drive has to go on.
     if has_priority:
         return
     for way in (-1, 1):

@@ -17,6 +17,7 @@ def generate_road(
     """Returns a motorway, country road or street that reaches at least `length_m` ahead."""
     kind = random.random()
     motorway, street, winding = kind < 0.25, kind > 0.42, kind > 0.9
+    winding &= length_m <= AHEAD_M  # A long winding road would cross itself.
     plan = Plan(random, length_m, (200, 3e3) if motorway else (12, 80) if winding else (35, 3e3))
     _lay_lanes(random, plan, motorway=motorway, street=street, narrow=winding)
     if street and chance(random, 0.25):

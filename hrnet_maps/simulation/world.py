@@ -22,6 +22,7 @@ from hrnet_maps.simulation.sensors import Scanner, draw_scanner
 
 _FULL_SCANS = 4  # More accumulated scans share the rays of this many, to bound the cost.
 _POSE_ERROR_M = 0.015
+_ROUTE_POINTS = 48  # Enough to cross the view. The rest of a long drive may lead anywhere.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -125,6 +126,8 @@ def render(
         scans_m: For each accumulated scan, how far ahead of `pose` it is taken.
     """
     route, strokes = pose.to_local(world.road.route), pose.to_local(world.strokes, 2)
+    nearest = int(np.hypot(*route.T).argmin())
+    route = route[max(nearest - _ROUTE_POINTS // 4, 0) : nearest + _ROUTE_POINTS]
     grid = terrain.survey(random, world.ground, pose.to_local(world.segments, 2), route)
     thinning = max(len(scans_m) / _FULL_SCANS, 1.0)
     aside_m = terrain.route_y(route, np.array([0.0, *scans_m]))

@@ -1,0 +1,79 @@
+"""Fixes a sweep's boundaries by clicks, and saves them as the <stem>.geojson that train reads.
+
+A left click starts a boundary, which the model draws; a right click deletes one. It starts from
+the sweep's label if there is one, and keeps that file as <stem>.geojson.1, .2 and so on.
+"""
+
+from absl import flags
+
+from drive_cli import sweep_flags
+from drive_cli.command import Command, start_tensorflow
+from drivecore.errors import InputError, UserError
+
+COMMAND = Command("hrnet correct", __doc__)
+
+_DATA = flags.DEFINE_string(
+    "data", None, "A sweep, or a folder to go through.", required=True, flag_values=COMMAND.flags
+)
+_OUT = flags.DEFINE_string(
+    "out",
+    None,
+    "Folder for the labels and copies of their sweeps. Without it, labels go beside the sweeps.",
+    flag_values=COMMAND.flags,
+)
+_MODEL = flags.DEFINE_string(
+    "model",
+    None,
+    "Workdir of a training run. Without it, the bundled weights are used.",
+    flag_values=COMMAND.flags,
+)
+_ADD = flags.DEFINE_multi_string(
+    "add",
+    [],
+    "x,y in metres ahead and left: start a boundary there, without a window. May be repeated.",
+    flag_values=COMMAND.flags,
+)
+_DELETE = flags.DEFINE_multi_string(
+    "delete",
+    [],
+    "x,y: delete the boundary that passes there, before any is added. May be repeated.",
+    flag_values=COMMAND.flags,
+)
+_ACCEPT = flags.DEFINE_bool(
+    "accept", False, "Save one sweep's boundaries as they are.", flag_values=COMMAND.flags
+)
+_OPTIONS = sweep_flags.define(COMMAND.flags)
+
+
+def _point(name: str, text: str) -> tuple[float, float]:
+    try:
+        x_m, y_m = map(float, text.split(","))
+    except ValueError:
+        raise UserError(f"--{name}={text} needs the form --{name}=x,y, in metres") from None
+    return x_m, y_m
+
+
+def main() -> None:
+    """Opens the window, or makes the given edits."""
+    from drivecore.formats.lidar.sweeps import find_sweeps
+    from hrnet_maps.correction import session, window
+
+    sweeps = find_sweeps(_DATA.value)
+    add, delete = ([_point(flag.name, text) for text in flag.value] for flag in (_ADD, _DELETE))
+    by_flag = bool(add or delete or _ACCEPT.value)
+    if not by_flag:
+        window.require_screen()
+    elif len(sweeps) > 1:
+        raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
+    start_tensorflow()
+    from hrnet_maps.tracer import Tracer
+
+    editor = session.GivenEdits(add, delete) if by_flag else window.ask
+    if not session.correct_sweeps(
+        sweeps, Tracer.load(_MODEL.value), editor, _OUT.value, _OPTIONS()
+    ):
+        print("Nothing was saved.")
+
+
+if __name__ == "__main__":
+    COMMAND.run(main)

@@ -1,0 +1,93 @@
+"""The supplement's two videos, as GIFs."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from matplotlib import colors
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from drivecore import images, storage
+from drivecore.sweep import Sweep
+from hrnet_maps.birdseye import birdseye
+from hrnet_maps.plots import view
+from hrnet_maps.tracing import Tracing
+
+MOST_SWEEPS = 300  # A GIF is assembled in memory.
+_STROKES = 6  # Frames in which one boundary is drawn.
+_LOOK_MS, _STROKE_MS, _REST_MS, _SWEEP_MS = 700, 90, 2200, 100
+
+Frame = tuple[Image.Image, int]  # And the milliseconds for which it shows.
+
+
+def write_tracing_gif(path: storage.PathLike, sweep: Sweep, tracing: Tracing) -> None:
+    """Shows the model attending to a starting region and tracing from it, boundary by boundary."""
+    _write_gif(path, _tracing_frames(sweep, tracing))
+
+
+def write_sequence_gif(path: storage.PathLike, traced: Iterable[tuple[Sweep, Tracing]]) -> None:
+    """Shows the first `MOST_SWEEPS` sweeps of a drive with their boundaries, ten a second.
+
+    Raises:
+        ValueError: If there is no sweep.
+    """
+    _write_gif(path, (_sweep_frame(*pair) for pair in itertools.islice(traced, MOST_SWEEPS)))
+
+
+def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
+    figure, axes = _stage(sweep, "attention", "boundary")
+    yield _shot(figure, "one LiDAR sweep"), _LOOK_MS
+    for index, line in enumerate(tracing.boundaries):
+        attention = view.draw_attention(axes, tracing.attention[index], view.PICTURE)
+        yield _shot(figure, f"boundary {index + 1}: attend to its start"), _LOOK_MS
+        for stroke in range(1, _STROKES + 1):
+            drawn = view.draw_boundary(
+                axes, line[: math.ceil(len(line) * stroke / _STROKES)], index
+            )
+            yield _shot(figure, f"boundary {index + 1}: trace it"), _STROKE_MS
+            for artist in drawn if stroke < _STROKES else attention:
+                artist.remove()
+    yield _shot(figure, f"halt: {view.count_of(tracing.boundaries)}"), _REST_MS
+
+
+def _sweep_frame(sweep: Sweep, tracing: Tracing) -> Frame:
+    figure, axes = _stage(sweep, "boundary")
+    for index, line in enumerate(tracing.boundaries):
+        view.draw_boundary(axes, line, index)
+    return _shot(figure, f"{sweep.sweep_id}: {view.count_of(tracing.boundaries)}"), _SWEEP_MS
+
+
+def _stage(sweep: Sweep, *legend: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(6, 6.5), dpi=100, facecolor="white")
+    axes = figure.add_axes((0.09, 0.13, 0.89, 0.82))
+    view.draw_backdrop(axes, birdseye(sweep, view.PICTURE), view.PICTURE)
+    view.add_legend(figure, *legend)
+    return figure, axes
+
+
+def _shot(figure: Figure, title: str) -> Image.Image:
+    figure.axes[0].set_title(title, fontsize=11, parse_math=False)
+    picture = Image.fromarray(images.to_pixels(figure))
+    return picture.quantize(palette=_palette(), dither=Image.Dither.NONE)
+
+
+def _palette() -> Image.Image:
+    """One palette for all frames, so that a GIF stores only what changes."""
+    hues = [view.OBSTACLE, view.ATTENTION, *map(view.hue, range(8))]
+    ramps = [(view.PAINT, 24), *((hue, 8) for hue in hues)]
+    night = colors.to_rgb(view.NIGHT)
+    rgb = np.concatenate([np.linspace(night, colors.to_rgb(to), count) for to, count in ramps])
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.rint(255 * rgb).astype(np.uint8).tobytes())
+    return palette
+
+
+def _write_gif(path: storage.PathLike, frames: Iterable[Frame]) -> None:
+    if not (listed := list(frames)):
+        raise ValueError("an animation needs at least one sweep")
+    (first, *rest), durations_ms = zip(*listed, strict=True)
+    with storage.writing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0)

@@ -1,0 +1,117 @@
+"""The view from above that all pictures share. Hues are colour-blind-safe."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib import colors, patheffects
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from drivecore.arrays import FloatArray
+from hrnet_maps.birdseye import BirdseyeConfig
+
+PICTURE = BirdseyeConfig(rows=240, columns=480, channels=("contrast", "occupancy", "obstacle"))
+"""The image that is drawn of a sweep for people, whatever the model reads."""
+
+NIGHT, GROUND, PAINT, OBSTACLE, ATTENTION = "#0d1014", "#3c4149", "#ffffff", "#35507c", "#ff2d6f"
+_HUES = ("#ffb000", "#56c4f9", "#2fd6a0", "#f78ac8", "#f0e442", "#ff7a45", "#b49bff", "#b5e86c")
+_OUTLINE = [patheffects.withStroke(linewidth=2.5, foreground=NIGHT)]
+
+
+def hue(index: int) -> str:
+    """Returns the colour of a boundary."""
+    return _HUES[index % len(_HUES)]
+
+
+def draw_backdrop(axes: Axes, image: FloatArray, view: BirdseyeConfig) -> None:
+    """Draws a [row, column, channel] bird's-eye image, with the car and axes in metres."""
+    layer = dict(zip(view.channels, np.moveaxis(image, -1, 0), strict=True))
+    none = np.zeros(image.shape[:2])
+    bright = layer.get("contrast", layer.get("intensity", none))
+    rgb = np.broadcast_to(colors.to_rgb(NIGHT), (*none.shape, 3))
+    for colour, share in (
+        (GROUND, layer.get("occupancy", bright > 0)),
+        (PAINT, 2 * bright - 0.35),
+        (OBSTACLE, layer.get("obstacle", none)),
+    ):
+        rgb = rgb + np.clip(share, 0, 1)[..., None] * (np.array(colors.to_rgb(colour)) - rgb)
+    axes.imshow(rgb.clip(0, 1), extent=_extent(view), origin="upper")
+    axes.plot(0, 0, "^", color=PAINT, markeredgecolor=NIGHT, markersize=9, clip_on=False, zorder=5)
+    axes.set(xlim=_extent(view)[:2], ylim=_extent(view)[2:])
+    axes.set_xlabel("left of the sensor (m)", fontsize=9)
+    axes.set_ylabel("ahead (m)", fontsize=9)
+    axes.tick_params(labelsize=8)
+
+
+def draw_boundary(axes: Axes, line: FloatArray, index: int, note: str = "") -> list[Artist]:
+    """Draws a [point, xy] boundary with a dot at its start, and returns what it drew."""
+    x, y = line.T
+    drawn: list[Artist] = [
+        *axes.plot(y, x, "o-", color=hue(index), linewidth=1.7, markersize=5, markevery=[0])
+    ]
+    if note:
+        # Neighbours' notes are staggered, since lanes are narrower than the text.
+        at = round((len(line) - 1) * (0.9 - 0.12 * (index % 3)))
+        look = {"color": hue(index), "fontsize": 8, "path_effects": _OUTLINE}
+        drawn.append(
+            axes.annotate(note, (y[at], x[at]), (3, 0), textcoords="offset points", **look)
+        )
+    return drawn
+
+
+def draw_truth(axes: Axes, lines: Sequence[FloatArray]) -> None:
+    """Draws labels as broad pale bands, inside which a right boundary lies."""
+    for line in lines:
+        axes.plot(line[:, 1], line[:, 0], color=PAINT, alpha=0.35, linewidth=5.5, zorder=1.5)
+
+
+def draw_attention(axes: Axes, attention: FloatArray, view: BirdseyeConfig) -> list[Artist]:
+    """Draws [row, column] probabilities with a ring round the likeliest, and returns both."""
+    rgba = np.zeros((*attention.shape, 4)) + colors.to_rgba(ATTENTION)
+    rgba[..., 3] = np.sqrt(attention / max(attention.max(), 1e-12))
+    heat = axes.imshow(
+        rgba, extent=_extent(view), origin="upper", interpolation="nearest", zorder=3
+    )
+    row, column = np.unravel_index(attention.argmax(), attention.shape)
+    x = view.ahead_m * (1 - (row + 0.5) / attention.shape[0])
+    y = view.side_m * (1 - 2 * (column + 0.5) / attention.shape[1])
+    return [heat, *axes.plot(y, x, "o", color=ATTENTION, fillstyle="none", ms=24, clip_on=False)]
+
+
+def add_legend(figure: Figure, *labels: str, columns: int = 6) -> None:
+    """Explains the backdrop, and those of `boundary`, `label` and `attention` that are named."""
+    handles: dict[str, Artist] = {
+        "ground": Patch(color=GROUND),
+        "bright return": Patch(color=PAINT),
+        "obstacle": Patch(color=OBSTACLE),
+    }
+    optional: dict[str, Artist] = {
+        "boundary": Line2D([], [], color=hue(0), linewidth=1.7),
+        "label": Line2D([], [], color=PAINT, alpha=0.35, linewidth=5.5),
+        "attention": Patch(color=ATTENTION),
+    }
+    handles |= {label: optional[label] for label in labels}
+    figure.legend(
+        handles.values(),
+        handles,
+        loc="lower center",
+        ncols=columns,
+        fontsize=8,
+        facecolor=NIGHT,
+        framealpha=1,
+        labelcolor=PAINT,
+        columnspacing=1.2,
+        handlelength=1.4,
+    )
+
+
+def count_of(boundaries: Sequence[FloatArray]) -> str:
+    """Returns, for instance, `3 boundaries`."""
+    return f"{len(boundaries) or 'no'} {'boundaries' if len(boundaries) > 1 else 'boundary'}"
+
+
+def _extent(view: BirdseyeConfig) -> tuple[float, float, float, float]:
+    return view.side_m, -view.side_m, 0.0, view.ahead_m

@@ -1,0 +1,41 @@
+"""Consecutive sweeps of one road, with their poses."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from drivecore import geometry
+from drivecore.arrays import FloatArray
+from drivecore.sweep import Sweep
+from hrnet_maps.simulation.config import AHEAD_M, SimulationConfig
+from hrnet_maps.simulation.layouts import generate_road
+from hrnet_maps.simulation.road import Pose, stations
+from hrnet_maps.simulation.world import draw_world, render
+
+STEP_M = 1.2  # Between sweeps: 43 km/h at 10 Hz.
+_WHEELBASE_M = 3.0
+
+
+def simulate_drive(
+    random: np.random.Generator, count: int, config: SimulationConfig | None = None
+) -> Iterator[tuple[Sweep, list[FloatArray]]]:
+    """Yields sweeps that have poses, each with its boundaries, along one level, painted road."""
+    config = dataclasses.replace(config or SimulationConfig(), unpainted_share=0.0)
+    road = generate_road(random, config, AHEAD_M + count * STEP_M)
+    world = draw_world(random, road, config)
+    world = dataclasses.replace(world, ground=world.ground._replace(pitch=0.0, roll=0.0, sag=0.0))
+    start_m = geometry.arc_length(road.route)[np.hypot(*road.route.T).argmin()]
+    for index in range(count):
+        axles_m = start_m + index * STEP_M + np.array([-0.5, 0.5]) * _WHEELBASE_M
+        rear, front = stations(road.route, axles_m)[:, :2]
+        pose = Pose(*(rear + front) / 2, math.atan2(*(front - rear)[::-1]))
+        sweep, boundaries, _ = render(random, world, config, pose, driven_m=index * STEP_M)
+        world_from_sensor = np.eye(4)
+        world_from_sensor[:2, :2] = geometry.rotation(pose.heading_rad)
+        world_from_sensor[:2, 3] = pose.x_m, pose.y_m
+        named = dataclasses.replace(
+            sweep, sweep_id=f"simulated-{index:06d}", world_from_sensor=world_from_sensor
+        )
+        yield named, boundaries
