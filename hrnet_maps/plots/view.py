@@ -1,6 +1,7 @@
 """The view from above that all pictures share. Hues are colour-blind-safe."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import colors, patheffects
@@ -30,7 +31,9 @@ def draw_backdrop(axes: Axes, image: FloatArray, view: BirdseyeConfig) -> None:
     """Draws a [row, column, channel] bird's-eye image, with the car and axes in metres."""
     layer = dict(zip(view.channels, np.moveaxis(image, -1, 0), strict=True))
     none = np.zeros(image.shape[:2])
-    bright = layer.get("contrast", layer.get("intensity", none))
+    bright = next(
+        (layer[name] for name in view.channels if name in ("contrast", "intensity")), none
+    )
     rgb = np.broadcast_to(colors.to_rgb(NIGHT), (*none.shape, 3))
     for colour, share in (
         (GROUND, layer.get("occupancy", bright > 0)),
@@ -55,7 +58,7 @@ def draw_boundary(axes: Axes, line: FloatArray, index: int, note: str = "") -> l
     if note:
         # Neighbours' notes are staggered, since lanes are narrower than the text.
         at = round((len(line) - 1) * (0.9 - 0.12 * (index % 3)))
-        look = {"color": hue(index), "fontsize": 8, "path_effects": _OUTLINE}
+        look: dict[str, Any] = {"color": hue(index), "fontsize": 8, "path_effects": _OUTLINE}
         drawn.append(
             axes.annotate(note, (y[at], x[at]), (3, 0), textcoords="offset points", **look)
         )

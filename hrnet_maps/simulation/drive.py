@@ -30,7 +30,8 @@ def simulate_drive(
     for index in range(count):
         axles_m = start_m + index * STEP_M + np.array([-0.5, 0.5]) * _WHEELBASE_M
         rear, front = stations(road.route, axles_m)[:, :2]
-        pose = Pose(*(rear + front) / 2, math.atan2(*(front - rear)[::-1]))
+        (x_m, y_m), (dx, dy) = (rear + front) / 2, front - rear
+        pose = Pose(x_m, y_m, math.atan2(dy, dx))
         sweep, boundaries, _ = render(random, world, config, pose, driven_m=index * STEP_M)
         world_from_sensor = np.eye(4)
         world_from_sensor[:2, :2] = geometry.rotation(pose.heading_rad)

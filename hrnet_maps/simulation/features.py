@@ -121,7 +121,7 @@ def add_side_road(random: np.random.Generator, plan: Plan) -> None:
     width_m, lanes = random.uniform(2.8, 3.8), int(random.integers(1, 4))
     for i in range(lanes + 1):
         inner = 0 < i < lanes
-        mark = Mark(random.integers(3)) if inner else Mark.SOLID
+        mark = Mark(int(random.integers(3))) if inner else Mark.SOLID
         edge = plan.edge(offset_m + side * i * width_m, mark, chance(random, 0.9 if inner else 0.5))
         plan.edges.insert(0 if side > 0 else len(plan.edges), edge)
         if i:

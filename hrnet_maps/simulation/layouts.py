@@ -66,7 +66,7 @@ def _lay_lanes(
         return Mark.DASHED if chance(random, 0.8) else Mark.SOLID
 
     # Each strip, from the oncoming side across: width, direction, and the edge that closes it.
-    centre = Mark.SOLID if divided else Mark(random.integers(4))
+    centre = Mark.SOLID if divided else Mark(int(random.integers(4)))
     strips = [(width_m(), -1, divider(), True) for _ in range(oncoming - 1)]
     strips += [(width_m(), -1, centre, True)] * bool(oncoming)
     median = len(strips)

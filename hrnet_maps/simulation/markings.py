@@ -30,7 +30,7 @@ def draw_strokes(random: np.random.Generator, road: Road) -> FloatArray:
     for ends in road.crossings:
         rows += _crossing(random, *_complex(ends))
     for bars, width_m in ((road.stop_lines, 0.45), (road.hatching, random.uniform(0.15, 0.5))):
-        rows += [_stroke(*_complex(ends), width_m, 0.8) for ends in bars]
+        rows += [_stroke(start, end, width_m, 0.8) for start, end in map(_complex, bars)]
     return np.concatenate([np.reshape(rows, (-1, 10)), *_boundaries(random, road)])
 
 

@@ -47,7 +47,7 @@ def draw_obstacles(
 ) -> Obstacles:
     """Returns traffic, parked cars, barriers, walls, hedges, poles and bushes."""
     route = stations(road.route, np.arange(0, length_of(road.route) - 0.01, _FENCE_STEP_M))
-    fixed = [_NO_PANELS]
+    fixed: list[FloatArray] = [_NO_PANELS]
     for side, verge in ((1.0, ground.left), (-1.0, ground.right)):
         fixed += _roadside(random, route, segments, side, verge)
     per_m = 0.0 if chance(random, 0.2) else log_uniform(random, 0.002, 0.06)
@@ -56,7 +56,7 @@ def draw_obstacles(
         length_m = length_of(lane)
         count = random.poisson(per_m * length_m)
         if count and lane[:, 2].min() > 1.25:
-            along_m = np.unique(random.integers(0, length_m // 9 + 1, count)) * 9.0
+            along_m = np.unique(random.integers(0, int(length_m // 9) + 1, count)) * 9.0
             along_m += random.uniform(0, 9)
             x_m, y_m = stations(lane, along_m)[:, :2].T
             along_m = along_m[(np.abs(x_m) > 9) | (np.abs(y_m) > 2.7)]  # Room for the car itself.
@@ -89,8 +89,8 @@ def _roadside(
         places = places[random.random(len(places)) < random.uniform(0.1, 0.7)]
         size, height, shine = random.random((3, len(places)))
         size_m = 0.1 * 25**size
-        look = (size_m, size_m, 0 * size, 0.4 + 3 * height**2, 0.6 * 15**shine, 0.3 * size_m)
-        panels.append(_boxes(places, np.column_stack(look)))
+        body = (size_m, size_m, 0 * size, 0.4 + 3 * height**2, 0.6 * 15**shine, 0.3 * size_m)
+        panels.append(_boxes(places, np.column_stack(body)))
     return panels
 
 
