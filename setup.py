@@ -35,6 +35,7 @@ setup(
         "msgspec",
         "numba",
         "numpy",
+        "pillow",
         "platformdirs",
         "protobuf",
         "pyarrow",
