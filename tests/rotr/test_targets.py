@@ -6,6 +6,7 @@ import numpy as np
 import psutil
 import pytest
 
+from benchmarks.measure import run_command
 from drivecore import configs
 from drivecore.formats import native
 from drivecore.training.trainer import Trainer
@@ -67,15 +68,16 @@ def test_training_beats_constant_velocity_and_uses_the_raster(tmp_path):
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("head", "top_m", "best_m"), [("gaussian", 4.0, 4.0), ("gmm_cvae", 3.91, 1.68)]
+    ("head", "top_m", "best_m"), [("gmm_cvae", 3.91, 1.68), ("grid", 5.21, 2.8), ("gaussian", 4, 4)]
 )
 def test_accuracy_on_real_drivers(tmp_path, drive_data, head, top_m, best_m):
     data = drive_data / "argoverse1"
-    train(tmp_path, configs.override(RunConfig(), {"kind": head}), data / "train", data / "val")
-    scores = evaluate(Predictor.load(tmp_path), data / "val").groups["marked"].scores
-    print({name: (values["k1/min_fde"], values["k6/min_fde"]) for name, values in scores.items()})
-    assert scores["model"]["top1/l2_3s"] <= top_m
-    assert scores["model"]["k6/min_fde"] <= best_m
+    flags = f"--data={data}/train", f"--val_data={data}/val", f"--workdir={tmp_path}"
+    run_command("rotr", "train", *flags, f"--head={head}")
+    scores = evaluate(Predictor.load(tmp_path), data / "val").groups["marked"].scores["model"]
+    print(head, scores)
+    assert scores["top1/l2_3s"] <= top_m
+    assert scores["k6/min_fde"] <= best_m
 
 
 def test_the_baselines_match_the_reference_figures(drive_data):
