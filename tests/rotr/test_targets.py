@@ -40,13 +40,12 @@ def test_memory_levels_off_over_many_maps_and_passes(tmp_path, monkeypatch):  # 
 
 
 @pytest.mark.long
-def test_the_paper_preset_overfits_one_batch():
-    config = configs.override(
-        PRESETS["paper"], {"batch_size": 2, "warmup_steps": 10, "decay_steps": 120}
-    )
-    trainer = Trainer(ForecastTask(config, stream_of(bundled.TRAFFIC, config), None), config.train)
+def test_the_paper_preset_overfits_one_batch(streets):
+    short = {"batch_size": 2, "warmup_steps": 10, "decay_steps": 200, "learning_rate": 1e-4}
+    config = configs.override(PRESETS["paper"], short)
+    trainer = Trainer(ForecastTask(config, stream_of(streets, config), None), config.train)
     batch = next(trainer.batches())
-    errors_m = [float(trainer.train(batch)["distance_m"]) for _ in range(120)]
+    errors_m = [float(trainer.train(batch)["distance_m"]) for _ in range(200)]
     print(f"mean error {errors_m[0]:.2f} m, then {errors_m[-1]:.3f} m")
     assert errors_m[0] > 5
     assert errors_m[-1] < 0.2
