@@ -9,10 +9,12 @@ demo: .venv/installed
 	$(BIN)/rotr evaluate --model=$(DEMO)/model --out=$(DEMO)
 	$(BIN)/rotr predict --model=$(DEMO)/model --out=$(DEMO)/trained $(SAMPLE)
 	$(BIN)/rotr predict --out=$(DEMO)/bundled $(SAMPLE)
+	$(BIN)/hrnet predict --out=$(DEMO)/lanes
 	@echo
 	@echo "Metrics on unseen roads:      $(DEMO)/metrics.md"
 	@echo "The model just trained:       $(DEMO)/trained/pictures"
 	@echo "The bundled model:            $(DEMO)/bundled/pictures"
+	@echo "Lane boundaries in a sweep:   $(DEMO)/lanes"
 	@echo "Curves, inputs and forecasts: $(BIN)/tensorboard --logdir=$(DEMO)"
 demo: SAMPLE = --data=rotr_tf/data/traffic/val/000000.scenes --now_s=10 --pictures=8
 

@@ -15,7 +15,7 @@ from rotr_tf.plots.view import View
 
 _LONE_PANEL_IN = 7.5
 _PANEL_IN = 4.0
-_BYSTANDER_OPACITY = 0.3
+_BYSTANDER_OPACITY = 0.2
 _LONGEST_ID = 14
 
 
@@ -24,7 +24,7 @@ def forecast_figure(
 ) -> Figure:
     """Draws the forecasts of one moment.
 
-    The view frames the marked targets, else the moving ones, or as many as stay readable.
+    The view frames up to three targets: marked ones, else moving ones.
     Other moving targets are drawn faintly, and standing ones only as boxes.
 
     Args:
@@ -56,8 +56,7 @@ def forecast_figure(
         trajectories.draw_recorded(axes, group, opacity)
         trajectories.draw_modes(axes, group, opacity)
     trajectories.draw_ellipses(axes, chosen)
-    if len(chosen) <= trajectories.FEW:
-        trajectories.write_labels(axes, chosen, [_name(scene, target) for target in chosen])
+    trajectories.write_labels(axes, chosen, [_name(scene, target) for target in chosen])
     return sheet.finish()
 
 

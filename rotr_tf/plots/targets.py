@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from drivecore.arrays import FloatArray
+from drivecore.geometry import arc_length
 from drivecore.scene import Scene
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.plots import observed
@@ -14,6 +15,7 @@ LEAST_PROBABILITY = 0.05
 """As in the paper's figures, only likelier modes are shown. The likeliest always is."""
 
 _MOVING_M = 2.5
+_MOST_SUBJECTS = 3
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -56,6 +58,13 @@ class Target:
         travel = np.concatenate([self.history, self.future, self.modes[0]]) - self.xy
         return bool(np.hypot(*travel.T).max() > _MOVING_M)
 
+    @property
+    def bend_m(self) -> float:
+        """How much longer the forecast paths are, history included, than straight lines."""
+        paths = [np.concatenate([self.history[[0, -1]], mode]) for mode in self.modes]
+        detours = [arc_length(path)[-1] - np.hypot(*(path[-1] - path[0])) for path in paths]
+        return float(self.probability @ detours)
+
 
 def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Target]:
     """Pairs each forecast with the recording."""
@@ -80,6 +89,11 @@ def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Tar
 
 
 def subjects(targets: Sequence[Target]) -> list[Target]:
-    """Returns the targets that a picture is about: the marked, else the moving, else all."""
+    """Returns the few targets that a picture is about: the marked, else the moving, else any.
+
+    Out of a crowd it takes the one whose forecast bends most, and those nearest to it.
+    """
     marked = [target for target in targets if target.marked] or list(targets)
-    return [target for target in marked if target.moving] or marked
+    pool = [target for target in marked if target.moving] or marked
+    lead = max(pool, key=lambda target: target.bend_m)
+    return sorted(pool, key=lambda t: float(np.hypot(*(t.xy - lead.xy))))[:_MOST_SUBJECTS]

@@ -13,10 +13,6 @@ from rotr_tf.plots import style
 from rotr_tf.plots.sheet import points_per_metre, write
 from rotr_tf.plots.targets import Target
 
-FEW = 3
-"""Up to this many targets get labels and every ellipse. With more, those would be clutter."""
-
-_CROWD = 10  # More targets than this get no ellipses.
 _MOST_MARKS = 6  # Steps that get a dot or an ellipse.
 _RADIUS_90 = np.sqrt(-2 * np.log(0.1))  # A bivariate normal has 90% within so many deviations.
 _CIRCLE = rotation(np.linspace(0, 2 * np.pi, 48, endpoint=False)) @ np.array([1.0, 0.0])
@@ -34,7 +30,7 @@ def draw_recorded(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -
             lines = LineCollection(paths, label=label, alpha=opacity, zorder=zorder, **look)
             axes.add_collection(lines, autolim=False)
     if targets:
-        x, y = np.concatenate([_marks(target.truth, len(targets)) for target in targets]).T
+        x, y = np.concatenate([_marks(target.truth) for target in targets]).T
         look = {"marker": "x", "linewidths": 1.0, "alpha": opacity, "zorder": style.TRUTH_Z}
         axes.scatter(x, y, 16, style.INK, **look)
 
@@ -45,15 +41,15 @@ def draw_modes(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> N
         return
     paths = [np.vstack([target.xy, mode]) for target in targets for mode in target.modes]
     weight = np.concatenate([target.probability for target in targets])
-    if len(targets) <= FEW and opacity == 1:  # There is room to bring out the unlikely modes.
+    if opacity == 1:  # Bring out the unlikely modes of the picture's subjects.
         weight = np.sqrt(weight)
     colours = to_rgba_array(style.FORECAST, alpha=opacity * np.minimum(0.15 + 1.5 * weight, 1))
-    widths = 0.4 + (2.6 if len(targets) <= _CROWD else 1.6) * weight
+    widths = 0.4 + 2.6 * weight
     lines = LineCollection(
         paths, colors=colours, linewidths=widths, label=style.MODES, zorder=style.PATH_Z
     )
     axes.add_collection(lines, autolim=False)
-    dots = np.array([_marks(path[1:], len(targets)) for path in paths])
+    dots = np.array([_marks(path[1:]) for path in paths])
     x, y = dots.reshape(-1, 2).T
     areas, colours = (np.repeat(a, dots.shape[1], axis=0) for a in ((widths + 2.5) ** 2, colours))
     axes.scatter(x, y, areas, colours, linewidths=0, zorder=style.PATH_Z)
@@ -66,12 +62,12 @@ def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
         if target.covariance is not None:
             others = slice(1, 3 if len(targets) == 1 else 1)
             centres, covariance = (
-                np.concatenate([_marks(values[0], len(targets)), values[others, -1]])
+                np.concatenate([_marks(values[0]), values[others, -1]])
                 for values in (target.modes, target.covariance)
             )
             apart = _apart(centres, np.sqrt(np.trace(covariance, axis1=1, axis2=2)))
             outlines.extend(ellipses(centres[apart], covariance[apart]))
-    if outlines and len(targets) <= _CROWD:
+    if outlines:
         areas = PolyCollection(
             outlines,
             label=style.ELLIPSES,
@@ -130,7 +126,7 @@ def _aside(direction: FloatArray) -> FloatArray:
     return rotation(np.arctan2(direction[1], direction[0]))[:, 1]
 
 
-def _marks(steps: FloatArray, targets: int) -> FloatArray:
-    """Thins [step, ...] to a few that include the last, or in a crowd to the last alone."""
-    stride = -(-len(steps) // _MOST_MARKS) if targets <= FEW else len(steps)
+def _marks(steps: FloatArray) -> FloatArray:
+    """Thins [step, ...] to a few that include the last."""
+    stride = -(-len(steps) // _MOST_MARKS)
     return steps[::-stride]

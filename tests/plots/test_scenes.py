@@ -182,3 +182,8 @@ def test_unfit_forecasts_are_refused():
         comparison_figure([(scene, {"model": forecasts})])
     with pytest.raises(ValueError, match="no heat maps"):
         heat_map_figure([(scene, forecasts.select([0]))])
+
+
+def test_a_crowd_still_gets_ellipses_for_three_targets():
+    (axes,) = forecast_figure(*make_case([(4 * n, 0) for n in range(12)], [8] * 12)).axes
+    assert len(drawn(axes, style.ELLIPSES)) == 3 * 6
