@@ -2,7 +2,8 @@
 
     python benchmarks/hrnet_speed.py SWEEPS [--model=WORKDIR] [--repeats=1000]
 
-SWEEPS is a file or a folder, read beforehand. Times are warm medians, by the wall clock.
+SWEEPS is a file or a folder, read beforehand. Times are warm medians: by the wall clock, and in
+brackets the CPU time of all threads together, which a busy machine disturbs much less.
 """
 
 import argparse
@@ -28,10 +29,10 @@ def timed(job: Callable[[Any], Any], inputs: Sequence[Any]) -> tuple[list[Any], 
     """Returns the job's result for each input, and its median milliseconds."""
     results, seconds = [job(one) for one in inputs], []
     for one in itertools.islice(itertools.cycle(inputs), _TIMED):
-        start = time.perf_counter()
+        wall, cpu = time.perf_counter(), time.process_time()
         job(one)
-        seconds.append(time.perf_counter() - start)
-    return results, f"{1e3 * np.median(seconds):.1f}"
+        seconds.append((time.perf_counter() - wall, time.process_time() - cpu))
+    return results, "{:.1f} ({:.1f})".format(*1e3 * np.median(seconds, axis=0))
 
 
 def stages(tracer: Tracer, sweeps: Sequence[Any]) -> str:
