@@ -35,10 +35,11 @@ def main() -> None:
     from hrnet_maps.splits import trained_on
 
     workdir = FLAGS.model or bundled.MODEL
-    sweeps, errors = datasets.unseen_sweeps(FLAGS.sweeps, FLAGS.seed), []
     if FLAGS.data:
         view = stored_config(workdir).model.image
         sweeps, errors = datasets.recorded_sweeps(FLAGS.data, view, SWEEP_OPTIONS())
+    else:
+        sweeps, errors = datasets.unseen_sweeps(FLAGS.sweeps, FLAGS.seed), []
     start_tensorflow()
     from hrnet_maps.baseline import Baseline, has_baseline
     from hrnet_maps.evaluation import evaluate

@@ -72,7 +72,8 @@ def extract_lines(
     margin = round(1 / grid.pixel_m[0])
     mask = np.pad(chances > threshold, [(margin, margin), (0, 0)], mode="edge")
     skeleton = morphology.skeletonize(mask)[margin:-margin]
-    lines, confidences = [], []
+    lines: list[FloatArray] = []
+    confidences = []
     for component in measure.regionprops(measure.label(skeleton, connectivity=2)):
         x, y = to_metres(component.coords, grid).T
         if np.ptp(x) < _SHORTEST_M:

@@ -93,10 +93,10 @@ def drawing_losses(
     edges = truth.valid[..., :-1] & truth.valid[..., 1:]
     finer = (true_y_m.shape[-1] - 1) // edges.shape[-1]
     true_x_m = tf.linspace(x_m[0], x_m[-1], true_y_m.shape[-1])
-    lines = [
+    ours, true = (
         tf.stack([x + tf.zeros_like(y), y], -1) for x, y in ((x_m, drawn.y_m), (true_x_m, true_y_m))
-    ]
-    polyline = polyline_loss(*lines, edges, tf.repeat(edges, finer, -1), (finer, 1))
+    )
+    polyline = polyline_loss(ours, true, edges, tf.repeat(edges, finer, -1), (finer, 1))
     # Shared between the two nearest columns, so that the mean is the truth.
     columns_m = tf.stop_gradient(drawn.columns_y_m)
     spacing_m = columns_m[..., :1] - columns_m[..., 1:2]

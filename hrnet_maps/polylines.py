@@ -31,7 +31,7 @@ def clip_to_view(line: FloatArray, view: BirdseyeConfig) -> FloatArray:
         for inside, outside, place in ((first, first - 1, 0), (stop - 1, stop, 2)):
             if 0 <= outside < len(line) and beyond[inside] < 0:
                 share = beyond[inside] / (beyond[inside] - beyond[outside])
-                parts.insert(place, [line[inside] + share * (line[outside] - line[inside])])
+                parts.insert(place, line[[inside]] + share * (line[outside] - line[inside]))
         line = np.concatenate(parts)
     return line
 

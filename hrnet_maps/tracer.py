@@ -88,7 +88,7 @@ class Tracer:
         lines: dict[int, FloatArray] = {}
         confidences = special.expit(logits).astype(np.float64)
         # Two regions can lead onto one boundary. The one that was believed in more stays.
-        for step in sorted(wanted, key=lambda step: -outputs["belief_logit"][step]):
+        for step in sorted(wanted.tolist(), key=lambda step: -outputs["belief_logit"][step]):
             line, certainty = self._line(outputs, step, outputs["region"][step])
             confidences[step] *= certainty
             if not polylines.repeats(line, list(lines.values())):
