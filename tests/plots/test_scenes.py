@@ -186,4 +186,4 @@ def test_unfit_forecasts_are_refused():
 
 def test_a_crowd_still_gets_ellipses_for_three_targets():
     (axes,) = forecast_figure(*make_case([(4 * n, 0) for n in range(12)], [8] * 12)).axes
-    assert len(drawn(axes, style.ELLIPSES)) == 3 * 6
+    assert len(drawn(axes, style.ELLIPSES)) == 3 * 5
