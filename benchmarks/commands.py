@@ -33,7 +33,7 @@ def main() -> None:
         jobs = {
             "`train --help`": ("train", "--help"),
             **{
-                f"`predict`, {count:,} scenes": ("predict", f"--data={folder}/{count}", out)
+                f"`predict`, scenes: {count:,}": ("predict", f"--data={folder}/{count}", out)
                 for count in (1, 200, 2000)
             },
             "`train --steps=100`, an hour's CSV": (

@@ -13,6 +13,7 @@ from drivecore import storage
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
+from drivecore.training.workdir import FORMAT_VERSION
 from rotr_tf import metrics
 from rotr_tf.baselines import BASELINES
 from rotr_tf.datasets import cases, moments, splits, timing
@@ -131,4 +132,4 @@ def score_subset(
 def training_digests(workdir: storage.PathLike) -> list[str]:
     """Returns what a workdir records of its training scenes; the bundled model records none."""
     path = UPath(workdir) / TRAINING_SCENES
-    return list(storage.read_versioned(path, 1)["digests"]) if path.exists() else []
+    return list(storage.read_versioned(path, FORMAT_VERSION)["digests"]) if path.exists() else []

@@ -15,7 +15,7 @@ from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
 from drivecore.training import loop
 from drivecore.training.trainer import Tensors
-from drivecore.training.workdir import Workdir
+from drivecore.training.workdir import FORMAT_VERSION, Workdir
 from rotr_tf import bundled
 from rotr_tf.config import RunConfig
 from rotr_tf.datasets import splits, timing
@@ -78,7 +78,9 @@ def train(
         )
         if init_from is not None:
             digests += training_digests(init_from)
-        storage.write_json(files.path / TRAINING_SCENES, {"format_version": 1, "digests": digests})
+        storage.write_json(
+            files.path / TRAINING_SCENES, {"format_version": FORMAT_VERSION, "digests": digests}
+        )
         if bad_files := store.bad_files + (val_store.bad_files if val_store else ()):
             storage.write_text(files.path / "bad_files.txt", "\n".join(bad_files) + "\n")
         return loop.fit(task, config.train, files, configs.flatten(configs.to_dict(config)))
