@@ -13,7 +13,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=[
-        *find_packages(include=["drivecore*", "rotr_tf*", "hrnet_maps*"]),
+        *find_packages(include=["drivecore*", "rotr_tf*", "hrnet_maps*", "human_input*"]),
         "drive_cli",
         "drive_commands",
     ],
@@ -22,6 +22,7 @@ setup(
     package_data={
         "drivecore": ["py.typed"],
         "hrnet_maps": ["py.typed", "data/model/*"],
+        "human_input": ["py.typed"],
         "rotr_tf": ["py.typed", "data/model/*", "data/traffic/*/*"],
     },
     install_requires=[
@@ -29,6 +30,7 @@ setup(
         "defusedxml",
         "filelock",
         "google-crc32c",
+        "gymnasium>=1",
         "keras>=3.12",
         "laspy[lazrs]",
         "matplotlib",
@@ -54,6 +56,7 @@ setup(
         "sim": ["eclipse-sumo"],
         "dev": [
             "build",
+            "highway-env",
             "hypothesis",
             "import-linter",
             "mypy",
@@ -65,6 +68,10 @@ setup(
         ],
     },
     entry_points={
-        "console_scripts": ["rotr = drive_cli.dispatch:rotr", "hrnet = drive_cli.dispatch:hrnet"]
+        "console_scripts": [
+            "rotr = drive_cli.dispatch:rotr",
+            "hrnet = drive_cli.dispatch:hrnet",
+            "human-input = drive_cli.dispatch:human_input",
+        ]
     },
 )

@@ -60,7 +60,7 @@ def _expand_home(argument: str) -> str:
 
 def _show_log() -> None:
     handler = logging.StreamHandler(sys.stdout)
-    for package in ("drivecore", "rotr_tf", "hrnet_maps"):
+    for package in ("drivecore", "rotr_tf", "hrnet_maps", "human_input"):
         logger = logging.getLogger(package)
         logger.handlers = [handler]
         logger.propagate = False

@@ -18,6 +18,12 @@ _HRNET_VERBS = {
     "simulate": "make labelled sweeps",
     "correct": "fix a sweep's boundaries by clicks, and save them as a label",
 }
+_HUMAN_INPUT_VERBS = {
+    "cloning": "compare behavioural cloning with DAgger, or clone recorded actions",
+    "irl": "learn a reward from demonstrations or from real tracks",
+    "interaction": "compare ways to predict another driver and plan against the prediction",
+    "fleet": "learn which robot of a fleet an operator would take over",
+}
 
 
 def rotr() -> None:
@@ -30,8 +36,13 @@ def hrnet() -> None:
     _dispatch("hrnet", _HRNET_VERBS)
 
 
+def human_input() -> None:
+    """Runs `human-input VERB --flags`."""
+    _dispatch("human-input", _HUMAN_INPUT_VERBS)
+
+
 def _dispatch(command: str, verbs: dict[str, str]) -> None:
-    listing = "\n".join(f"  {verb:10}{summary}" for verb, summary in verbs.items())
+    listing = "\n".join(f"  {verb:13}{summary}" for verb, summary in verbs.items())
     usage = f"usage: {command} VERB [--flags]\n\n{listing}\n\n`{command} VERB --help` lists flags."
     verb = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if verb in ("-h", "--help", "help"):
@@ -39,5 +50,5 @@ def _dispatch(command: str, verbs: dict[str, str]) -> None:
     elif verb not in verbs:
         sys.exit(f"{command}: unknown verb {verb!r}\n{usage}")
     else:
-        script = importlib.import_module(f"drive_commands.{command}_{verb}")
+        script = importlib.import_module(f"drive_commands.{command}_{verb}".replace("-", "_"))
         script.COMMAND.run(script.main, sys.argv[2:])

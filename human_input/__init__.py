@@ -1,0 +1,1 @@
+"""Learning from people: cloning, DAgger, inverse RL, other drivers, and fleet supervision."""
