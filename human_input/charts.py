@@ -1,0 +1,73 @@
+"""Curves with their spread over seeds."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from drivecore.arrays import FloatArray
+
+
+def spread(seeds: ArrayLike) -> FloatArray:
+    """Returns the sample standard deviation over the first axis, or 0 for a single seed."""
+    values = np.asarray(seeds, float)
+    return values.std(axis=0, ddof=min(1, len(values) - 1))
+
+
+@dataclasses.dataclass
+class Curve:
+    """[point] values of x, and [seed, point] values of y."""
+
+    x: list[float]
+    seeds: list[list[float]]
+
+
+@dataclasses.dataclass
+class Chart:
+    """A curve for each method: the mean over seeds, in a band of one standard deviation."""
+
+    x_label: str
+    y_label: str
+    title: str = ""
+    log_x: bool = False
+    log_y: bool = False
+    curves: dict[str, Curve] = dataclasses.field(default_factory=dict)
+
+    def add(self, method: str, x: ArrayLike, y: ArrayLike) -> None:
+        """Appends one seed's [point] values, or [seed, point] values, to a method's curve."""
+        points = np.asarray(x, float).tolist()
+        curve = self.curves.setdefault(method, Curve(points, []))
+        rows = np.atleast_2d(np.asarray(y, float))
+        if curve.x != points or rows.shape[1] != len(points):
+            raise ValueError(f"every seed of {method} needs one value at each of {curve.x}")
+        curve.seeds.extend(rows.tolist())
+
+    def draw(self, axes: Axes) -> None:
+        """Draws the chart into existing axes."""
+        for method, curve in self.curves.items():
+            mean, std = np.mean(curve.seeds, axis=0), spread(curve.seeds)
+            marker = "o" if len(curve.x) <= 20 else None
+            (line,) = axes.plot(curve.x, mean, marker=marker, markersize=3.5, label=method)
+            # The band stays within what some seed did, so a rate never shows as negative.
+            band = np.clip([mean - std, mean + std], np.min(curve.seeds, 0), np.max(curve.seeds, 0))
+            axes.fill_between(curve.x, *band, color=line.get_color(), alpha=0.18, linewidth=0)
+        axes.set(xlabel=self.x_label, ylabel=self.y_label, title=self.title)
+        axes.set_xscale("log" if self.log_x else "linear")
+        axes.set_yscale("log" if self.log_y else "linear")
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(alpha=0.25)
+        axes.legend(frameon=False, fontsize=9)
+
+    def figure(self) -> Figure:
+        """Returns the chart as a picture of its own."""
+        figure = Figure(figsize=(6.4, 4.2), dpi=110, layout="constrained")
+        self.draw(figure.subplots())
+        return figure
+
+    def to_dict(self) -> dict[str, Any]:
+        """Returns the labels and the numbers, as JSON values."""
+        curves = {method: dataclasses.asdict(curve) for method, curve in self.curves.items()}
+        return {"x_label": self.x_label, "y_label": self.y_label, "curves": curves}

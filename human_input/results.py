@@ -1,0 +1,135 @@
+"""What every experiment reports: metrics and curves over seeds, as files and as a table."""
+
+import collections
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from upath import UPath
+
+from drivecore import configs, images, storage
+from drivecore.errors import InputError
+from drivecore.tables import markdown_table
+from drivecore.training.summaries import log_figure
+from human_input.charts import Chart, spread
+
+FORMAT_VERSION = 1
+"""Of `results.json`, `curves.json` and `config.json`. The last of them records it."""
+
+
+class Results:
+    """Collects an experiment's measurements, one value or curve for each seed.
+
+    Attributes:
+        charts: Curves, by the stem of their picture's file.
+        figures: Any other pictures, by the stem of their file.
+    """
+
+    def __init__(self) -> None:
+        self._values: dict[str, dict[str, list[float]]] = collections.defaultdict(dict)
+        self.charts: dict[str, Chart] = {}
+        self.figures: dict[str, Figure] = {}
+
+    def add(self, method: str, **metrics: ArrayLike) -> None:
+        """Appends to each metric one seed's value, or [seed] values."""
+        for metric, values in metrics.items():
+            listed = np.ravel(values).astype(float)
+            if not np.isfinite(listed).all():
+                raise ValueError(f"{metric} of {method} is not finite: {listed}")
+            self._values[method].setdefault(metric, []).extend(listed.tolist())
+
+    def chart(self, name: str, x_label: str, y_label: str, **style: Any) -> Chart:
+        """Returns the chart of this name, which the first call makes. `style` is `Chart`'s."""
+        return self.charts.setdefault(name, Chart(x_label, y_label, **style))
+
+    def summary(self) -> dict[str, dict[str, dict[str, Any]]]:
+        """Returns `{method: {metric: {mean, std, seeds}}}`; `seeds` lists each value."""
+        return {
+            method: {
+                metric: {"mean": float(np.mean(seeds)), "std": float(spread(seeds)), "seeds": seeds}
+                for metric, seeds in metrics.items()
+            }
+            for method, metrics in self._values.items()
+        }
+
+    def table(self) -> str:
+        """Returns means and standard deviations: a table for each set of metrics."""
+        groups = collections.defaultdict(list)
+        for method, metrics in self.summary().items():
+            cells = [f"{value['mean']:.4g} ± {value['std']:.2g}" for value in metrics.values()]
+            groups[tuple(metrics)].append([method, *cells])
+        return "\n\n".join(
+            markdown_table(["method", *names], rows) for names, rows in groups.items()
+        )
+
+    def write(self, out: storage.PathLike, experiment: str, config: Any) -> None:
+        """Writes the JSON files, a PNG for each chart and figure, and TensorBoard events."""
+        folder = UPath(out)
+        claim_folder(folder, experiment, config)
+        figures = {name: chart.figure() for name, chart in self.charts.items()} | self.figures
+        for name, figure in figures.items():
+            images.save_png(figure, folder / f"{name}.png")
+        self._write_events(folder / "tensorboard", figures)
+        curves = {name: chart.to_dict() for name, chart in self.charts.items()}
+        storage.write_json(folder / "curves.json", curves)
+        storage.write_json(folder / "results.json", self.summary())
+        _write_config(folder, experiment, config)
+
+    def _write_events(self, folder: UPath, figures: Mapping[str, Figure]) -> None:
+        """Writes a run for each method, so that TensorBoard lays their curves over each other."""
+        for earlier in list(folder.glob("**/events.out.tfevents.*")):
+            earlier.unlink()
+        scalars = collections.defaultdict(list)
+        for method, metrics in self._values.items():
+            scalars[method] += [(f"final/{name}", np.mean(v), 0) for name, v in metrics.items()]
+        for name, chart in self.charts.items():
+            for method, curve in chart.curves.items():
+                points = zip(np.mean(curve.seeds, axis=0), _steps(curve.x), strict=True)
+                scalars[method] += [(f"curves/{name}", value, step) for value, step in points]
+        for method, rows in scalars.items():
+            writer = tf.summary.create_file_writer(str(folder / method))
+            with writer.as_default():
+                for row in rows:
+                    tf.summary.scalar(*row)
+            writer.close()
+        writer = tf.summary.create_file_writer(str(folder))
+        with writer.as_default():
+            tf.summary.text("results", self.table(), 0)
+            for name, figure in figures.items():
+                log_figure(name, figure, 0)
+        writer.close()
+
+
+def claim_folder(out: storage.PathLike, experiment: str, config: Any) -> None:
+    """Makes sure, before the work, that results can go here and will replace only their own kind.
+
+    Raises:
+        InputError: If the folder holds results or a configuration of anything else.
+    """
+    folder = UPath(out)
+    if folder.is_file():
+        raise InputError(folder, "is a file, and results need a folder")
+    if not any((folder / name).exists() for name in ("config.json", "results.json")):
+        _write_config(folder, experiment, config)
+        return
+    taken = InputError(folder, f"holds files that `{experiment}` did not write; use another folder")
+    try:
+        stored = storage.read_versioned(folder / "config.json", FORMAT_VERSION)
+    except InputError as error:
+        raise taken from error
+    if stored.get("experiment") != experiment:
+        raise taken
+
+
+def _write_config(folder: UPath, experiment: str, config: Any) -> None:
+    content = {"format_version": FORMAT_VERSION, "experiment": experiment}
+    storage.write_json(folder / "config.json", content | {"config": configs.to_dict(config)})
+
+
+def _steps(x: Sequence[float]) -> list[int]:
+    """TensorBoard's steps are whole numbers, so other values of x count in thousandths."""
+    scale = 1 if all(value == round(value) for value in x) else 1000
+    return [round(value * scale) for value in x]

@@ -1,0 +1,1 @@
+"""One small driving world: batched, differentiable and seeded, with a planner as its expert."""
