@@ -1,0 +1,1 @@
+"""Behavioural cloning and DAgger, for any Gymnasium environment or file of states and actions."""

@@ -1,0 +1,99 @@
+"""One interface to single and vector Gymnasium environments, whichever way they restart."""
+
+from collections.abc import Callable
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import iterate
+
+from drivecore.arrays import BoolArray, FloatArray
+from drivecore.errors import UserError
+from human_input.imitation.demonstrations import Actions, Policy, check_actions, require_learnable
+
+Env = gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any]
+
+Expert = Callable[[Any], Any]
+"""Maps what the environment's `step` observes to what `step` takes: batches, for a vector one.
+
+It is called while the environment is in that state, so it may look inside the environment.
+"""
+
+
+class Simulator:
+    """An environment as a batch of flat states. An episode that ends is followed by a new one.
+
+    Attributes:
+        size: Environments in the batch.
+        space: The action space of one.
+        states: [size, feature] the present observations, flattened.
+        live: [size] false for the one step that some vector environments spend on restarting.
+    """
+
+    states: FloatArray
+    live: BoolArray
+
+    def __init__(self, env: Env) -> None:
+        self._env: Any = env
+        self._is_vector = isinstance(env, VectorEnv)
+        prefix = "single_" if self._is_vector else ""
+        self.size: int = self._env.num_envs if self._is_vector else 1
+        self.space = require_learnable(getattr(env, f"{prefix}action_space"))
+        self._observation_space = getattr(env, f"{prefix}observation_space")
+        if not self._observation_space.is_np_flattenable:
+            name = type(self._observation_space).__name__
+            raise UserError(f"a {name} observation space of no fixed size is not supported")
+        self._autoreset = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+
+    def reset(self, rng: np.random.Generator) -> None:
+        """Starts new episodes."""
+        self._see(self._env.reset(seed=int(rng.integers(2**30)))[0])
+        self.live = np.ones(self.size, bool)
+
+    def ask_expert(self, expert: Expert) -> Actions:
+        """Returns the expert's actions in the present states."""
+        answer = expert(self._observation)
+        return self._checked(answer if self._is_vector else [answer], "the expert")
+
+    def ask_policy(self, policy: Policy) -> Actions:
+        """Returns a policy's actions in the present states."""
+        return self._checked(policy(self.states), "the policy")
+
+    def step(self, actions: Actions) -> tuple[FloatArray, BoolArray, BoolArray]:
+        """Acts, and returns [size] the rewards, who terminated, and whose episode is over."""
+        observation, reward, terminated, truncated, _ = self._env.step(
+            actions if self._is_vector else actions[0]
+        )
+        over = np.atleast_1d(np.logical_or(terminated, truncated))
+        if self._is_vector and self._autoreset == AutoresetMode.NEXT_STEP:
+            self.live = ~over
+        elif over.any() and not self._is_vector:
+            observation, _ = self._env.reset()
+        elif over.any() and self._autoreset == AutoresetMode.DISABLED:
+            observation, _ = self._env.reset(options={"reset_mask": over})
+        self._see(observation)
+        return np.array(reward, float, ndmin=1), np.array(terminated, bool, ndmin=1), over
+
+    def _see(self, observation: Any) -> None:
+        self._observation = observation
+        space = self._observation_space
+        if not isinstance(space, spaces.Box):
+            each = [observation]
+            if self._is_vector:
+                each = list(iterate(self._env.observation_space, observation))
+            observation = [spaces.flatten(space, one) for one in each]
+        self.states = np.array(observation, np.float32).reshape(self.size, -1)
+
+    def _checked(self, answer: Any, source: str) -> Actions:
+        try:
+            actions = np.asarray(answer)
+        except ValueError as error:
+            raise UserError(f"{source} gave something other than one array of actions") from error
+        if actions.shape == (self.size,) and self.space.shape == (1,):
+            actions = actions[:, None]
+        check_actions(actions, self.space, self.size, source)
+        if isinstance(self.space, spaces.Box):
+            actions = np.clip(actions, self.space.low, self.space.high)
+        return actions.astype(self.space.dtype)

@@ -1,0 +1,1 @@
+"""The small network behind policies and scorers. Only `fitting` imports TensorFlow."""
