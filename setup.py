@@ -29,6 +29,7 @@ setup(
         "absl-py",
         "defusedxml",
         "filelock",
+        "fsspec",
         "google-crc32c",
         "gymnasium>=1",
         "keras>=3.12",
@@ -53,6 +54,7 @@ setup(
         "universal-pathlib",
     ],
     extras_require={
+        "gpu": ["tensorflow[and-cuda]"],
         "sim": ["eclipse-sumo"],
         "dev": [
             "build",

@@ -1,11 +1,14 @@
 """Trains a tracer, or the baseline alone, on labelled or simulated sweeps."""
 
 import dataclasses
+import functools
 import logging
 
 from drivecore import configs, storage
 from drivecore.arrays import Arrays
-from drivecore.training import loop
+from drivecore.training import devices, loop
+from drivecore.training.models import digest_of
+from drivecore.training.recorder import Progress
 from drivecore.training.workdir import Workdir
 from hrnet_maps.config import RunConfig
 from hrnet_maps.model import HierarchicalNetwork, Tensors
@@ -24,7 +27,7 @@ def train(
     splits: Splits | None = None,
     *,
     init_from: storage.PathLike | None = None,
-) -> loop.Progress:
+) -> Progress:
     """Trains, or continues the same run exactly.
 
     Args:
@@ -34,21 +37,17 @@ def train(
         init_from: The workdir of a model to fine-tune.
     """
     config, files = configs.override(config or RunConfig(), {}), Workdir(workdir)
+    devices.connect(config.train)
     splits = splits or open_splits(config)
     count = len(splits.training)
     passes = config.train.steps * config.train.batch_size / count
     log.info("%s sweeps; %s steps make %.2f passes.", f"{count:,}", config.train.steps, passes)
     source = None if init_from is None else load_network(init_from)
-    stream, validation = (
-        ExampleStream(splits.training, config),
-        Validation(splits.validation, config),
-    )
-    settings = configs.to_dict(config)
-    with storage.sole_writer(workdir):
-        files.claim(settings, splits.fingerprint)
-        record_trained_on(workdir, splits, init_from)
-        task = TracingTask(config, stream, validation, source)
-        return loop.fit(task, config.train, files, configs.flatten(settings))
+    stream = ExampleStream(splits.training, config)
+    task = TracingTask(config, stream, Validation(splits.validation, config), source)
+    settings = {**configs.to_dict(config), "init_from": digest_of(source)}
+    record = functools.partial(record_trained_on, workdir, splits, init_from)
+    return loop.fit(task, config.train, files, loop.Run(settings, splits.fingerprint, record))
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,7 +13,9 @@ from drivecore import configs, storage
 from drivecore.arrays import Arrays
 from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
-from drivecore.training import loop
+from drivecore.training import devices, loop
+from drivecore.training.models import digest_of
+from drivecore.training.recorder import Progress
 from drivecore.training.trainer import Tensors
 from drivecore.training.workdir import FORMAT_VERSION, Workdir
 from rotr_tf import bundled
@@ -42,7 +44,7 @@ def train(
     *,
     init_from: storage.PathLike | None = None,
     encoder: keras.Layer | None = None,
-) -> loop.Progress:
+) -> Progress:
     """Trains, or continues the same run exactly.
 
     Args:
@@ -55,6 +57,7 @@ def train(
         encoder: Your own, in place of the convolutions; see `Forecaster`. A copy is trained.
     """
     config, files = configs.override(config or RunConfig(), {}), Workdir(workdir)
+    devices.connect(config.train)
     store = _open(data, options)
     val_store = None if val_data is None else _open(val_data, options)
     training, validation = splits.split(store, val_store, config.data.val_share)
@@ -71,19 +74,17 @@ def train(
     task = ForecastTask(config, stream, Validation(validation, config), encoder, source)
     digests = [entry.digest for entry in training.entries]
     everything = " ".join([*digests, "|", *(entry.digest for entry in validation.entries)])
-    with storage.sole_writer(workdir):
-        files.claim(
-            {**configs.to_dict(config), "init_from": _digest_of(source)},
-            hashlib.sha256(everything.encode()).hexdigest(),
-        )
-        if init_from is not None:
-            digests += training_digests(init_from)
-        storage.write_json(
-            files.path / TRAINING_SCENES, {"format_version": FORMAT_VERSION, "digests": digests}
-        )
+
+    def record() -> None:
+        seen = digests + list([] if init_from is None else training_digests(init_from))
+        content = {"format_version": FORMAT_VERSION, "digests": seen}
+        storage.write_json(files.path / TRAINING_SCENES, content)
         if bad_files := store.bad_files + (val_store.bad_files if val_store else ()):
             storage.write_text(files.path / "bad_files.txt", "\n".join(bad_files) + "\n")
-        return loop.fit(task, config.train, files, configs.flatten(configs.to_dict(config)))
+
+    settings = {**configs.to_dict(config), "init_from": digest_of(source)}
+    run = loop.Run(settings, hashlib.sha256(everything.encode()).hexdigest(), record)
+    return loop.fit(task, config.train, files, run)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,12 +121,6 @@ class ForecastTask:
 
     def validate(self, model: Forecaster, step: int) -> float:
         return self.validation(model, step)
-
-
-def _digest_of(model: Forecaster | None) -> str | None:
-    if model is None:
-        return None
-    return hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest()[:16]
 
 
 def _open(data: str | Path, options: CsvOptions | None) -> Store:

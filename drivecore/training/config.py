@@ -24,7 +24,10 @@ class TrainConfig:
         clip_norm: Largest global norm of the gradient.
         precision: Keras dtype policy. Losses are always float32.
         xla: Whether to compile the step; `auto` does on accelerators only.
-        strategy: `auto` uses every GPU it finds; `mirrored`, every logical CPU if there is none.
+        strategy: `auto` uses every GPU it finds; `mirrored`, every logical CPU if there is none;
+            `multi_worker`, the devices of every worker in `TF_CONFIG`.
+        tpu: Name or address of the TPU, for that strategy.
+        input_threads: Threads that make batches; 0 for one a core.
         log_every: Steps between scalar summaries.
         validate_every: Steps between validations.
         checkpoint_every: Steps between checkpoints.
@@ -41,11 +44,21 @@ class TrainConfig:
     clip_norm: Positive = 5.0
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     xla: Literal["auto", "on", "off"] = "auto"
-    strategy: Literal["auto", "mirrored"] = "auto"
+    strategy: Literal["auto", "mirrored", "multi_worker", "tpu"] = "auto"
+    tpu: str = "local"
+    input_threads: Whole = 0
     log_every: Count = 50
     validate_every: Count = 250
     checkpoint_every: Count = 250
 
 
-FREE_ON_RESUME = ("steps", "strategy", "xla", "log_every", "checkpoint_every")
+FREE_ON_RESUME = (
+    "steps",
+    "strategy",
+    "tpu",
+    "input_threads",
+    "xla",
+    "log_every",
+    "checkpoint_every",
+)
 """Fields that may differ when a run is continued."""

@@ -1,126 +1,159 @@
-"""The training loop: steps, summaries, validation, checkpoints and the best model."""
+"""The training loop: steps, and when to summarise, validate, save and stop."""
 
+import contextlib
 import dataclasses
 import logging
-import math
+import signal
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorboard.plugins.hparams import api as hparams_api
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from drivecore.errors import UserError
+from drivecore.arrays import Arrays
+from drivecore.errors import InputError, UserError
+from drivecore.training import devices, signals
 from drivecore.training.config import TrainConfig
-from drivecore.training.models import save_model
+from drivecore.training.recorder import Progress, Recorder, recording
 from drivecore.training.trainer import Task, Tensors, Trainer
-from drivecore.training.workdir import Workdir
+from drivecore.training.workdir import Diverged, Workdir
+
+_AGREE_EVERY = 10  # Steps between asking the other workers whether one was told to stop.
+_LOST_PEER = (
+    tf.errors.UnavailableError,
+    tf.errors.AbortedError,
+    tf.errors.CancelledError,
+    tf.errors.DeadlineExceededError,
+)
 
 log = logging.getLogger(__name__)
 
 
-@dataclasses.dataclass
-class Progress:
-    """The content of `progress.json`.
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """What tells one run from another.
 
     Attributes:
-        step: The last checkpoint.
-        resumed_from: The checkpoint that the latest start continued from, 0 if none.
-        best_step: The step of the saved model, 0 before the first validation.
-        best_score: Its validation score.
+        settings: The resolved configuration, whose `train` section is the `TrainConfig`.
+        data: Fingerprint of the training and validation data.
+        record: Writes the model's own files, once the workdir is known to be this run's.
     """
 
-    step: int = 0
-    resumed_from: int = 0
-    best_step: int = 0
-    best_score: float | None = None
+    settings: Mapping[str, Any]
+    data: str
+    record: Callable[[], None] = lambda: None
 
 
-def fit(task: Task, config: TrainConfig, workdir: Workdir, hparams: Mapping[str, Any]) -> Progress:
+def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress:
     """Trains up to `config.steps`, continuing from the workdir's checkpoint if it has one.
 
-    Args:
-        task: Model, data, losses and validation.
-        config: How to optimise.
-        workdir: Already claimed for this run.
-        hparams: Flat settings, for comparing runs in TensorBoard.
+    Ctrl-C and SIGTERM take effect after a checkpoint. In a cluster only the chief writes.
+
+    Raises:
+        Diverged: If the loss or a weight stops being finite.
     """
-    trainer = Trainer(task, config)
-    progress = _restore(trainer, workdir)
-    workdir.write_progress(**vars(progress))
-    if trainer.step >= config.steps:
-        log.info("Already trained for %d steps.", trainer.step)
-        return progress
-    writer = tf.summary.create_file_writer(str(workdir.events))
+    cluster = devices.connect(config)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(_explaining_failures(cluster, workdir))
+        # Entered before the workdir, so that a signal is delivered after all is closed.
+        outer = stack.enter_context(contextlib.ExitStack())
+        if cluster.is_chief:
+            stack.enter_context(workdir.claimed(run.settings, run.data))
+            run.record()
+        trainer = Trainer(task, config)
+        progress = _restore(trainer, cluster, workdir)
+        recorder = None
+        if cluster.is_chief:
+            recorder = stack.enter_context(recording(trainer, workdir, progress, run.settings))
+        if trainer.step >= config.steps:
+            log.info("Already trained for %d steps.", trainer.step)
+        else:
+            _train(trainer, config, recorder, workdir, outer.enter_context(signals.deferred()))
+        # No worker leaves before the chief has saved.
+        progress.step = cluster.largest(progress.step)
+    return progress
+
+
+def _train(
+    trainer: Trainer,
+    config: TrainConfig,
+    recorder: Recorder | None,
+    workdir: Workdir,
+    stop_requests: list[int],
+) -> None:
+    cluster = trainer.cluster
     bar = tqdm(total=config.steps, initial=trainer.step, unit="step", disable=None)
-    with writer.as_default(), bar, logging_redirect_tqdm([logging.getLogger("drivecore")]):
-        hparams_api.hparams({k: str(v) if isinstance(v, list) else v for k, v in hparams.items()})
-        pending: list[Tensors] = []
+    loggers = [logging.getLogger("drivecore")]
+    pending: list[Tensors] = []
+    with bar, logging_redirect_tqdm(loggers), contextlib.closing(trainer.batches()) as batches:
         since = time.perf_counter()
-        for batch in trainer.batches():
+        for batch in batches:
             pending.append(trainer.train(batch))
             bar.update()
+            may_stop = cluster.workers == 1 or trainer.step % _AGREE_EVERY == 0
+            stopping = may_stop and cluster.largest(len(stop_requests)) > 0
             log_due, validation_due, checkpoint_due = (
                 trainer.step % every == 0 or trainer.step == config.steps
                 for every in (config.log_every, config.validate_every, config.checkpoint_every)
             )
+            checkpoint_due |= stopping
             if not (log_due or validation_due or checkpoint_due):
                 continue
-            loss = _summarise(trainer, pending, len(pending) * config.batch_size, since)
-            if validation_due:
-                score = _validate(task, trainer, workdir, progress)
-                log.info("Step %d: loss %.3f, validation score %.3f", trainer.step, loss, score)
-                writer.flush()
-            if checkpoint_due:
-                _checkpoint(trainer, workdir, progress)
+            means = _means(pending)
+            saving = validation_due or checkpoint_due
+            if not _finite(means) or (saving and not _finite(trainer.get_state())):
+                raise Diverged(workdir, trainer.step, config.learning_rate)
+            if recorder is not None:
+                seconds = time.perf_counter() - since
+                recorder.summarise(means, len(pending) * config.batch_size / seconds)
+                if validation_due:
+                    recorder.validate(float(means["loss"]))
+                if checkpoint_due:
+                    recorder.checkpoint()
+            if stopping:
+                log.info("Stopped and saved at step %d. The same command resumes.", trainer.step)
+                if not stop_requests:  # Another worker got the signal.
+                    stop_requests.append(signal.SIGTERM)
+                return
             pending, since = [], time.perf_counter()
-    writer.close()
-    return progress
 
 
-def _restore(trainer: Trainer, workdir: Workdir) -> Progress:
-    checkpoint = workdir.load_checkpoint()
-    if checkpoint is None:
+def _restore(trainer: Trainer, cluster: devices.Cluster, workdir: Workdir) -> Progress:
+    """Loads the checkpoint that the chief chooses."""
+    checkpoint = workdir.load_checkpoint() if cluster.is_chief else None
+    step = cluster.largest(checkpoint[0] if checkpoint else 0)
+    if not step:
         return Progress()
-    step, state = checkpoint
+    state = checkpoint[1] if checkpoint else workdir.read_checkpoint(step)
+    if state is None:
+        cause = f"lacks the chief's checkpoint of step {step}: all workers need the same workdir"
+        raise InputError(workdir.path, cause)
     trainer.set_state(step, state)
     log.info("Resuming from step %d.", step)
-    best_step = int(state["best_step"])
-    return Progress(step, step, best_step, float(state["best_score"]) if best_step else None)
+    return Progress.resumed(step, state)
 
 
-def _summarise(trainer: Trainer, pending: list[Tensors], examples: int, since: float) -> float:
-    """Writes the means since the last call, and returns the loss."""
-    means = {name: np.mean([step[name].numpy() for step in pending], axis=0) for name in pending[0]}
-    if not all(np.isfinite(mean).all() for mean in means.values()):
-        raise UserError(
-            f"the loss stopped being finite by step {trainer.step}; the last checkpoint and the "
-            "best model are kept. Start from them with --init_from and a lower learning_rate"
-        )
-    means["examples_per_second"] = examples / (time.perf_counter() - since)
-    means["learning_rate"] = float(trainer.optimizer.learning_rate)
-    for name, mean in means.items():
-        for index, value in np.ndenumerate(mean):
-            tf.summary.scalar("/".join(["train", name, *map(str, index)]), value, trainer.step)
-    return float(means["loss"])
+def _means(steps: list[Tensors]) -> Arrays:
+    return {name: np.mean([step[name].numpy() for step in steps], axis=0) for name in steps[0]}
 
 
-def _validate(task: Task, trainer: Trainer, workdir: Workdir, progress: Progress) -> float:
-    score = task.validate(trainer.average, trainer.step)
-    if math.isfinite(score) and (progress.best_score is None or score < progress.best_score):
-        progress.best_step, progress.best_score = trainer.step, score
-        save_model(trainer.average, workdir.model)
-    return score
+def _finite(arrays: Arrays) -> bool:
+    return all(np.isfinite(array).all() for array in arrays.values())
 
 
-def _checkpoint(trainer: Trainer, workdir: Workdir, progress: Progress) -> None:
-    if progress.best_score is None:
-        save_model(trainer.average, workdir.model)
-    best = {"best_step": progress.best_step, "best_score": progress.best_score or 0.0}
-    state = trainer.get_state() | {name: np.array(value) for name, value in best.items()}
-    workdir.save_checkpoint(trainer.step, state)
-    progress.step = trainer.step
-    workdir.write_progress(**vars(progress))
+@contextlib.contextmanager
+def _explaining_failures(cluster: devices.Cluster, workdir: Workdir) -> Iterator[None]:
+    """Turns failures of the machine, as opposed to the code, into one line."""
+    advice = f"The last checkpoint in {workdir.path} is kept"
+    try:
+        yield
+    except tf.errors.ResourceExhaustedError as error:
+        cause = f"out of memory or disk space: {devices.first_line(error)}"
+        raise UserError(f"{cause}. {advice}") from error
+    except _LOST_PEER as error:
+        if cluster.workers == 1:
+            raise
+        raise UserError(f"lost another worker. {advice}: start all of them again") from error

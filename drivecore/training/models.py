@@ -1,5 +1,6 @@
 """Saving and loading Keras models, whole or not at all, without running code from a file."""
 
+import hashlib
 import tempfile
 import zipfile
 from pathlib import Path
@@ -32,3 +33,10 @@ def load_model(path: storage.PathLike) -> keras.Model:
             advice = "if it has layers of your own, import them and load it from Python"
             cause = str(error).splitlines()[0][:200].replace(str(local), "it")
             raise InputError(path, f"cannot be loaded ({cause}); {advice}") from error
+
+
+def digest_of(model: keras.Model | None) -> str | None:
+    """Returns a short name for a model's weights."""
+    if model is None:
+        return None
+    return hashlib.sha256(b"".join(w.tobytes() for w in model.get_weights())).hexdigest()[:16]

@@ -1,8 +1,7 @@
 """One optimisation step on `tf.distribute`, and the state that it changes."""
 
-import functools
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator
 from typing import Any, Protocol
 
 import keras
@@ -10,8 +9,9 @@ import numpy as np
 import tensorflow as tf
 
 from drivecore.arrays import Arrays
-from drivecore.errors import UserError
+from drivecore.training import devices
 from drivecore.training.config import TrainConfig
+from drivecore.training.feeding import feed
 from drivecore.training.optimizers import make_optimizer
 
 Tensors = dict[str, tf.Tensor]
@@ -43,15 +43,19 @@ class Trainer:
     """A model and its optimiser on the chosen devices.
 
     Attributes:
+        task: What is trained.
+        cluster: The devices.
         model: The weights being optimised.
         average: Their running average in float32, which is what is validated and shipped.
         step: Steps taken.
+        compiled: Whether we have XLA compile the forward and backward pass.
     """
 
     def __init__(self, task: Task, config: TrainConfig) -> None:
-        self._task, self._config = task, config
-        self.strategy, devices = _choose_devices(config)
-        log.info("Devices: %s", ", ".join(device.name for device in devices))
+        self.task, self._config = task, config
+        self.cluster = devices.connect(config)
+        self.strategy = self.cluster.strategy
+        log.info("Devices: %s", ", ".join(self.cluster.devices))
         self.step = 0
         keras.utils.set_random_seed(config.seed)
         policy = keras.config.dtype_policy()
@@ -65,35 +69,19 @@ class Trainer:
             self.optimizer.build(self.model.trainable_variables)
         self.average = task.build_model()
         self.average.set_weights(self.model.get_weights())
-        accelerated = devices[0].device_type != "CPU"
-        compiled = {"auto": accelerated, "on": True, "off": False}[config.xla]
-        self._gradients = tf.function(self._replica_gradients, jit_compile=compiled)
+        self._gradients, self.compiled = self._replica_gradients, self._compiles()
+        if self.compiled:
+            self._gradients = tf.function(self._gradients, jit_compile=True, autograph=False)
+        self._step = tf.function(self._distributed_step, autograph=False)
+        self._update_average = tf.function(self._move_average, autograph=False)
 
-    def batches(self) -> Iterator[Any]:
-        """Returns the distributed batches from the current step on, made by background threads."""
-        first_step, replicas = self.step, self.strategy.num_replicas_in_sync
-        size = self._config.batch_size // replicas
-        sample = self._task.batch(first_step, slice(0, size))
-
-        def load(index: int) -> list[Any]:
-            step, replica = divmod(int(index), replicas)
-            batch = self._task.batch(step, slice(replica * size, (replica + 1) * size))
-            return [batch[name] for name in sample]
-
-        def load_tensors(index: tf.Tensor) -> Tensors:
-            values = tf.numpy_function(load, [index], [array.dtype for array in sample.values()])
-            pairs = zip(sample.items(), values, strict=True)
-            return {name: tf.ensure_shape(value, like.shape) for (name, like), value in pairs}
-
-        def dataset(_: tf.distribute.InputContext) -> tf.data.Dataset:
-            indices = tf.data.Dataset.range(first_step * replicas, self._config.steps * replicas)
-            return indices.map(load_tensors, tf.data.AUTOTUNE).prefetch(2 * replicas)
-
-        return iter(self.strategy.distribute_datasets_from_function(dataset))
+    def batches(self) -> Generator[Any, None, None]:
+        """Yields the distributed batches from the current step on, made by background threads."""
+        return feed(self.task.batch, self.cluster, self._config, self.step)
 
     def train(self, batch: Any) -> Tensors:
         """Takes one step, and returns the means of the task's losses over the global batch."""
-        means = self._distributed_step(batch)
+        means = self._step(batch)
         self.step += 1
         # Early on every step counts, so that even the shortest run ships what it learned.
         if self.step <= _AVERAGE_EVERY * _AVERAGE_RECENCY or self.step % _AVERAGE_EVERY == 0:
@@ -111,6 +99,18 @@ class Trainer:
         for name, variable in self._variables().items():
             variable.assign(state[name])
 
+    def _compiles(self) -> bool:
+        """Whether to hand the forward and backward pass to XLA. A TPU compiles the whole step."""
+        kind, xla = self.cluster.kind, self._config.xla
+        if kind == "TPU" or xla == "off" or (xla == "auto" and kind == "CPU"):
+            return False
+        layers = self.model._flatten_layers()
+        shares = any(getattr(layer, "synchronized", False) for layer in layers)
+        if shares and self.strategy.num_replicas_in_sync > 1:
+            log.info("XLA is off, since the devices exchange batch statistics within the step.")
+            return False
+        return True
+
     def _variables(self) -> dict[str, keras.Variable]:
         owners = {"model": self.model, "optimizer": self.optimizer, "average": self.average}
         return {
@@ -121,7 +121,7 @@ class Trainer:
 
     def _replica_gradients(self, batch: Tensors) -> tuple[Tensors, list[tf.Tensor]]:
         with tf.GradientTape() as tape:
-            losses = self._task.losses(self.model, batch)
+            losses = self.task.losses(self.model, batch)
             # Shares of the global mean: replicas add theirs up.
             shares = {
                 name: tf.reduce_sum(values, axis=0) / self._config.batch_size
@@ -130,7 +130,6 @@ class Trainer:
         variables = [variable.value for variable in self.model.trainable_variables]
         return shares, tape.gradient(shares["loss"], variables, unconnected_gradients="zero")
 
-    @tf.function
     def _distributed_step(self, batch: Any) -> Tensors:
         def replica_step(rows: Tensors) -> Tensors:
             shares, gradients = self._gradients(rows)
@@ -147,24 +146,6 @@ class Trainer:
         shares = self.strategy.run(replica_step, args=(batch,))
         return {name: self.strategy.reduce("SUM", value, None) for name, value in shares.items()}
 
-    @tf.function
-    def _update_average(self, rate: tf.Tensor) -> None:
+    def _move_average(self, rate: tf.Tensor) -> None:
         for mean, latest in zip(self.average.weights, self.model.weights, strict=True):
             mean.assign_add(rate * (latest - mean))
-
-
-def _choose_devices(config: TrainConfig) -> tuple[tf.distribute.Strategy, list[Any]]:
-    devices = tf.config.list_logical_devices("GPU")
-    if not devices:
-        devices = tf.config.list_logical_devices("CPU")[: 1 if config.strategy == "auto" else None]
-    if config.batch_size % len(devices):
-        raise UserError(f"{len(devices)} devices cannot share a batch of {config.batch_size}")
-    if config.strategy == "auto" and len(devices) == 1:
-        return tf.distribute.get_strategy(), devices
-    return _mirrored(tuple(device.name for device in devices)), devices
-
-
-@functools.cache
-def _mirrored(devices: tuple[str, ...]) -> tf.distribute.Strategy:
-    """Makes one strategy a process: a second would reuse the first one's collective keys."""
-    return tf.distribute.MirroredStrategy(list(devices))

@@ -1,9 +1,9 @@
 """What a training run stores, and the rules for continuing it. Needs no TensorFlow."""
 
+import contextlib
 import io
 import logging
-import zipfile
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ from upath import UPath
 
 from drivecore import configs, storage
 from drivecore.arrays import Arrays
-from drivecore.errors import InputError
+from drivecore.errors import InputError, UserError
 from drivecore.training.config import FREE_ON_RESUME
 
 FORMAT_VERSION = 1
 _KEPT_CHECKPOINTS = 2
+_COUNT = "arrays"  # No checksum covers an archive's directory, so damage there can hide arrays.
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +25,13 @@ class Workdir:
     """The files of one run."""
 
     def __init__(self, path: storage.PathLike) -> None:
-        self.path = UPath(path)
+        self.path = storage.resolve(path)
         self.config = self.path / "config.json"
         self.progress = self.path / "progress.json"
         self.model = self.path / "model.keras"
         self.checkpoints = self.path / "checkpoints"
         self.events = self.path / "tensorboard"
+        self.require_ownership: Callable[[], None] = lambda: None
 
     def read_config(self) -> dict[str, Any]:
         """Returns the stored `config` and `data` fingerprint."""
@@ -37,33 +39,20 @@ class Workdir:
             raise InputError(self.path, "is not a workdir: it has no config.json")
         return storage.read_versioned(self.config, FORMAT_VERSION)
 
-    def claim(self, config: Mapping[str, Any], data: str) -> None:
-        """Records a new run, or checks that the one stored here is the same.
+    @contextlib.contextmanager
+    def claimed(self, config: Mapping[str, Any], data: str) -> Iterator[None]:
+        """Keeps other runs out. Records a new run, or checks that the one stored here is the same.
 
         Args:
             config: Resolved configuration, whose `train` section is a `TrainConfig`.
             data: Fingerprint of the training and validation data.
         """
-        if self.config.exists():
-            stored = self.read_config()
-            before, now = configs.flatten(stored["config"]), configs.flatten(config)
-            free = {f"train.{name}" for name in FREE_ON_RESUME}
-            changes = [
-                f"{key} was {before[key]} and is now {now[key]}"
-                for key in now
-                if key in before and key not in free and before[key] != now[key]
-            ]
-            if stored["data"] != data:
-                changes.append("the data has changed")
-            if max(self._saved_steps(), default=0) > now["train.steps"]:
-                changes.append(f"it is already past step {now['train.steps']}")
-            if changes and (self._saved_steps() or self.model.exists()):
-                advice = f"To build on it, use a new workdir and --init_from={self.path}"
-                raise InputError(self.path, f"holds another run: {'; '.join(changes)}. {advice}")
-        elif self.model.exists():
-            raise InputError(self.model, "was not written by this run, and would be replaced")
-        content = {"format_version": FORMAT_VERSION, "config": config, "data": data}
-        storage.write_json(self.config, content)
+        self._require_same_run(config, data)  # Before a bucket is taken over from a live run.
+        with storage.sole_writer(self.path) as self.require_ownership:
+            self._require_same_run(config, data)
+            content = {"format_version": FORMAT_VERSION, "config": config, "data": data}
+            storage.write_json(self.config, content)
+            yield
 
     def write_progress(self, **progress: float | None) -> None:
         """Publishes how far the run has come."""
@@ -72,7 +61,7 @@ class Workdir:
     def save_checkpoint(self, step: int, arrays: Arrays) -> None:
         """Writes a checkpoint, and then drops all but the newest few."""
         with storage.writing(self._checkpoint(step)) as file:
-            np.savez(file, allow_pickle=False, **arrays)
+            np.savez(file, allow_pickle=False, **{_COUNT: np.array(len(arrays))}, **arrays)
         earlier = [saved for saved in self._saved_steps() if saved <= step]
         for old in earlier[:-_KEPT_CHECKPOINTS]:
             self._checkpoint(old).unlink()
@@ -81,17 +70,59 @@ class Workdir:
         """Returns the newest whole checkpoint and its step, if there is any."""
         steps = self._saved_steps()
         for step in reversed(steps):
-            try:
-                with np.load(io.BytesIO(self._checkpoint(step).read_bytes())) as arrays:
-                    return step, dict(arrays)
-            except (zipfile.BadZipFile, ValueError, EOFError):
-                log.warning("%s is damaged; trying the one before.", self._checkpoint(step))
+            if (arrays := self.read_checkpoint(step)) is not None:
+                return step, arrays
+            log.warning("%s is damaged; trying the one before.", self._checkpoint(step))
         if steps:
             raise InputError(self.checkpoints, "every checkpoint is damaged")
         return None
+
+    def read_checkpoint(self, step: int) -> Arrays | None:
+        """Returns one step's checkpoint, unless it is missing or damaged."""
+        if not self._checkpoint(step).exists():
+            return None
+        content = self._checkpoint(step).read_bytes()
+        try:
+            with np.load(io.BytesIO(content)) as archive:
+                # NumPy reads only as far as a header says, which can stop short of the checksum.
+                arrays = {} if archive.zip.testzip() else dict(archive)
+            return arrays if arrays.pop(_COUNT) == len(arrays) else None
+        except Exception:  # Damage can trip zipfile and NumPy in many ways.
+            return None
+
+    def _require_same_run(self, config: Mapping[str, Any], data: str) -> None:
+        if not self.config.exists():
+            if self.model.exists():
+                raise InputError(self.model, "was not written by this run, and would be replaced")
+            return
+        stored = self.read_config()
+        before, now = configs.flatten(stored["config"]), configs.flatten(config)
+        free = {f"train.{name}" for name in FREE_ON_RESUME}
+        changes = [
+            f"{key} was {before[key]} and is now {now[key]}"
+            for key in now
+            if key in before and key not in free and before[key] != now[key]
+        ]
+        if stored["data"] != data:
+            changes.append("the data has changed")
+        if max(self._saved_steps(), default=0) > now["train.steps"]:
+            changes.append(f"it is already past step {now['train.steps']}")
+        if changes and (self._saved_steps() or self.model.exists()):
+            advice = f"To build on it, use a new workdir and --init_from={self.path}"
+            raise InputError(self.path, f"holds another run: {'; '.join(changes)}. {advice}")
 
     def _checkpoint(self, step: int) -> UPath:
         return self.checkpoints / f"step-{step:09d}.npz"
 
     def _saved_steps(self) -> list[int]:
         return sorted(int(path.stem[5:]) for path in self.checkpoints.glob("step-*[0-9].npz"))
+
+
+class Diverged(UserError):
+    """The loss or a weight is no longer finite. Nothing of that state was saved."""
+
+    def __init__(self, workdir: Workdir, step: int, learning_rate: float) -> None:
+        self.workdir, self.has_model = workdir.path, workdir.model.exists()
+        self.learning_rate = learning_rate
+        kept = f"{workdir.model} is the last good model" if self.has_model else "nothing was saved"
+        super().__init__(f"the loss stopped being finite by step {step}; {kept}")

@@ -70,6 +70,7 @@ def _show_log() -> None:
 def start_tensorflow() -> None:
     """Imports TensorFlow, whose C++ start-up notices ignore every log setting, in silence."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
     screen = os.dup(2)
     with tempfile.TemporaryFile() as notices:
         os.dup2(notices.fileno(), 2)

@@ -50,3 +50,10 @@ def define_forecast(flag_values: flags.FlagValues) -> ForecastFlags:
         flags.DEFINE_float("every_s", None, every_s, lower_bound=0.01, flag_values=flag_values),
         flags.DEFINE_list("targets", "vehicle", targets, flag_values=flag_values),
     )
+
+
+def define_export(flag_values: flags.FlagValues) -> None:
+    """Defines what to export, and where to."""
+    flags.DEFINE_string("model", None, "A workdir. Default: the bundled weights.", flag_values)
+    out = "A new folder or bucket path, or an earlier export to replace."
+    flags.DEFINE_string("out", None, out, flag_values, required=True)

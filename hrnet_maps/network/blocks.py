@@ -96,7 +96,9 @@ class BRC(Conv2D):
         super().__init__(*args, **kwargs)
         self.normalise = normalise
         if normalise:
-            self.norm = layers.BatchNormalization(momentum=_NORM_MOMENTUM, dtype=self.dtype_policy)
+            self.norm = layers.BatchNormalization(
+                momentum=_NORM_MOMENTUM, synchronized=True, dtype=self.dtype_policy
+            )
 
     def build(self, input_shape: Shape) -> None:
         super().build(input_shape)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
+from upath import UPath
 
 from drive_cli import dispatch
 from drivecore.formats import native
@@ -147,3 +149,29 @@ def test_cutting_a_file_between_two_frames_changes_no_forecast(rotr, tmp_path, m
         found.append(rows_of(tmp_path / "out"))
     assert len(found[0]) == 12
     assert found[0] == found[1]
+
+
+def test_a_run_that_diverges_prints_a_command_that_continues_it(rotr, tmp_path, streets):
+    wild = ["optimizer=sgd", "learning_rate=1e9", "clip_norm=1e9", "warmup_steps=0"]
+    flags = [f"--data={streets}", "--targets=vehicle,cyclist", *SMALL]
+    flags += [f"--workdir={tmp_path}/my run", *(f"--set={setting}" for setting in wild)]
+    rotr("train", *flags, "--steps=1")
+    with pytest.raises(SystemExit, match=r"finite.*my run/model.keras is the last good") as stop:
+        rotr("train", *flags, "--steps=20")
+    name, *arguments = shlex.split(str(stop.value).splitlines()[-1])
+    assert name == "rotr"
+    assert {f"--init_from={tmp_path}/my run", "--set=learning_rate=2.5e+08"} <= set(arguments)
+    rotr(*arguments, "--steps=1", "--set=learning_rate=1e-9")
+    assert (tmp_path / "my run-2/model.keras").exists()
+
+
+def test_export_replaces_only_an_earlier_export(rotr, tmp_path, capsys):
+    for out in (tmp_path / "out", tmp_path / "out", "memory://exports/a"):
+        rotr("export", f"--out={out}")
+    assert "[batch, 6, 25]" in capsys.readouterr().out
+    assert UPath("memory://exports/a/saved_model.pb").exists()
+    assert [path.name for path in tmp_path.iterdir()] == ["out"]
+    (tmp_path / "out/notes.txt").write_text("mine")
+    with pytest.raises(SystemExit, match="holds other files"):
+        rotr("export", f"--out={tmp_path}/out")
+    assert (tmp_path / "out/notes.txt").exists()

@@ -1,8 +1,4 @@
-"""Every model in the registry passes the same tests."""
-
-import json
-import subprocess
-import sys
+"""What holds for every forecaster. tests/training/test_registry.py has the rest."""
 
 import keras
 import numpy as np
@@ -11,73 +7,16 @@ import tensorflow as tf
 
 from drivecore.errors import InputError, UserError
 from drivecore.training.models import load_model, save_model
-from drivecore.training.trainer import Trainer
-from rotr_tf.config import PRESETS
-from rotr_tf.datasets import splits, store
-from rotr_tf.datasets.stream import ExampleStream
-from rotr_tf.heads import HEADS
 from rotr_tf.model import Forecaster
 from rotr_tf.predictor import Predictor
-from rotr_tf.training import ForecastTask
 from tests.made_up import draw, moved, street, tiny, until
+from tests.training.registry import FORECASTERS, config_of, perturb
 
-REGISTRY = {
-    "compact-gaussian": ("compact", {}),
-    "compact-gmm": ("compact", {"kind": "gmm_cvae"}),
-    "compact-grid": ("compact", {"kind": "grid"}),
-    "paper-gaussian-gru": ("paper", {"decoder": "gru"}),
-    "paper-gmm": ("paper", {"kind": "gmm_cvae"}),
-    "paper-grid-gru": ("paper", {"kind": "grid", "decoder": "gru", "horizon_s": 2}),
-}
-EVERY_MODEL = pytest.mark.parametrize("name", REGISTRY)
+EVERY_MODEL = pytest.mark.parametrize("name", FORECASTERS)
 
 
-def config_of(name, **changes):
-    preset, own = REGISTRY[name]
-    return tiny(preset, **own, **changes)
-
-
-def perturbed(config, encoder=None):
-    model, random = Forecaster(config.model, encoder), np.random.default_rng(0)
-    for weight in model.trainable_weights:
-        weight.assign_add(random.normal(0, 0.05, weight.shape))
-    return model
-
-
-def trainer_of(config, streets):
-    stream = ExampleStream(splits.whole(store.open_store(streets), "train"), config)
-    return Trainer(ForecastTask(config, stream, None), config.train)
-
-
-def test_the_registry_has_every_preset_and_head():
-    covered = {(preset, own.get("kind", "gaussian")) for preset, own in REGISTRY.values()}
-    assert covered == {(preset, head) for preset in PRESETS for head in HEADS}
-
-
-@EVERY_MODEL
-def test_two_devices_under_xla_take_the_step_of_one(name, streets, two_cpus):  # F19
-    weights = []
-    for changes in ({}, {"strategy": "mirrored", "xla": "on"}):
-        config = config_of(name, optimizer="sgd", learning_rate=0.01, steps=2, **changes)
-        trainer = trainer_of(config, streets)
-        first = trainer.model.get_weights()
-        for batch in trainer.batches():
-            trainer.train(batch)
-        pairs = zip(trainer.model.get_weights(), first, strict=True)
-        weights.append(np.concatenate([(after - before).ravel() for after, before in pairs]))
-    assert trainer.strategy.num_replicas_in_sync == 2
-    assert np.abs(weights[0]).max() > 1e-4
-    np.testing.assert_allclose(*weights, atol=1e-5)
-
-
-@pytest.mark.parametrize("name", ["compact-gmm", "paper-grid-gru"])
-def test_a_bfloat16_step_lowers_a_float32_loss(name, streets):  # F10
-    trainer = trainer_of(config_of(name, precision="mixed_bfloat16"), streets)
-    batch = next(trainer.batches())
-    losses = [trainer.train(batch)["loss"] for _ in range(10)]
-    assert trainer.model.encoder.compute_dtype == "bfloat16"
-    assert losses[0].dtype == tf.float32
-    assert losses[-1] < losses[0]
+def perturbed(config):
+    return perturb(Forecaster(config.model))
 
 
 @EVERY_MODEL
@@ -122,31 +61,6 @@ def test_forecasts_ellipses_and_heat_maps_turn_with_the_scene():
     found = grid.inspect(turned, [0], 3.0)
     row, column = np.unravel_index(found.heat_maps[0, 0].argmax(), (32, 32))
     assert np.linalg.norm(found.world_from_cell[0] @ [column, row, 1] - found.xy[0, 0, 0]) < 4
-
-
-def test_every_model_reloads_in_a_new_process(tmp_path):  # F16, F17
-    own = keras.Sequential([keras.layers.GlobalAveragePooling3D(), keras.layers.Dense(8)])
-    models = {name: perturbed(config_of(name)) for name in REGISTRY}
-    models["own-encoder"] = perturbed(tiny(), own)
-    expected = {}
-    for name, model in models.items():
-        assert all(
-            type(layer).__module__.startswith(("keras", "rotr_tf")) for layer in model.layers
-        )
-        save_model(model, tmp_path / f"{name}.keras")
-        expected[name] = Predictor(model).predict(street(), 3.0).xy
-    script = (
-        "import json, pathlib, sys\n"
-        "from drivecore.training.models import load_model\n"
-        "from rotr_tf.predictor import Predictor\n"
-        "from tests.made_up import street\n"
-        "models = {p.stem: load_model(p) for p in pathlib.Path(sys.argv[1]).iterdir()}\n"
-        "xy = {k: Predictor(m).predict(street(), 3.0).xy.tolist() for k, m in models.items()}\n"
-        "print(json.dumps(xy))"
-    )
-    found = json.loads(subprocess.check_output([sys.executable, "-c", script, tmp_path]))
-    for name, xy in expected.items():
-        np.testing.assert_allclose(found[name], xy, atol=1e-5, err_msg=name)
 
 
 def test_a_stored_function_is_never_run(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from drivecore import storage
-from drivecore.errors import InputError, UserError
+from drivecore.errors import InputError
 from drivecore.formats import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
@@ -38,14 +38,6 @@ def test_a_resumed_run_equals_an_unbroken_one(tmp_path, streets, ten_steps):  # 
     assert any(name.startswith("optimizer") for name in resumed)
     for name, value in state(ten_steps).items():
         np.testing.assert_array_equal(resumed[name], value, name)
-
-
-def test_a_damaged_checkpoint_falls_back_to_the_one_before(tmp_path, ten_steps):
-    copy = tmp_path / "checkpoints"
-    copy.mkdir()
-    for path in (ten_steps / "checkpoints").iterdir():
-        (copy / path.name).write_bytes(path.read_bytes()[: -50 if "10" in path.name else None])
-    assert Workdir(tmp_path).load_checkpoint()[0] == 5
 
 
 def test_contradictions_are_refused(tmp_path, streets, ten_steps):
@@ -97,12 +89,6 @@ def test_too_many_bad_files_stop_training(tmp_path):
     (tmp_path / "bad.csv").write_text("track_id,timestamp_ms,agent_type,x,y\n1,0,car,oops")
     with pytest.raises(InputError, match=r"bad\.csv"):
         train(tmp_path / "run", tiny(), tmp_path)
-
-
-def test_a_loss_that_is_not_finite_stops_the_run(tmp_path, streets):
-    config = tiny(optimizer="sgd", learning_rate=1e9, clip_norm=1e9, steps=20)
-    with pytest.raises(UserError, match="finite"):
-        train(tmp_path, config, streets)
 
 
 def test_cars_exactly_at_rest_keep_training_finite(tmp_path):  # F10

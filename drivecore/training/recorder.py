@@ -1,0 +1,107 @@
+"""What the chief writes while a run trains: summaries, the best model and checkpoints."""
+
+import contextlib
+import dataclasses
+import logging
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+import tensorflow as tf
+from tensorboard.plugins.hparams import api as hparams_api
+
+from drivecore import configs
+from drivecore.arrays import Arrays
+from drivecore.training.models import save_model
+from drivecore.training.summaries import event_log
+from drivecore.training.trainer import Trainer
+from drivecore.training.workdir import Workdir
+
+log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Progress:
+    """The content of `progress.json`.
+
+    Attributes:
+        step: The last checkpoint.
+        resumed_from: The checkpoint that the latest start continued from, 0 if none.
+        best_step: The step of the saved model, 0 before the first validation.
+        best_score: Its validation score.
+    """
+
+    step: int = 0
+    resumed_from: int = 0
+    best_step: int = 0
+    best_score: float | None = None
+
+    @classmethod
+    def resumed(cls, step: int, checkpoint: Arrays) -> Self:
+        """Returns the progress of a run that continues from a checkpoint."""
+        best_step = int(checkpoint["best_step"])
+        return cls(step, step, best_step, float(checkpoint["best_score"]) if best_step else None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Recorder:
+    """Writes a trainer's present state into its workdir, and keeps `progress` up to date."""
+
+    trainer: Trainer
+    workdir: Workdir
+    progress: Progress
+    publish_events: Callable[[], None]
+
+    def summarise(self, means: Arrays, examples_per_second: float) -> None:
+        """Writes scalars for TensorBoard."""
+        rate = float(self.trainer.optimizer.learning_rate)
+        values = {**means, "examples_per_second": examples_per_second, "learning_rate": rate}
+        for name, array in values.items():
+            for index, value in np.ndenumerate(array):
+                tag = "/".join(["train", name, *map(str, index)])
+                tf.summary.scalar(tag, value, self.trainer.step)
+
+    def validate(self, loss: float) -> None:
+        """Scores the averaged weights, and saves them if they are the best so far."""
+        trainer, progress = self.trainer, self.progress
+        score = trainer.task.validate(trainer.average, trainer.step)
+        log.info("Step %d: loss %.3f, validation score %.3f", trainer.step, loss, score)
+        if math.isfinite(score) and (progress.best_score is None or score < progress.best_score):
+            progress.best_step, progress.best_score = trainer.step, score
+            self.save_model()
+        self.publish_events()
+
+    def checkpoint(self) -> None:
+        """Saves all that continuing needs."""
+        progress = self.progress
+        self.workdir.require_ownership()
+        if progress.best_score is None:
+            self.save_model()
+        best = {"best_step": progress.best_step, "best_score": progress.best_score or 0.0}
+        state = self.trainer.get_state() | {name: np.array(value) for name, value in best.items()}
+        self.workdir.save_checkpoint(self.trainer.step, state)
+        progress.step = self.trainer.step
+        self.workdir.write_progress(**vars(progress))
+        self.publish_events()
+
+    def save_model(self) -> None:
+        """Makes the averaged weights the workdir's model."""
+        self.workdir.require_ownership()
+        save_model(self.trainer.average, self.workdir.model)
+
+
+@contextlib.contextmanager
+def recording(
+    trainer: Trainer, workdir: Workdir, progress: Progress, settings: Mapping[str, Any]
+) -> Iterator[Recorder]:
+    """Opens the event log of a claimed workdir, and publishes where the run starts."""
+    with event_log(workdir.events) as publish_events:
+        recorder = Recorder(trainer, workdir, progress, publish_events)
+        if progress.step and not workdir.model.exists():
+            progress.best_step, progress.best_score = 0, None
+            recorder.save_model()
+        workdir.write_progress(**vars(progress))
+        flat = configs.flatten(settings).items()
+        hparams_api.hparams({k: v if isinstance(v, int | float) else str(v) for k, v in flat})
+        yield recorder

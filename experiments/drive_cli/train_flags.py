@@ -1,0 +1,86 @@
+"""What `rotr train` and `hrnet train` share."""
+
+import contextlib
+import dataclasses
+import itertools
+import shlex
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from absl import flags
+
+from drive_cli import shared_flags
+from drive_cli.command import Command
+from drivecore.errors import UserError
+
+_STRATEGIES = ["auto", "mirrored", "multi_worker", "tpu"]
+_FIELDS = ("steps", "seed", "checkpoint_every", "strategy", "tpu")
+_GENTLER = 4  # How many times lower a learning rate to suggest.
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainFlags:
+    """The flags of a training script, once parsed."""
+
+    command: Command
+    settings: Callable[[], dict[str, Any]]
+
+    def changes(self, **own: Any) -> dict[str, Any]:
+        """Returns the configuration fields that flags set, with a script's `own` unless None."""
+        values = self.command.flags
+        named = own | {f"train.{name}": values[name].value for name in _FIELDS}
+        if values.tpu is not None and values.strategy is None:
+            named["train.strategy"] = "tpu"
+        return {key: value for key, value in named.items() if value is not None} | self.settings()
+
+    @contextlib.contextmanager
+    def suggesting_a_way_on(self) -> Iterator[None]:
+        """If training diverges, adds the command that continues from the last good model."""
+        from upath import UPath
+
+        from drivecore.training.workdir import Diverged
+
+        try:
+            yield
+        except Diverged as error:
+            values = self.command.flags
+            given = {name: values[name].value for name in values if values[name].present}
+            settings = self.settings().items()
+            given["set"] = [f"{k}={v}" for k, v in settings if not k.endswith("learning_rate")]
+            given["set"].append(f"learning_rate={error.learning_rate / _GENTLER:g}")
+            if error.has_model:
+                names = (f"{error.workdir}-{number}" for number in itertools.count(2))
+                unused = next(name for name in names if not UPath(name).exists())
+                given |= {"init_from": error.workdir, "workdir": unused}
+            arguments = [*self.command.name.split(), *_spell(given)]
+            raise UserError(f"{error}. To go on:\n  {shlex.join(arguments)}") from error
+
+
+def define(command: Command, data_help: str) -> TrainFlags:
+    """Defines the workdir, the data, the preset, the length of the run, and the devices."""
+    values = command.flags
+    flags.DEFINE_string(
+        "workdir", None, "Folder or bucket path for the run.", values, required=True
+    )
+    flags.DEFINE_string("data", None, data_help, values)
+    flags.DEFINE_string("val_data", None, "Validation data. Default: part of --data.", values)
+    flags.DEFINE_enum("preset", None, ["compact", "paper"], "Default: compact.", values)
+    tuning = "Workdir of a model to fine-tune, with its settings, or `bundled`."
+    flags.DEFINE_string("init_from", None, tuning, values)
+    for name, text in (
+        ("steps", "When to stop. It may grow on resuming."),
+        ("seed", "Seed of the weights and the data order."),
+        ("checkpoint_every", "Steps between checkpoints."),
+    ):
+        flags.DEFINE_integer(name, None, text, flag_values=values)
+    devices = "Default: auto, which uses every GPU that it finds. multi_worker reads TF_CONFIG."
+    flags.DEFINE_enum("strategy", None, _STRATEGIES, devices, values)
+    flags.DEFINE_string("tpu", None, "Name or address of a TPU, or `local` on a TPU VM.", values)
+    return TrainFlags(command, shared_flags.define_set(values))
+
+
+def _spell(given: dict[str, Any]) -> Iterator[str]:
+    for name, value in given.items():
+        repeated = isinstance(value, list) and name == "set"
+        for one in value if repeated else [value]:
+            yield f"--{name}={','.join(one) if isinstance(one, list) else one}"

@@ -1,0 +1,33 @@
+"""Exports a forecaster, with an example from the bundled traffic."""
+
+from typing import Any
+
+from drivecore import configs, storage
+from drivecore.formats.native import read_scenes
+from drivecore.training.export import export_model
+from rotr_tf import bundled
+from rotr_tf.datasets import moments
+from rotr_tf.inputs import examples, layout
+from rotr_tf.inputs.table import tabulate
+from rotr_tf.model import Forecaster
+
+_EXAMPLE_NOW_S = 10.0
+_EXAMPLE_TARGETS = 2
+
+
+def export(model: Forecaster, out: storage.PathLike) -> dict[str, Any]:
+    """Writes a SavedModel from `Examples.pick()` to the head's outputs, and describes it."""
+    inputs = model.config.inputs
+    table = tabulate(read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))[:1])
+    targets = moments.present_at(table.tracks, 0, _EXAMPLE_NOW_S)[:_EXAMPLE_TARGETS]
+    example = examples.draw(
+        [table], examples.make_requests(inputs, targets, _EXAMPLE_NOW_S), inputs
+    )
+    facts = {
+        "t_s": inputs.t_s,
+        "origin_px": inputs.origin_px,
+        "history_back_s": examples.history_times(inputs).tolist(),
+        "channels": layout.CHANNEL_NAMES[inputs.map_style],
+        "config": configs.to_dict(model.config),
+    }
+    return export_model(out, model, model, example.pick(), facts)

@@ -1,0 +1,80 @@
+"""Every model and preset at a tiny size, behind one interface."""
+
+import dataclasses
+from collections.abc import Callable
+
+import numpy as np
+
+import hrnet_maps.export
+import hrnet_maps.stream
+import rotr_tf.export
+from hrnet_maps.model import HierarchicalNetwork
+from hrnet_maps.training import TracingTask
+from rotr_tf.datasets import splits, store
+from rotr_tf.datasets.stream import ExampleStream
+from rotr_tf.inputs.examples import INPUTS
+from rotr_tf.model import Forecaster
+from rotr_tf.training import ForecastTask
+from tests import made_up
+from tests.hrnet import made_up as made_up_roads
+
+ROADS = [made_up_roads.painted_road(offsets) for offsets in ((1.8, -1.7), (), (9.0,))]
+
+
+@dataclasses.dataclass(frozen=True)
+class Family:
+    tiny: Callable
+    network: Callable
+    task: Callable
+    inputs_of: Callable
+    export: Callable
+
+
+def _forecasting(config, streets):
+    stream = ExampleStream(splits.whole(store.open_store(streets), "train"), config)
+    return ForecastTask(config, stream, None)
+
+
+ROTR = Family(
+    made_up.tiny,
+    Forecaster,
+    _forecasting,
+    lambda batch: {name: batch[name] for name in INPUTS},
+    rotr_tf.export.export,
+)
+HRNET = Family(
+    made_up_roads.tiny,
+    HierarchicalNetwork,
+    lambda config, _: TracingTask(config, hrnet_maps.stream.ExampleStream(ROADS, config), None),
+    lambda batch: batch["image"],
+    hrnet_maps.export.export,
+)
+
+REGISTRY = {
+    "compact-gaussian": (ROTR, "compact", {}),
+    "compact-gmm": (ROTR, "compact", {"kind": "gmm_cvae"}),
+    "compact-grid": (ROTR, "compact", {"kind": "grid"}),
+    "paper-gaussian-gru": (ROTR, "paper", {"decoder": "gru"}),
+    "paper-gmm": (ROTR, "paper", {"kind": "gmm_cvae"}),
+    "paper-grid-gru": (ROTR, "paper", {"kind": "grid", "decoder": "gru", "horizon_s": 2}),
+    "compact-tracer": (HRNET, "compact", {}),
+    "paper-tracer": (HRNET, "paper", {}),
+    "compact-baseline": (HRNET, "compact", {"baseline_only": True}),
+}
+FORECASTERS = [name for name, (family, _, _) in REGISTRY.items() if family is ROTR]
+
+
+def family_of(name):
+    return REGISTRY[name][0]
+
+
+def config_of(name, **changes):
+    family, preset, own = REGISTRY[name]
+    return family.tiny(preset, **own, **changes)
+
+
+def perturb(model):
+    random = np.random.default_rng(0)
+    for weight in model.weights:
+        weight.assign_add(random.normal(0, 0.05, weight.shape))
+    return model
