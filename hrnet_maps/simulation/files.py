@@ -5,20 +5,18 @@ import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tqdm
 
-from drivecore import configs, storage
+from drivecore import configs, simulated_sets, storage
 from drivecore.arrays import FloatArray
-from drivecore.errors import InputError
 from drivecore.formats.lidar.geojson import write_boundaries
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation import SimulationConfig, simulate
 from hrnet_maps.simulation.drive import simulate_drive
 
-_RECORD = ".simulation.json"
-_FORMAT_VERSION = 1
 _STREAM = 104  # Apart from the sweeps that training, validation and evaluation draw.
 
 _log = logging.getLogger(__name__)
@@ -62,7 +60,7 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
     """
     folder, paths, poses = Path(out), [], []
     with storage.sole_writer(folder):
-        _claim(folder, sweep_set)
+        simulated_sets.claim(folder, _settings(sweep_set))
         made = tqdm.tqdm(sweep_set, total=sweep_set.sweeps, unit="sweep", disable=None)
         for index, (sweep, boundaries) in enumerate(made):
             paths.append(path := folder / f"{index:06d}.bin")
@@ -79,17 +77,9 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
     return paths
 
 
-def _claim(folder: Path, sweep_set: SweepSet) -> None:
-    """Records the set, unless the folder belongs to another."""
-    wanted = configs.flatten(configs.to_dict(sweep_set))
+def _settings(sweep_set: SweepSet) -> dict[str, Any]:
+    """Returns what must stay the same in one folder. Only a drive cannot grow."""
+    settings = configs.flatten(configs.to_dict(sweep_set))
     if not sweep_set.drive:
-        del wanted["sweeps"]
-    if (folder / _RECORD).exists():
-        found = storage.read_versioned(folder / _RECORD, _FORMAT_VERSION)
-        for name, value in sorted(wanted.items()):
-            if found.get(name) != value:
-                cause = f"was simulated with {name}={found.get(name)}, not {value}"
-                raise InputError(folder, f"{cause}; choose another folder")
-    elif any(not path.name.startswith(".") for path in folder.iterdir()):
-        raise InputError(folder, "is not empty; choose another folder")
-    storage.write_json(folder / _RECORD, {"format_version": _FORMAT_VERSION, **wanted})
+        del settings["sweeps"]
+    return settings
