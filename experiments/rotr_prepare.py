@@ -1,4 +1,7 @@
-"""Converts a dataset once into a store of vectors, which `--data` takes in its place."""
+"""Converts a dataset once into a store of vectors, which `--data` takes in its place.
+
+After an interruption, the same command continues.
+"""
 
 from absl import flags
 
@@ -10,6 +13,9 @@ FLAGS = COMMAND.flags
 
 flags.DEFINE_string("data", None, "A recording, or a folder of them.", FLAGS, required=True)
 flags.DEFINE_string("out", None, "A new folder for the store.", FLAGS, required=True)
+flags.DEFINE_integer(
+    "workers", None, "Processes to use. Default: all cores.", lower_bound=1, flag_values=FLAGS
+)
 CSV_OPTIONS = csv_flags.define(FLAGS)
 
 
@@ -18,7 +24,7 @@ def main() -> None:
     from rotr_tf.datasets.catalogue import describe
     from rotr_tf.datasets.store import prepare
 
-    store = prepare(FLAGS.data, FLAGS.out, CSV_OPTIONS())
+    store = prepare(FLAGS.data, FLAGS.out, CSV_OPTIONS(), workers=FLAGS.workers)
     print(f"{store.path} holds {describe(store.entries)}.")
     fail_on_bad_files(store.bad_files)
 

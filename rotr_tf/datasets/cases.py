@@ -69,7 +69,8 @@ def _default_times(scene: Scene, inputs: InputConfig, every_s: float | None) -> 
     if every_s is None and scene.present_s is not None:
         return np.array([scene.present_s])
     last_s = scene.duration_s - inputs.horizon_s + SAME_TIME_S
-    return np.arange(max(0.0, min(inputs.history_s, last_s - SAME_TIME_S)), last_s, every_s or 1.0)
+    first_s = max(0.0, min(inputs.history_s, last_s - SAME_TIME_S))
+    return moments.observed_times(scene, first_s, last_s, every_s or 1.0)
 
 
 def is_moving(examples: Examples) -> BoolArray:

@@ -3,10 +3,14 @@
 import dataclasses
 import hashlib
 from collections.abc import Sequence
+from typing import Annotated
 
+import msgspec
 import numpy as np
 
 from drivecore.scene import AgentClass, Scene
+
+_ONE_FOR_EACH_CLASS = msgspec.Meta(min_length=len(AgentClass), max_length=len(AgentClass))
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -35,7 +39,7 @@ class Entry:
     duration_s: float
     present_s: float | None
     reach_s: tuple[float, ...]
-    tracks: tuple[int, ...]
+    tracks: Annotated[tuple[int, ...], _ONE_FOR_EACH_CLASS]
     rate_hz: float
     speed_mps: float
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.compiled import kernel
-from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, AgentClass
+from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, AgentClass, Scene
 from rotr_tf.config import DataConfig, InputConfig
 from rotr_tf.inputs import motion
 from rotr_tf.inputs.table import TrackTable
@@ -46,6 +46,19 @@ def training_moments(
         resting = resting[np.linspace(0, len(resting) - 1, count).astype(int)]
     kept = np.concatenate([moving, resting])
     return track[kept], now_s[kept]
+
+
+def observed_times(scene: Scene, first_s: float, end_s: float, every_s: float) -> FloatArray:
+    """Returns `np.arange(first_s, end_s, every_s)`, less the times in pauses of the recording.
+
+    One stray timestamp can make a scene months long, nearly all of it empty.
+    """
+    seen_s = np.unique(scene.tracks.time_s)
+    pauses = np.flatnonzero(np.diff(seen_s) > LONGEST_GAP_S + 3 * SAME_TIME_S)
+    starts_s = seen_s[[0, *(pauses + 1)]] - SAME_TIME_S
+    ends_s = np.minimum(seen_s[[*pauses, -1]] + LONGEST_GAP_S + SAME_TIME_S, end_s)
+    steps = np.maximum(np.ceil((np.stack([starts_s, ends_s], axis=1) - first_s) / every_s), 0)
+    return first_s + every_s * np.concatenate([np.arange(*span) for span in steps])
 
 
 def present_at(tracks: TrackTable, scene: int, now_s: float) -> IntArray:

@@ -11,17 +11,23 @@ from drivecore.scene import Scene
 _RUN = 6  # Steps of a track that make one signature.
 _GRAIN_M = 0.01
 _KEPT_ONE_IN = 7
+_PASSES = 11  # Matching takes several times the memory of the signatures that it matches.
 
 
 def overlap_groups(scenes: Iterable[Scene]) -> IntArray:
     """Returns [scene] labels, equal for scenes that are linked by pieces of the same track."""
     signatures = [_signatures(scene) for scene in scenes]
+    shared = sum(_shared([own[own % _PASSES == k] for own in signatures]) for k in range(_PASSES))
+    # A few matches are chance; a shared track gives many.
+    return np.asarray(sparse.csgraph.connected_components(shared >= _RUN, directed=False)[1])
+
+
+def _shared(signatures: list[IntArray]) -> sparse.csr_array:
+    """Returns [scene, scene] how many signatures of the one were first met in the other."""
     scene = np.repeat(np.arange(len(signatures)), [len(own) for own in signatures])
     _, first, signature = np.unique(np.concatenate(signatures), True, True)
     pairs = (np.ones(len(scene)), (scene, scene[first][signature]))
-    shared = sparse.csr_array(pairs, shape=(len(signatures),) * 2)
-    # A few matches are chance; a shared track gives many.
-    return np.asarray(sparse.csgraph.connected_components(shared >= _RUN, directed=False)[1])
+    return sparse.csr_array(pairs, shape=(len(signatures),) * 2).copy()  # Frees the repeats.
 
 
 def _signatures(scene: Scene) -> IntArray:

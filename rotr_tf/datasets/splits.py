@@ -12,7 +12,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from drivecore.arrays import BoolArray, IntArray
-from drivecore.errors import UserError
+from drivecore.errors import InputError, UserError
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry
 from rotr_tf.datasets.moments import is_target
@@ -53,7 +53,9 @@ class Subset:
     def read(self, shard: int) -> list[Scene]:
         """Returns the chosen scenes of one shard."""
         chosen = self.chosen[self._shard_of == shard]
-        return list(itertools.compress(self.store.read_shard(shard), chosen))
+        if len(scenes := self.store.read_shard(shard)) != len(chosen):
+            raise InputError(self.store.path, f"its shard {shard} is from another store")
+        return list(itertools.compress(scenes, chosen))
 
     def targets(self, tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
         """Returns [track] which tracks of the scenes that `read` gave are targets."""

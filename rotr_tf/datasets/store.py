@@ -3,26 +3,30 @@
 import dataclasses
 import hashlib
 import importlib.metadata
-import os
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
-import platformdirs
-from tqdm import tqdm
 
-from drivecore import storage
+from drivecore import bad_files, storage
 from drivecore.errors import InputError
 from drivecore.formats import native
 from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.folders import STORE_MANIFEST as MANIFEST
+from drivecore.formats.guards import reading
 from drivecore.formats.sources import Source, find_sources
 from drivecore.scene import Scene
-from rotr_tf.datasets.catalogue import Entry, catalogue
+from rotr_tf.datasets import cache
+from rotr_tf.datasets.catalogue import Entry
+from rotr_tf.datasets.sharding import SHARD_PATTERN, ShardSizes, shard_path, write_shards
 
 FORMAT_VERSION = 1
+
+# See `ShardSizes`. Training holds a fixed number of shards, so these bound its memory.
 SHARD_POINTS = 400_000
-"""A shard is closed once it holds this many track rows and map points."""
+SHARD_SCENES = 200
+JOB_BYTES = 16_000_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,7 +49,24 @@ class Store:
 
     def read_shard(self, shard: int) -> list[Scene]:
         """Returns the scenes of one shard."""
-        return native.read_scenes(_shard_path(self.path, shard))
+        try:
+            return native.read_scenes(shard_path(self.path, shard))
+        except InputError as error:
+            advice = "delete this file, and preparing the data makes it again"
+            raise InputError(error.path, f"{error.cause}; {advice}") from error
+
+
+@dataclasses.dataclass(frozen=True)
+class _Version:
+    format_version: int
+
+
+@dataclasses.dataclass(frozen=True)
+class _Manifest(_Version):
+    sources: str
+    entries: tuple[Entry, ...]
+    bad_files: tuple[str, ...]
+    files: int
 
 
 def open_store(data: str | Path, options: CsvOptions | None = None) -> Store:
@@ -53,100 +74,101 @@ def open_store(data: str | Path, options: CsvOptions | None = None) -> Store:
 
     The cache is `$ROTR_CACHE`, else the user's cache folder. It may be deleted between runs.
     """
-    if Path(data, MANIFEST).is_file():
-        return _read_manifest(Path(data))
-    sources, options = find_sources(data), options or CsvOptions()
-    cache = Path(os.environ.get("ROTR_CACHE") or platformdirs.user_cache_dir("rotr-tf"))
+    path = Path(data).expanduser()
+    if (path / MANIFEST).is_file():
+        return _read_manifest(path)
+    sources, options = find_sources(path), options or CsvOptions()
     fingerprint = _fingerprint(sources, options)
-    return _prepare(sources, options, cache / fingerprint, fingerprint)
+    folder = cache.folder_for(path, options) / fingerprint
+    with storage.sole_writer(folder.parent, wait=True):
+        if not (folder / MANIFEST).exists():
+            cache.prune(folder)
+        store = _prepare(path, sources, options, folder, fingerprint)
+        cache.lease(folder, store)
+    return store
 
 
-def prepare(data: str | Path, out: str | Path, options: CsvOptions | None = None) -> Store:
-    """Converts a dataset into a store in the folder `out`, unless that is already done."""
+def prepare(
+    data: str | Path,
+    out: str | Path,
+    options: CsvOptions | None = None,
+    *,
+    workers: int | None = None,
+) -> Store:
+    """Converts a dataset into a store in the folder `out`, or finishes doing so.
+
+    Args:
+        data: Recordings.
+        out: A new folder, or that of an earlier call.
+        options: For plain CSV files.
+        workers: The most processes to use; by default all cores. The store does not depend on it.
+    """
     folder = Path(out)
-    ours = (".*", MANIFEST, f"shard-*{native.SUFFIX}")
+    ours = (".*", MANIFEST, SHARD_PATTERN)
     if any(not any(map(path.match, ours)) for path in folder.glob("*")):
         raise InputError(out, "holds other files; a store needs a folder of its own")
     if Path(data).resolve().is_relative_to(folder.resolve()):
         raise InputError(out, "holds the data itself; a store needs a folder of its own")
-    sources = [s for s in find_sources(data) if s.path.resolve().parent != folder.resolve()]
+    sources = [s for s in find_sources(data) if s.path.parent.resolve() != folder.resolve()]
     options = options or CsvOptions()
-    return _prepare(sources, options, folder, _fingerprint(sources, options))
+    return _prepare(data, sources, options, folder, _fingerprint(sources, options), workers)
 
 
 def _prepare(
-    sources: Sequence[Source], options: CsvOptions, folder: Path, fingerprint: str
+    data: str | Path,
+    sources: Sequence[Source],
+    options: CsvOptions,
+    folder: Path,
+    fingerprint: str,
+    workers: int | None = None,
 ) -> Store:
     with storage.sole_writer(folder, wait=True):
         if (folder / MANIFEST).exists():
             store = _read_manifest(folder)
             if store.sources != fingerprint:
                 raise InputError(folder, "holds a store of other data; choose another folder")
-            if all(_shard_path(folder, n).exists() for n in range(store.entries[-1].shard + 1)):
+            if all(shard_path(folder, n).exists() for n in range(store.entries[-1].shard + 1)):
                 return store
-        entries, bad_files = _write_shards(sources, options, folder)
-        store = Store(folder, fingerprint, tuple(entries), tuple(bad_files), len(sources))
-        fields = {name: value for name, value in vars(store).items() if name != "path"}
+            (folder / MANIFEST).unlink()
+        sizes = ShardSizes(SHARD_POINTS, SHARD_SCENES, JOB_BYTES)
+        entries, errors = write_shards(sources, options, folder, fingerprint, sizes, workers)
+        if not entries:
+            raise bad_files.nothing_usable(data, errors)
+        fields = fingerprint, tuple(entries), tuple(map(str, errors)), len(sources)
         with storage.writing(folder / MANIFEST) as file:
-            file.write(msgspec.json.encode({"format_version": FORMAT_VERSION, **fields}))
-        return store
-
-
-def _write_shards(
-    sources: Sequence[Source], options: CsvOptions, folder: Path
-) -> tuple[list[Entry], list[str]]:
-    entries: list[Entry] = []
-    errors: list[InputError] = []
-    waiting: list[Scene] = []
-    shard = points = 0
-    for source in tqdm(sources, "Preparing", unit="file", disable=None):
-        try:
-            for scene in source.read(options):
-                if points >= SHARD_POINTS:
-                    native.write_scenes(_shard_path(folder, shard), waiting)
-                    shard, points, waiting = shard + 1, 0, []
-                if not waiting or scene.road_map is not waiting[-1].road_map:
-                    points += len(scene.road_map.xy)
-                points += len(scene.tracks.xy)
-                waiting.append(scene)
-                entries.append(catalogue(scene, shard, source.split))
-        except InputError as error:
-            errors.append(error)
-    if not waiting:
-        raise errors[0] if errors else InputError(sources[0].path, "holds no scene")
-    native.write_scenes(_shard_path(folder, shard), waiting)
-    return entries, [str(error) for error in errors]
+            file.write(msgspec.json.encode(_Manifest(FORMAT_VERSION, *fields)))
+        return Store(folder, *fields)
 
 
 def _read_manifest(folder: Path) -> Store:
-    fields = storage.read_versioned(folder / MANIFEST, FORMAT_VERSION)
-    try:
-        entries = msgspec.convert(fields["entries"], tuple[Entry, ...])
-        return Store(
-            folder, fields["sources"], entries, tuple(fields["bad_files"]), fields["files"]
-        )
-    except (msgspec.ValidationError, KeyError) as error:
-        raise InputError(folder / MANIFEST, f"is damaged ({error})") from error
+    """Decodes straight into entries: as dictionaries they would take five times the memory."""
+    path = folder / MANIFEST
+    with reading(path):
+        content = path.read_bytes()
+        try:
+            version = msgspec.json.decode(content, type=_Version).format_version
+            storage.require_version(path, version, FORMAT_VERSION)
+            found = msgspec.json.decode(content, type=_Manifest)
+        except msgspec.DecodeError as error:
+            raise ValueError(f"is damaged ({error}); delete it and prepare again") from error
+        shards = [shard for shard, _ in itertools.groupby(e.shard for e in found.entries)]
+        if not shards or shards != list(range(len(shards))):
+            raise ValueError("is damaged (shards out of order); delete it and prepare again")
+    return Store(folder, found.sources, found.entries, found.bad_files, found.files)
 
 
 def _fingerprint(sources: Sequence[Source], options: CsvOptions) -> str:
-    digest = hashlib.blake2b(
-        repr((importlib.metadata.version("rotr-tf"), FORMAT_VERSION, options)).encode(),
-        digest_size=12,
-    )
+    release = importlib.metadata.version("rotr-tf")
+    digest = hashlib.blake2b(ascii((release, FORMAT_VERSION, options)).encode(), digest_size=12)
     for source in sources:
         for path in source.files:
-            stat = path.stat()
-            facts = (
-                str(path.absolute()),
-                source.split,
-                stat.st_size,
-                stat.st_mtime_ns,
-                stat.st_ctime_ns,
-            )
-            digest.update(repr(facts).encode())
+            digest.update(ascii((str(path.absolute()), source.split, _state(path))).encode())
     return digest.hexdigest()
 
 
-def _shard_path(folder: Path, shard: int) -> Path:
-    return folder / f"shard-{shard:05d}{native.SUFFIX}"
+def _state(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()  # A broken link, say, which is a bad file like any other.
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
