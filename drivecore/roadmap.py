@@ -2,12 +2,15 @@
 
 import dataclasses
 import enum
+import itertools
 from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray, offsets_of
+
+MAX_SIGNAL_CHANGES = 1_000_000
 
 
 class Element(enum.IntEnum):
@@ -94,7 +97,10 @@ class Signals:
     @classmethod
     def from_rows(cls, rows: Iterable[tuple[int, float, Light]] = ()) -> Self:
         """Builds signals from (shape, time, state) rows in any order, dropping repeats."""
-        table = np.array(sorted(rows), np.float64).reshape(-1, 3)
+        listed = sorted(itertools.islice(rows, MAX_SIGNAL_CHANGES + 1))
+        if len(listed) > MAX_SIGNAL_CHANGES:
+            raise ValueError(f"its lights change over the limit of {MAX_SIGNAL_CHANGES:,} times")
+        table = np.array(listed, np.float64).reshape(-1, 3)
         changed = np.diff(table[:, [0, 2]], axis=0, prepend=-1).any(axis=1)
         shapes, time_s, states = table[changed].T
         return cls(shapes.astype(np.int64), time_s.copy(), states.astype(np.uint8))

@@ -168,3 +168,8 @@ class Scene:
     def now_s(self) -> float:
         """The moment to forecast from by default: the dataset's present, else the last."""
         return self.duration_s if self.present_s is None else self.present_s
+
+    @property
+    def ends_early(self) -> bool:
+        """Whether the recording stops before the dataset's present, as a file cut short does."""
+        return self.now_s > self.duration_s + SAME_TIME_S

@@ -7,7 +7,7 @@ the sweep's label if there is one, and keeps that file as <stem>.geojson.1, .2 a
 from absl import flags
 
 from drive_cli import sweep_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command, fail_on_bad_files, start_tensorflow
 from drivecore.errors import InputError, UserError
 
 COMMAND = Command("hrnet correct", __doc__)
@@ -55,16 +55,23 @@ def _point(name: str, text: str) -> tuple[float, float]:
 
 def main() -> None:
     """Opens the window, or makes the given edits."""
+    from drivecore import bad_files
     from drivecore.formats.lidar.sweeps import find_sweeps
+    from hrnet_maps import bundled, datasets
+    from hrnet_maps.config import stored_config
     from hrnet_maps.correction import session, window
 
     sweeps = find_sweeps(_DATA.value)
     add, delete = ([_point(flag.name, text) for text in flag.value] for flag in (_ADD, _DELETE))
     by_flag = bool(add or delete or _ACCEPT.value)
+    if by_flag and len(sweeps) > 1:
+        raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
+    view = stored_config(_MODEL.value or bundled.MODEL).model.image
+    sweeps, errors = datasets.check_sweeps(sweeps, view, _OPTIONS())
+    if not sweeps:
+        raise bad_files.nothing_usable(_DATA.value, errors)
     if not by_flag:
         window.require_screen()
-    elif len(sweeps) > 1:
-        raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
     start_tensorflow()
     from hrnet_maps.tracer import Tracer
 
@@ -73,6 +80,7 @@ def main() -> None:
         sweeps, Tracer.load(_MODEL.value), editor, _OUT.value, _OPTIONS()
     ):
         print("Nothing was saved.")
+    fail_on_bad_files(errors)
 
 
 if __name__ == "__main__":

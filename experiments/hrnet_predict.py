@@ -28,7 +28,11 @@ DRIVE_OPTIONS = sweep_flags.define_drive(FLAGS)
 
 
 def main() -> None:
-    """Loads the model and traces."""
+    """Checks the data, loads the model and traces."""
+    from drivecore.formats.lidar.sweeps import require_readable
+
+    if FLAGS.data is not None:
+        require_readable(FLAGS.data, SWEEP_OPTIONS())
     start_tensorflow()
     from hrnet_maps.predictions import PredictConfig, predict_files, predict_simulated
     from hrnet_maps.tracer import Tracer

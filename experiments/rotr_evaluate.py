@@ -21,18 +21,22 @@ CSV_OPTIONS = csv_flags.define(FLAGS)
 
 
 def main() -> None:
-    """Loads the model and scores it."""
-    start_tensorflow()
+    """Checks the request and the data, loads the model and scores it."""
     from drivecore import configs
     from rotr_tf import bundled
-    from rotr_tf.evaluation import evaluate, training_digests
+    from rotr_tf.datasets.store import open_store
     from rotr_tf.predictions import PredictConfig
-    from rotr_tf.predictor import Predictor
 
     config = configs.from_dict(PredictConfig, FORECAST.values())
+    data = FLAGS.data or bundled.TRAFFIC
+    open_store(data, CSV_OPTIONS())  # Fills the cache, and refuses bad data without delay.
+    start_tensorflow()
+    from rotr_tf.evaluation import evaluate, training_digests
+    from rotr_tf.predictor import Predictor
+
     report = evaluate(
         Predictor.load(FLAGS.model),
-        FLAGS.data or bundled.TRAFFIC,
+        data,
         config,
         CSV_OPTIONS(),
         trained_on=training_digests(FLAGS.model or bundled.MODEL),

@@ -19,15 +19,17 @@ CSV_OPTIONS = csv_flags.define(FLAGS)
 
 
 def main() -> None:
-    """Loads the model and forecasts."""
-    start_tensorflow()
+    """Checks the request and the data, loads the model and forecasts."""
     from drivecore import configs
+    from drivecore.formats.scene_reader import SceneReader
     from rotr_tf.predictions import PredictConfig, predict_files
-    from rotr_tf.predictor import Predictor
 
     config = configs.from_dict(PredictConfig, {**FORECAST.values(), "pictures": FLAGS.pictures})
-    predictor = Predictor.load(FLAGS.model)
-    fail_on_bad_files(predict_files(predictor, FLAGS.data, FLAGS.out, config, CSV_OPTIONS()))
+    scenes = SceneReader(FLAGS.data, CSV_OPTIONS())
+    start_tensorflow()
+    from rotr_tf.predictor import Predictor
+
+    fail_on_bad_files(predict_files(Predictor.load(FLAGS.model), scenes, FLAGS.out, config))
 
 
 if __name__ == "__main__":

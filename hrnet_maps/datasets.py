@@ -5,23 +5,30 @@ import hashlib
 import os
 import zlib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+from tqdm import tqdm
 from tqdm.contrib.concurrent import thread_map
 
+from drivecore import bad_files
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
+from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.formats.lidar.sweeps import read_sweep
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
-from hrnet_maps.recordings import Recording, find_recordings
+from hrnet_maps.recordings import Recording, find_recordings, label_of
 from hrnet_maps.simulation import SimulationConfig, simulate
 
 Labelled = tuple[Sweep, list[FloatArray]]
 
 # Keep the random streams of the three uses apart, whatever seed a user picks.
 TRAINING, VALIDATION, EVALUATION = 101, 102, 103
+
+_READERS = 4  # Threads. Each holds a sweep, which may be as large as the limits allow.
 
 
 class LabelledSweeps(Protocol):
@@ -82,8 +89,9 @@ def recorded_sweeps(
     """
     found = find_recordings(path, options)
     usable, errors = check_recordings([one for one in found if one.split == "val"] or found, view)
+    errors = list({str(error): error for error in errors}.values())  # A log's sweeps share theirs.
     if not usable:
-        raise errors[0]
+        raise bad_files.nothing_usable(path, errors)
     return RecordedSweeps(list(usable), view), errors
 
 
@@ -99,21 +107,40 @@ def check_recordings(
     def check(recording: Recording) -> str | InputError:
         try:
             sweep, lines = recording.read(view.ahead_m, view.side_m)
+            _require_in_view(recording.path, sweep, view)
         except InputError as error:
             return error
-        try:
-            if len(sweep.xyz):
-                require_usable(sweep, points_in_view(sweep, view.ahead_m, view.side_m)[1], view)
-        except InputError as error:
-            return InputError(recording.path, error.cause)
         return f"{digest(sweep)}-{zlib.crc32(b''.join(line.tobytes() for line in lines)):08x}"
 
-    results = thread_map(check, recordings, unit="sweep", disable=None, leave=False)
+    results = thread_map(
+        check, recordings, max_workers=_READERS, unit="sweep", disable=None, leave=False
+    )
     pairs = zip(recordings, results, strict=True)
     usable = {recording: result for recording, result in pairs if isinstance(result, str)}
     return usable, [result for result in results if isinstance(result, InputError)]
 
 
+def check_sweeps(
+    paths: Sequence[Path], view: BirdseyeConfig, options: SweepOptions = DEFAULT_OPTIONS
+) -> tuple[list[Path], list[InputError]]:
+    """Returns the sweeps that can be corrected, labelled or not, and the errors of the rest."""
+    usable, errors = [], []
+    for path in tqdm(paths, unit="sweep", disable=None, leave=False):
+        try:
+            _require_in_view(path, read_sweep(path, options), view)
+            if label_of(path).exists():
+                read_boundaries(label_of(path))
+            usable.append(path)
+        except InputError as error:
+            errors.append(error)
+    return usable, errors
+
+
 def digest(sweep: Sweep) -> str:
     """Returns a name for a sweep's points that does not depend on its file's."""
     return hashlib.sha256(sweep.xyz.tobytes() + sweep.intensity.tobytes()).hexdigest()[:16]
+
+
+def _require_in_view(path: Path, sweep: Sweep, view: BirdseyeConfig) -> None:
+    named = dataclasses.replace(sweep, sweep_id=str(path))
+    require_usable(named, points_in_view(sweep, view.ahead_m, view.side_m)[1], view)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from upath import UPath
 
-from drivecore import storage
+from drivecore import configs, storage
 from drivecore.tables import markdown_table
 from hrnet_maps.baseline import THRESHOLDS, Baseline, extract_lines
 from hrnet_maps.birdseye import birdseye
@@ -47,6 +47,11 @@ class Report:
             for label in columns[0]
         ]
         return "\n".join([*lines, "", markdown_table(["", *self.scores], rows), ""])
+
+
+def read_report(path: storage.PathLike) -> Report:
+    """Reads a `metrics.json` of `hrnet evaluate`."""
+    return configs.from_dict(Report, storage.read_versioned(path, FORMAT_VERSION))
 
 
 def evaluate(

@@ -1,6 +1,7 @@
 """Traces sweep files into GeoJSON, pictures, animations and a map in the world frame."""
 
 import dataclasses
+import itertools
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from drivecore import images
+from drivecore import bad_files, images
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.lidar.crs import Georeference
@@ -61,19 +62,19 @@ def predict_files(
     """
     config, folder, paths = config or PredictConfig(), Path(out), find_sweeps(data)
     names = dict(zip(paths, sweep_ids(paths), strict=True))
-    drives = drives_of(paths, config.sweeps, config.drive)
-    maps = ["map"] if len(drives) == 1 else [f"map_{n}" for n in range(1, len(drives) + 1)]
+    errors: list[InputError] = []
+    drives = _drives(paths, config, errors)
     place = Georeference(config.drive.crs) if config.drive.crs else None
-    for drive in drives:
+    for drive in drives.values():
         if place and drive.poses is not None:
             place.check(drive.poses[:, :2, 3])
     for path, name in names.items():
-        if config.drive.wants_map and name in maps:
+        if config.drive.wants_map and name in drives:
             raise InputError(path, f"would share {name}.geojson with the map; rename it")
 
-    errors: list[InputError] = []
     counts: list[int] = []
-    for drive, map_name in zip(drives, maps, strict=True):
+    for map_name, drive in drives.items():
+        earlier = len(counts)
         joiner = MapJoiner(tracer.image) if config.drive.wants_map else None
         for path, sweep, tracing in _trace_drive(tracer, drive, errors):
             pictured = config.pictures is None or len(counts) < config.pictures
@@ -87,14 +88,14 @@ def predict_files(
             if joiner:
                 joiner.add(sweep, tracing.boundaries, tracing.confidences)
             counts.append(len(tracing.boundaries))
-        if joiner and drive.poses is not None and counts:
+        if joiner and drive.poses is not None and len(counts) > earlier:
             lane_map = joiner.result()
             lane_map.write(folder / f"{map_name}.geojson", place)
             figure = world_figure(lane_map.boundaries, drive.poses)
             images.save_png(figure, folder / f"{map_name}.png")
             log.info("Joined %d boundaries in %s.geojson.", len(lane_map.boundaries), map_name)
     if not counts:
-        raise errors[0]
+        raise bad_files.nothing_usable(data, errors)
     log.info("Traced %d boundaries in %d sweeps; see %s.", sum(counts), len(counts), folder)
     return errors
 
@@ -111,6 +112,22 @@ def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0
     animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)
     message = "Traced %d boundaries in a simulated sweep that has %d; see %s and tracing.gif."
     log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
+
+
+def _drives(
+    paths: Sequence[Path], config: PredictConfig, errors: list[InputError]
+) -> dict[str, Drive]:
+    """Returns the drives by the names of their maps. One with bad poses is left out."""
+    folders = [list(group) for _, group in itertools.groupby(paths, lambda path: path.parent)]
+    groups = [list(paths)] if config.drive.poses else folders
+    drives = {}
+    for number, group in enumerate(groups, 1):
+        try:
+            (drive,) = drives_of(group, config.sweeps, config.drive)
+            drives["map" if len(groups) == 1 else f"map_{number}"] = drive
+        except InputError as error:
+            errors.append(error)
+    return drives
 
 
 def _trace_drive(

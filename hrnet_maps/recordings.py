@@ -5,6 +5,7 @@ import functools
 import itertools
 import logging
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.folders import split_of
+from drivecore.formats.guards import reading
 from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
@@ -40,6 +42,7 @@ class Recording:
         split: `train`, `val` or `test` if a folder says so, else empty.
         options: How to read the sweep.
         world_from_sensor: [4, 4] where it lies in the map, if the labels are a map.
+        fault: Why its log's poses cannot be used. Reading it raises this.
     """
 
     sweep_id: str
@@ -49,9 +52,12 @@ class Recording:
     split: str = ""
     options: SweepOptions = DEFAULT_OPTIONS
     world_from_sensor: FloatArray | None = None
+    fault: InputError | None = None
 
     def read(self, ahead_m: float = 48.0, side_m: float = 24.0) -> tuple[Sweep, list[FloatArray]]:
         """Returns the sweep, and its [point, xy] boundaries in view from left to right."""
+        if self.fault:
+            raise InputError(self.fault.path, self.fault.cause)
         sweep = dataclasses.replace(
             read_sweep(self.path, self.options),
             sweep_id=self.sweep_id,
@@ -81,7 +87,7 @@ def find_recordings(
     Raises:
         InputError: If no sweep has labels.
     """
-    root, sweeps = Path(path), find_sweeps(path)
+    root, sweeps = Path(path).expanduser(), find_sweeps(path)
     ids = dict(zip(sweeps, sweep_ids(sweeps), strict=True))
     recordings = []
     for folder, group in itertools.groupby(sweeps, lambda sweep: sweep.parent):
@@ -90,13 +96,13 @@ def find_recordings(
         place = log.name if log else below.as_posix() if below.parts else folder.resolve().name
         split = split_of(below.parts)
         recordings += [
-            Recording(ids[sweep], sweep, labels, place, split, options, pose)
-            for sweep, labels, pose in _labelled(list(group), log, options)
+            Recording(ids[sweep], sweep, labels, place, split, options, pose, fault)
+            for sweep, labels, pose, fault in _labelled(list(group), log, options)
         ]
     if not recordings:
         raise InputError(
             root,
-            f"has no labelled sweep: put {_label_of(sweeps[0]).name} beside {sweeps[0].name}, or "
+            f"has no labelled sweep: put {label_of(sweeps[0]).name} beside {sweeps[0].name}, or "
             "give Argoverse 2 sensor logs with their maps and poses",
         )
     if unlabelled := len(sweeps) - len(recordings):
@@ -106,20 +112,23 @@ def find_recordings(
 
 def _labelled(
     sweeps: list[Path], log: Path | None, options: SweepOptions
-) -> list[tuple[Path, Path, FloatArray | None]]:
-    """Returns (sweep, labels, pose in the map) for those of a folder's sweeps that have labels."""
+) -> Iterator[tuple[Path, Path, FloatArray | None, InputError | None]]:
+    """Yields (sweep, labels, pose in the map, fault) for a folder's sweeps that have labels."""
     city_map = argoverse2_logs.map_of(log) if log else None
-    poses = read_poses(sweeps, options=options) if city_map else np.empty(0)
-    found: list[tuple[Path, Path, FloatArray | None]] = []
+    poses = fault = None
+    try:
+        poses = read_poses(sweeps, options=options) if city_map else None
+    except InputError as error:
+        fault = error
     for index, sweep in enumerate(sweeps):
-        if _label_of(sweep).is_file():
-            found.append((sweep, _label_of(sweep), None))
+        if os.path.lexists(label_of(sweep)):  # A broken link is a bad label, not a missing one.
+            yield sweep, label_of(sweep), None, None
         elif city_map:
-            found.append((sweep, city_map, poses[index]))
-    return found
+            yield sweep, city_map, None if poses is None else poses[index], fault
 
 
-def _label_of(sweep: Path) -> Path:
+def label_of(sweep: Path) -> Path:
+    """Returns where a sweep's GeoJSON labels are, if it has any."""
     return sweep.with_name(f"{stem_of(sweep)}.geojson")
 
 
@@ -128,7 +137,9 @@ def _mapped(
 ) -> list[FloatArray]:
     sensor_from_world = np.linalg.inv(world_from_sensor)
     lines = []
-    for whole in _painted_lines(city_map):
+    with reading(city_map):
+        status = city_map.stat()
+    for whole in _painted_lines(city_map, (status.st_mtime_ns, status.st_size)):
         line = transform(sensor_from_world, whole)
         nearest = np.linalg.norm(line[:, :2], axis=1).argmin()
         if abs(line[nearest, 2]) < _OTHER_LEVEL_M:
@@ -137,5 +148,5 @@ def _mapped(
 
 
 @functools.lru_cache(maxsize=1024)  # Some 20 kB each, and enough for the whole dataset.
-def _painted_lines(city_map: Path) -> list[FloatArray]:
+def _painted_lines(city_map: Path, _version: tuple[int, int]) -> list[FloatArray]:
     return chain(argoverse2_logs.read_painted_lines(city_map))

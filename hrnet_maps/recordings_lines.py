@@ -11,6 +11,7 @@ from drivecore.geometry import arc_length
 
 _STEEPEST = np.cos(np.radians(60))  # The drawer steps forwards, so it cannot follow a cross street.
 _JOINT_M = 0.3
+_MOST_AT_A_JOINT = 16
 _SHARPEST_JOINT = np.cos(np.radians(35))
 _SAME_PAINT_M = 0.35
 _REPEAT_SHARE = 0.8
@@ -25,7 +26,9 @@ def chain(pieces: Sequence[FloatArray]) -> list[FloatArray]:
     ends = np.array([piece[index] for piece in pieces for index in (0, -1)])
     outwards = ends - np.array([piece[index] for piece in pieces for index in (1, -2)])
     outwards /= np.linalg.norm(outwards, axis=1, keepdims=True)
-    pairs = KDTree(ends).query_pairs(_JOINT_M, output_type="ndarray")
+    _, nearest = KDTree(ends).query(ends, _MOST_AT_A_JOINT, distance_upper_bound=_JOINT_M)
+    pairs = np.column_stack([np.repeat(np.arange(len(ends)), _MOST_AT_A_JOINT), nearest.ravel()])
+    pairs = pairs[(pairs[:, 0] < pairs[:, 1]) & (pairs[:, 1] < len(ends))]
     straightness = -np.sum(outwards[pairs[:, 0]] * outwards[pairs[:, 1]], axis=1)
     joined: dict[int, int] = {}
     for index in np.argsort(-straightness, kind="stable"):
@@ -51,7 +54,8 @@ def in_view(
 ) -> list[FloatArray]:
     """Returns the parts of [point, xy] lines that lie in view and run within 60 degrees of ahead.
 
-    Each is ordered from near to far, and the list from left to right by the near ends.
+    Each is ordered from near to far, and the list from left to right by the near ends. A line that
+    is given twice counts once.
     """
     parts = []
     for line in lines:
@@ -62,7 +66,8 @@ def in_view(
             parts += [shapely.get_coordinates(part) for part in shapely.get_parts(clipped)]
     parts = [np.clip(p, (0, -side_m), (ahead_m, side_m)) for p in parts if len(p) > 1]
     parts = [part for part in parts if arc_length(part)[-1] >= shortest_m]
-    return sorted(parts, key=lambda part: (-part[0, 1], -part[-1, 1]))
+    distinct = {part.tobytes(): part for part in parts}.values()
+    return sorted(distinct, key=lambda part: (-part[0, 1], -part[-1, 1]))
 
 
 def without_doubles(lines: Sequence[FloatArray]) -> list[FloatArray]:

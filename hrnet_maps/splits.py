@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from upath import UPath
 
-from drivecore import storage
+from drivecore import bad_files, storage
 from drivecore.errors import InputError
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from hrnet_maps import datasets
@@ -19,7 +19,6 @@ from hrnet_maps.recordings import Recording, find_recordings
 
 _TRAINED_ON = "training_sweeps.json"
 _FORMAT_VERSION = 1
-_BAD_FILE_SHARE = 0.01
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +34,14 @@ class Splits:
         validation: What chooses its best model. It may be empty.
         fingerprint: Changes if either does.
         digests: Of the recorded sweeps in `training`; see `datasets.digest`.
+        bad_files: What was left out, each with the cause.
     """
 
     training: LabelledSweeps
     validation: LabelledSweeps
     fingerprint: str
     digests: tuple[str, ...] = ()
+    bad_files: tuple[str, ...] = ()
 
 
 def open_splits(
@@ -57,7 +58,10 @@ def open_splits(
         InputError: If there is nothing to learn from, or over 1% of the files are bad.
     """
     view, sizes = config.model.image, config.data
-    found, given = (_usable(path, config, options) if path else {} for path in (data, val_data))
+    left_out: list[str] = []
+    found, given = (
+        _usable(path, config, options, left_out) if path else {} for path in (data, val_data)
+    )
     training = [recording for recording in found if recording.split in ("", "train")]
     validation = [recording for recording in given if recording.split == "val"] or list(given)
     if data and not val_data:
@@ -75,6 +79,7 @@ def open_splits(
         RecordedSweeps(validation, view) if data or val_data else held_out,
         hashlib.sha256(" ".join(names).encode()).hexdigest(),
         tuple(digests[one].partition("-")[0] for one in training),
+        tuple(dict.fromkeys(left_out)),
     )
 
 
@@ -96,10 +101,11 @@ def split(recordings: Sequence[Recording], share: float) -> tuple[list[Recording
 def record_trained_on(
     workdir: storage.PathLike, splits: Splits, init_from: storage.PathLike | None
 ) -> None:
-    """Notes which recorded sweeps a model has seen, so that evaluation can say so."""
+    """Notes which recorded sweeps a model has seen, for evaluation, and which were left out."""
     digests = {*splits.digests, *(trained_on(init_from) if init_from else ())}
     content = {"format_version": _FORMAT_VERSION, "digests": sorted(digests)}
     storage.write_json(UPath(workdir) / _TRAINED_ON, content)
+    bad_files.write_list(workdir, splits.bad_files)
 
 
 def trained_on(workdir: storage.PathLike) -> frozenset[str]:
@@ -111,15 +117,13 @@ def trained_on(workdir: storage.PathLike) -> frozenset[str]:
 
 
 def _usable(
-    path: str | os.PathLike[str], config: RunConfig, options: SweepOptions
+    path: str | os.PathLike[str], config: RunConfig, options: SweepOptions, left_out: list[str]
 ) -> dict[Recording, str]:
+    """Returns the digest of each usable recording, and adds the others to `left_out`."""
     recordings = find_recordings(path, options)
     usable, errors = datasets.check_recordings(recordings, config.model.image)
-    if len(errors) > _BAD_FILE_SHARE * len(recordings):
-        count = f"{len(errors):,} of {len(recordings):,} sweeps cannot be used, which is over 1%:"
-        raise InputError(path, "\n  ".join([count, *map(str, errors[:10])]))
-    for error in errors:
-        log.warning("Left out %s", error)
+    bad_files.leave_out(path, errors, len(recordings))
+    left_out += map(str, errors)
     places = len({recording.place for recording in usable})
     log.info("Read %s: %s labelled sweeps in %d folders or logs.", path, f"{len(usable):,}", places)
     return usable

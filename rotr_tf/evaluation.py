@@ -9,12 +9,12 @@ import numpy as np
 from tqdm import tqdm
 from upath import UPath
 
-from drivecore import storage
+from drivecore import configs, storage
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
 from drivecore.training.workdir import FORMAT_VERSION
-from rotr_tf import metrics
+from rotr_tf import metrics, reports
 from rotr_tf.baselines import BASELINES
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
@@ -90,7 +90,8 @@ def evaluate(
     )
     if not report.groups:
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
-        raise InputError(data, f"{lasting}, so nothing can be scored")
+        causes = [f"{lasting}, so nothing can be scored", *report.bad_files[:10]]
+        raise InputError(data, "\n  ".join(causes))
     digests = set(trained_on)
     seen = sum(entry.digest in digests for entry in subset.entries)
     return dataclasses.replace(report, scenes_in_training=seen)
@@ -127,6 +128,11 @@ def score_subset(
             }
             board.add(examples, groups)
     return Report(inputs.t_s, len(subset.entries), 0, board.result(), subset.store.bad_files)
+
+
+def read_report(path: storage.PathLike) -> Report:
+    """Reads a `metrics.json` of `rotr evaluate`."""
+    return configs.from_dict(Report, storage.read_versioned(path, reports.FORMAT_VERSION))
 
 
 def training_digests(workdir: storage.PathLike) -> list[str]:

@@ -5,23 +5,26 @@ import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from tqdm import tqdm
 from upath import UPath
 
-from drivecore import storage
+from drivecore import bad_files, storage
 from drivecore.arrays import FloatArray
 from drivecore.configs import Positive, Whole
-from drivecore.errors import InputError, UserError
+from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
-from drivecore.formats.sources import find_sources
+from drivecore.formats.scene_reader import SceneReader
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from rotr_tf.config import ClassName
+from rotr_tf.datasets.moments import observed_times
 from rotr_tf.forecasts import Forecasts
-from rotr_tf.predictor import Predictor
+
+if TYPE_CHECKING:  # A command checks its request and its data before it imports TensorFlow.
+    from rotr_tf.predictor import Predictor
 
 FORMAT_VERSION = 1
 _ROWS_A_GROUP = 8192
@@ -52,20 +55,21 @@ class PredictConfig:
 
 
 def predict_files(
-    predictor: Predictor,
-    data: str | Path,
+    predictor: "Predictor",
+    data: str | Path | SceneReader,
     out: storage.PathLike,
     config: PredictConfig | None = None,
     options: CsvOptions | None = None,
 ) -> list[InputError]:
     """Forecasts every scene at `data`, one at a time, and returns the errors of bad files."""
     config, folder = config or PredictConfig(), UPath(out)
-    errors: list[InputError] = []
-    forecasts = _forecast_all(predictor, data, config, options or CsvOptions(), errors)
+    reader = data if isinstance(data, SceneReader) else SceneReader(data, options)
+    forecasts = _forecast_all(predictor, reader, config)
     first = next(forecasts, None)
     if first is None:
         classes = " or ".join(config.targets)
-        raise errors[0] if errors else UserError(f"{data}: no {classes} is present at that time")
+        nobody = InputError(reader.path, f"no {classes} is present at that time")
+        raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
     waiting = [to_table(*first)]
     pictures = _Pictures(folder / "pictures", config.pictures, predictor.inputs.history_s)
     pictures.offer(*first)
@@ -81,7 +85,7 @@ def predict_files(
             count += len(forecast)
         writer.write_table(pa.concat_tables(waiting))
     log.info("Wrote %s forecasts to %s, and %d pictures.", f"{count:,}", path, pictures.drawn)
-    return errors
+    return reader.errors
 
 
 def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
@@ -108,28 +112,33 @@ def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
     return pa.table(columns, metadata={"format_version": str(FORMAT_VERSION)})
 
 
+def read_predictions(path: storage.PathLike) -> pa.Table:
+    """Returns the rows of a `predictions.parquet`, unless it is from a later release."""
+    try:
+        with UPath(path).open("rb") as file:
+            table = pq.read_table(file)
+        version = int(table.schema.metadata[b"format_version"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(path, "cannot be read, or was not written by `rotr predict`") from error
+    storage.require_version(path, version, FORMAT_VERSION)
+    return table
+
+
 def _forecast_all(
-    predictor: Predictor,
-    data: str | Path,
-    config: PredictConfig,
-    options: CsvOptions,
-    errors: list[InputError],
+    predictor: "Predictor", reader: SceneReader, config: PredictConfig
 ) -> Iterator[tuple[Scene, Forecasts]]:
-    done: set[str] = set()
-    for source in tqdm(find_sources(data), "Forecasting", unit="file", disable=None):
-        try:
-            for scene in source.read(options):
-                if scene.scene_id in done:
-                    cause = f"its scene id {scene.scene_id!r} was already met in another file"
-                    raise InputError(source.path, f"{cause}; forecast the two apart")
-                done.add(scene.scene_id)
-                for forecast in predictor.predict_times(
-                    scene, _times(scene, config), config.targets
-                ):
-                    if len(forecast):
-                        yield scene, forecast
-        except InputError as error:
-            errors.append(error)
+    for path, scene in reader:
+        if scene.ends_early and not (config.now_s or config.every_s):
+            cause = f"is cut short: it ends at {scene.duration_s:.2f} s, before its present"
+            reader.errors.append(InputError(path, f"{cause}; --now_s names an earlier time"))
+            continue
+        for forecast in predictor.predict_times(scene, _times(scene, config), config.targets):
+            if not np.isfinite(forecast.xy).all():
+                cause = f"gives no finite forecast at {forecast.now_s[0]:g} s; check its positions"
+                reader.errors.append(InputError(path, cause))
+                break
+            if len(forecast):
+                yield scene, forecast
 
 
 def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
@@ -139,7 +148,7 @@ def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
     frame_s = min(float(np.median(steps_s)), LONGEST_GAP_S) if len(steps_s) else 0.0
     last_s = scene.duration_s + max(SAME_TIME_S, frame_s - SAME_TIME_S)
     if config.every_s:
-        return np.round(np.arange(config.every_s, last_s, config.every_s), 9)
+        return np.round(observed_times(scene, config.every_s, last_s, config.every_s), 9)
     times = []
     for now_s in dict.fromkeys(config.now_s or [scene.now_s]):
         if 0 <= now_s <= last_s:

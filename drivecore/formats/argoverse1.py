@@ -10,6 +10,7 @@ from drivecore.scene import Scene
 COLUMNS = ("timestamp", "track_id", "object_type", "x", "y", "city_name")
 
 _PRESENT_FRAME = 19
+_USUAL_FRAME_S = 0.1
 
 
 def read_scene(file: CsvFile, scene_id: str) -> Scene:
@@ -23,13 +24,11 @@ def read_scene(file: CsvFile, scene_id: str) -> Scene:
     )
     check_units(tracks)
     frames_s = np.unique(tracks.time_s)
-    if len(frames_s) <= _PRESENT_FRAME:
-        raise ValueError(
-            f"is cut short: it has {len(frames_s)} frames, and the 20th is the present"
-        )
-    return Scene(
-        scene_id,
-        tracks,
-        present_s=float(frames_s[_PRESENT_FRAME]),
-        place=str(labels["city_name"].names[-1]),
-    )
+    # A file that ends early keeps its present, like any other format's: when it would have come.
+    lacking = max(0, _PRESENT_FRAME + 1 - len(frames_s))
+    present_s = float(frames_s[_PRESENT_FRAME - lacking] + lacking * _USUAL_FRAME_S)
+    cities = labels["city_name"]
+    city, last = str(cities.names[-1]), cities.names[cities.index[-1]]
+    if last != city and np.isfinite(numbers["x"][-1]) and file.unended_column():
+        raise ValueError("is cut short in its last row")
+    return Scene(scene_id, tracks, present_s=present_s, place=city)

@@ -1,16 +1,18 @@
 """Argoverse 2 forecasting scenarios: a Parquet file of tracks, and a JSON map beside it."""
 
-import json
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from drivecore.arrays import FloatArray
-from drivecore.formats import rows
+from drivecore.errors import InputError
+from drivecore.formats import json_file, parquet_file, rows
 from drivecore.formats.csv_table import Labels, MissingColumnsError
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, MAX_ROWS, reading
+from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
 from drivecore.formats.map_builder import MapBuilder, centre_line
+from drivecore.formats.plausibility import check_units
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
 
@@ -31,25 +33,28 @@ def map_beside(path: Path) -> Path | None:
 def is_other_table(path: Path) -> bool:
     """Returns whether a file is sound Parquet, but not a scenario."""
     try:
-        return "position_x" not in pq.read_schema(path).names
-    except (OSError, ValueError):
+        with reading(path):
+            return "position_x" not in pq.read_schema(path).names
+    except InputError:
         return False
 
 
 def read_scene(path: Path, map_path: Path | None) -> Scene:
     """Reads one scenario. The focal and the scored tracks are marked."""
-    with pq.ParquetFile(path) as file:
+    with path.open("rb") as stream:
+        file = parquet_file.open_table(stream)
         found = file.schema_arrow.names
         if missing := [name for name in _LABELS + _NUMBERS if name not in found]:
             raise ValueError(
                 f"is not an Argoverse 2 scenario: {MissingColumnsError(missing, found)}"
             )
-        if not 0 < file.metadata.num_rows <= MAX_ROWS:
-            raise ValueError(f"has {file.metadata.num_rows:,} rows; the limit is 1 to {MAX_ROWS:,}")
         table = file.read([*_LABELS, *_NUMBERS, *_VELOCITY], use_threads=False)
-    ids, kinds, scenarios, cities = (
-        Labels.from_arrow(table[name].cast("string").dictionary_encode()) for name in _LABELS
-    )
+    if not len(table):
+        raise ValueError("has no rows")
+    for name in {*_NUMBERS, *_VELOCITY}.intersection(found):
+        if not pa.types.is_primitive(table[name].type):
+            raise ValueError(f"has a column {name} that does not hold numbers")
+    ids, kinds, scenarios, cities = (Labels.from_arrow(table[name]) for name in _LABELS)
     step, x, y, heading, category = (table[name].cast("double").to_numpy() for name in _NUMBERS)
     if len(scenarios.names) > 1:
         raise ValueError(f"holds {len(scenarios.names)} scenarios instead of one")
@@ -65,6 +70,7 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
         speed_mps=rows.speeds_of(*velocity) if velocity else np.nan,
         marked=category >= _SCORED,
     )
+    check_units(tracks)
     first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
     return Scene(
         str(scenarios.names[0]),
@@ -78,10 +84,7 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
 def read_map(path: Path) -> RoadMap:
     """Reads a `log_map_archive_*.json`, of a scenario or of a sensor log."""
     with reading(path, MAX_DOCUMENT_BYTES):
-        try:
-            archive = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise ValueError(f"is not whole JSON ({error})") from error
+        archive = json_file.load(path)
         builder = MapBuilder()
         for area in archive["drivable_areas"].values():
             builder.add(Element.ROAD, _xy(area["area_boundary"]))

@@ -4,12 +4,16 @@ import math
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from drivecore.formats import commonroad_map, rows, xml_file
-from drivecore.formats.csv_table import Labels
-from drivecore.formats.guards import MAX_ROWS
+from drivecore.formats.csv_table import Labels, text_array
+from drivecore.formats.guards import require_at_most
+from drivecore.formats.plausibility import check_units
 from drivecore.formats.xml_file import Node, number
 from drivecore.scene import Scene, Tracks
+
+MAX_PARKED_STATES = 5_000_000
 
 _OBSTACLES = ("obstacle", "dynamicObstacle", "staticObstacle")
 
@@ -21,6 +25,7 @@ def read_scene(path: Path, scene_id: str) -> Scene:
     if not 0 < step_s < math.inf:
         raise ValueError(f"has a timeStepSize of {step_s}")
     tracks, first_step = _tracks(root, step_s, path)
+    check_units(tracks)
     steps = range(first_step, first_step + round(tracks.end_s.max() / step_s) + 1)
     road_map, signals = commonroad_map.read(root, steps, step_s)
     # A benchmark id reads [C-]COUNTRY_Location-map_configuration_prediction.
@@ -42,25 +47,24 @@ def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
     if any(len(track) == 0 for track in states):
         raise ValueError("has an obstacle without a state")
     steps = np.unique(np.concatenate(states)[:, 0])
-    if len(steps) * len(parked) > MAX_ROWS:
-        raise ValueError(f"has over {MAX_ROWS:,} states")
+    require_at_most(len(steps) * len(parked), MAX_PARKED_STATES, "states of parked vehicles")
     for node in parked:
         (initial,) = node.iter("initialState")
         states.append(np.column_stack([steps, np.tile(_state(initial)[1:], (len(steps), 1))]))
 
     nodes = moving + parked
-    ids = np.array([node.attrib["id"] for node in nodes])
+    ids = text_array(pa.array([node.attrib["id"] for node in nodes]))
     if len(set(ids)) < len(ids):
         raise ValueError("has two obstacles with one id")
     track = np.repeat(np.arange(len(nodes)), [len(track) for track in states])
-    kinds, kind = np.unique([n.findtext("type", "").strip() for n in nodes], return_inverse=True)
+    kinds = Labels.from_arrow(pa.chunked_array([[node.findtext("type", "") for node in nodes]]))
     table = np.concatenate(states)
     tracks = Tracks.from_rows(
         ids,
         track,
         table[:, 0] * step_s,
         table[:, 1:3],
-        classes=rows.classes_of(Labels(kinds, kind[track]), path),
+        classes=rows.classes_of(kinds, path)[track],
         heading_rad=rows.headings_of(table[:, 3]),
         speed_mps=rows.speeds_of(table[:, 4]),
         size_m=rows.sizes_of(*np.array([_size(node) for node in nodes]).T)[track],

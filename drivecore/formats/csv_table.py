@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
@@ -12,7 +13,11 @@ import pyarrow as pa
 import pyarrow.csv
 
 from drivecore.arrays import FloatArray, IntArray, StrArray
-from drivecore.formats.guards import MAX_ROWS
+from drivecore.formats.guards import MAX_ROWS, require_at_most
+
+MAX_CELLS = 120_000_000
+MAX_LABELS = 1_000_000
+MAX_LABEL_LENGTH = 128
 
 _DELIMITERS = ",;\t|"
 _HEAD_BYTES = 32_768
@@ -36,11 +41,11 @@ class Labels:
 
     @classmethod
     def from_arrow(cls, column: pa.ChunkedArray) -> Self:
-        """Converts a dictionary-encoded column."""
-        encoded = column.combine_chunks()
+        """Converts a column of text or numbers. Text is cheapest as a dictionary."""
+        encoded = column.dictionary_encode().combine_chunks()
         if encoded.null_count:
             raise ValueError("has rows without an id or a class")
-        stripped = np.array([name.strip() for name in encoded.dictionary.to_pylist()], np.str_)
+        stripped = np.char.strip(text_array(encoded.dictionary))
         names, merged = np.unique(stripped, return_inverse=True)
         return cls(names, merged.astype(np.int32)[encoded.indices.to_numpy()])
 
@@ -98,6 +103,12 @@ class CsvFile:
         """Whether nothing follows the header."""
         return not any(line.strip() for line in self.sample) and len(self.sample) < _HEAD_LINES
 
+    def unended_column(self) -> str:
+        """Returns the column of a last cell that no line end follows, and so may be cut short."""
+        with self.path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return "" if file.read() in b"\r\n" else self.columns[-1]
+
     def has(self, names: Collection[str]) -> bool:
         """Returns whether every one of these lower-case columns is present."""
         return set(names) <= set(self.columns)
@@ -116,8 +127,8 @@ class CsvFile:
                 raise ValueError(f"has two columns named {name}")
         if self.is_empty:
             raise ValueError("has a header but no rows")
-        if (lines := _count_lines(self.path)) > MAX_ROWS:
-            raise ValueError(f"has {lines:,} lines, over the limit of {MAX_ROWS:,}")
+        require_at_most(lines := _count_lines(self.path), MAX_ROWS, "lines")
+        require_at_most(lines * len(types), MAX_CELLS, "cells to read")
 
         columns = self._parse(types, self._decimal_point(numbers))
         converted: dict[str, Any] = {}
@@ -172,6 +183,16 @@ class MissingColumnsError(ValueError):
     def __init__(self, missing: Sequence[str], found: Sequence[str]) -> None:
         shown = ", ".join(name[:24] for name in found[:12]) + (", ..." if len(found) > 12 else "")
         super().__init__(f"has no column {', '.join(missing)} (found: {shown})")
+
+
+def text_array(values: pa.Array) -> StrArray:
+    """Converts ids or labels for NumPy, which gives each the room of the longest."""
+    require_at_most(len(values), MAX_LABELS, "different ids or labels")
+    encoded = values.dictionary_encode()
+    names = encoded.dictionary.cast(pa.string()).to_pylist()
+    longest = max(map(len, names), default=0)
+    require_at_most(longest, MAX_LABEL_LENGTH, "characters in one id or label")
+    return np.array(names, np.str_)[encoded.indices.to_numpy()]
 
 
 def column_key(name: str) -> str:

@@ -1,6 +1,7 @@
 """What every reader does about bad files: size limits, and one kind of error."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,13 @@ from drivecore.errors import InputError
 MAX_CSV_BYTES = 2_000_000_000
 MAX_ROWS = 20_000_000
 MAX_DOCUMENT_BYTES = 100_000_000
-"""For what is parsed whole: an XML or JSON file, or one record of a TFRecord file."""
+"""For what is parsed whole: an XML or JSON file, or a text file of poses."""
+
+FARTHEST_M = 1e8
+"""Beyond any map projection."""
 
 _LONGEST_CAUSE = 400
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 @contextlib.contextmanager
@@ -22,6 +27,8 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
     is blamed rather than the tracks that refer to it.
     """
     try:
+        if _SURROGATE.search(str(path)):
+            raise ValueError("has a name that is not UTF-8; rename it")
         if path.exists() and not path.is_file():
             raise ValueError("is not a regular file")
         size = path.stat().st_size
@@ -33,18 +40,24 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(path, _one_line(f"cannot be read: {error.strerror or error}")) from error
+        raise InputError(path, one_line(f"cannot be read: {error.strerror or error}")) from error
     except MemoryError as error:
         raise InputError(path, "does not fit in memory") from error
     except ValueError as error:
-        raise InputError(path, _one_line(str(error))) from error
+        raise InputError(path, one_line(str(error))) from error
     except KeyError as error:
-        raise InputError(path, _one_line(f"lacks the entry {error}")) from error
+        raise InputError(path, one_line(f"lacks the entry {error}")) from error
     except Exception as error:  # Each parsing library has its own kinds.
-        raise InputError(path, _one_line(f"is malformed ({error})")) from error
+        raise InputError(path, one_line(f"is malformed ({error})")) from error
 
 
-def _one_line(cause: str) -> str:
-    """Causes quote the file, which may hold control characters or endless lines."""
+def require_at_most(count: int, limit: int, what: str) -> None:
+    """Raises `ValueError` if a file has more of something than its reader takes."""
+    if count > limit:
+        raise ValueError(f"has {count:,} {what}, over the limit of {limit:,}")
+
+
+def one_line(cause: str) -> str:
+    """Tidies a cause that quotes a file, which may hold control characters or endless lines."""
     shown = "".join(c if c.isprintable() else " " for c in cause[:_LONGEST_CAUSE]).strip()
     return shown + "..." if len(cause) > _LONGEST_CAUSE else shown

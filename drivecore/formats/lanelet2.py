@@ -7,12 +7,13 @@ import numpy as np
 
 from drivecore.arrays import FloatArray
 from drivecore.formats import xml_file
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
-from drivecore.formats.map_builder import MapBuilder, centre_line
+from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading, require_at_most
+from drivecore.formats.map_builder import MAX_POINTS, MapBuilder, centre_line
 from drivecore.formats.projections import Projection
 from drivecore.formats.xml_file import Node
 from drivecore.roadmap import Element, RoadMap
 
+_MOST_PIECES = 100
 _FOR_CARS = {"road", "highway", "play_street", "exit", "bus_lane"}
 _PAVED = _FOR_CARS | {"road_shoulder", "emergency_lane"}
 _LINES = {
@@ -52,6 +53,8 @@ def _read_map(path: Path, projection: Projection, _version: tuple[int, int]) -> 
     lanelets = [node for node in _live(root, "relation") if _tags(node).get("type") == "lanelet"]
     if not lanelets:
         raise ValueError("has no lanelets, so it is not a Lanelet2 map")
+    members = (member.get("ref", "") for node in lanelets for member in node.findall("member"))
+    require_at_most(sum(len(ways.get(ref, ())) for ref in members), MAX_POINTS, "map points")
     for lanelet in lanelets:
         left, right = (_side(lanelet, role, ways) for role in ("left", "right"))
         _add_lanelet(builder, _tags(lanelet), *_forwards(left, right))
@@ -79,7 +82,11 @@ def _positions(nodes: list[Node], projection: Projection) -> dict[str, FloatArra
         if not np.ptp(degrees, axis=0).any():
             raise ValueError("has all nodes at one latitude and longitude, and some lack local_x")
         xy = projection(degrees)
-    return dict(zip((node.attrib["id"] for node in nodes), xy, strict=True))
+    ids = [node.attrib["id"] for node in nodes]
+    positions = dict(zip(ids, xy, strict=True))
+    if len(positions) < len(ids) and not np.array_equal([positions[key] for key in ids], xy):
+        raise ValueError("has two nodes with one id")
+    return positions
 
 
 def _line_kind(tags: dict[str, str]) -> Element | None:
@@ -95,6 +102,7 @@ def _side(lanelet: Node, role: str, ways: dict[str, FloatArray]) -> FloatArray:
     refs = [member.attrib["ref"] for member in lanelet.findall(f"member[@role='{role}']")]
     if not refs or any(len(ways.get(ref, ())) == 0 for ref in refs):
         raise ValueError(f"lanelet {lanelet.get('id')} lacks its {role} bound")
+    require_at_most(len(refs), _MOST_PIECES, "ways in one bound of a lanelet")
     line, *rest = (ways[ref] for ref in refs)
     for piece in rest:
         pairs = [(a, b) for a in (line, line[::-1]) for b in (piece, piece[::-1])]

@@ -4,9 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray, offsets_of, owners_of
-from drivecore.formats.plausibility import FARTHEST_M
+from drivecore.formats.guards import FARTHEST_M, require_at_most
 from drivecore.geometry import arc_length, resample
 from drivecore.roadmap import CENTRE_LINES, POLYGONS, Element, RoadMap
 
@@ -16,6 +17,11 @@ TOLERANCE_M = 0.05
 MEETING_M = 0.5
 """Ends of centre lines closer than this are one point."""
 
+MAX_SHAPES = 200_000
+MAX_POINTS = 10_000_000
+MAX_LANE_PAIRS = 4_000_000
+
+_LANES_A_QUERY = 64
 _LEAST_CROSSING_SINE = 0.5
 _MOST_CENTRE_POINTS = 1000
 
@@ -27,6 +33,7 @@ class MapBuilder:
         self._kinds: list[Element] = []
         self._points: list[FloatArray] = []
         self._lines: dict[bytes, int] = {}
+        self._point_count = 0
 
     def add(self, kind: Element, points: FloatArray) -> int | None:
         """Adds a [point, xy] shape. A line that two lanes share is kept once.
@@ -39,6 +46,9 @@ class MapBuilder:
         if not (np.abs(points) < FARTHEST_M).all():
             raise ValueError("the map has a point that is not finite, or not on Earth")
         index = len(self._kinds)
+        self._point_count += len(points)
+        require_at_most(index + 1, MAX_SHAPES, "or more map shapes")
+        require_at_most(self._point_count, MAX_POINTS, "or more map points")
         if kind not in POLYGONS + CENTRE_LINES:
             landmarks = np.rint(resample(points, 3) * 10).astype(np.int64)
             key = min(landmarks.tobytes(), landmarks[::-1].tobytes())
@@ -68,7 +78,7 @@ class MapBuilder:
             return
         lines = np.array([shapely.linestrings(self._points[lane]) for lane in lanes])
         ends = np.array([self._points[lane][[0, -1]] for lane in lanes])  # [lane, end, xy]
-        one, other = shapely.STRtree(lines).query(lines, "intersects")
+        one, other = _index(lines).query(lines, "intersects")
         # Lanes that follow, fork or merge touch too, but at their ends or at a shallow angle.
         gaps_m = np.linalg.norm(ends[one, :, None] - ends[other, None], axis=-1).min(axis=(1, 2))
         dx, dy = (ends[:, 1] - ends[:, 0]).T
@@ -89,6 +99,16 @@ class MapBuilder:
         simple = np.where(shapely.is_empty(simple), lines, simple)
         offsets = offsets_of(shapely.get_num_coordinates(simple))
         return RoadMap(np.array(self._kinds, np.uint8), offsets, shapely.get_coordinates(simple))
+
+
+def _index(lines: NDArray[np.object_]) -> shapely.STRtree:
+    """Indexes lanes, unless so many lie on one another that their pairs would fill the memory."""
+    tree, pairs = shapely.STRtree(lines), 0
+    if len(lines) ** 2 > MAX_LANE_PAIRS:
+        for first in range(0, len(lines), _LANES_A_QUERY):
+            pairs += tree.query(lines[first : first + _LANES_A_QUERY]).shape[1]
+            require_at_most(pairs, MAX_LANE_PAIRS, "or more pairs of overlapping lanes")
+    return tree
 
 
 def centre_line(left: FloatArray, right: FloatArray) -> FloatArray:

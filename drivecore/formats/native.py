@@ -12,15 +12,26 @@ from upath import UPath
 from drivecore import storage
 from drivecore.arrays import IntArray
 from drivecore.errors import InputError
+from drivecore.formats import parquet_file
+from drivecore.formats.csv_table import text_array
+from drivecore.formats.guards import one_line, require_at_most
 from drivecore.roadmap import Element, Light, RoadMap, Signals
 from drivecore.scene import AgentClass, Scene, Tracks
 
 SUFFIX = ".scenes"
 FORMAT_VERSION = 1
+MAX_SCENES = 100_000
 
 _PARTS = {"tracks": Tracks, "road_map": RoadMap, "signals": Signals}
 _SCALARS = {"scene_id": pa.string(), "present_s": pa.float64(), "place": pa.string()}
 _PAIRS = ("xy", "size_m")
+_TYPES = {
+    **dict.fromkeys(("time_s", "xy"), np.dtype(np.float64)),
+    **dict.fromkeys(("size_m", "first_speed_mps", "heading_rad"), np.dtype(np.float32)),
+    **dict.fromkeys(("offsets", "shapes"), np.dtype(np.int64)),
+    **dict.fromkeys(("classes", "kinds", "states"), np.dtype(np.uint8)),
+    "marked": np.dtype(bool),
+}
 
 
 def write_scenes(path: storage.PathLike, scenes: Sequence[Scene], *, level: int = 1) -> None:
@@ -28,7 +39,7 @@ def write_scenes(path: storage.PathLike, scenes: Sequence[Scene], *, level: int 
 
     Args:
         path: Where to write; should end in `SUFFIX`.
-        scenes: At least one.
+        scenes: From one to `MAX_SCENES`.
         level: Zstandard level. Positions rounded to a binary fraction compress best.
     """
     columns = {
@@ -48,6 +59,7 @@ def write_scenes(path: storage.PathLike, scenes: Sequence[Scene], *, level: int 
             arrays = [getattr(getattr(scene, part), field.name).ravel() for scene in stored]
             offsets = np.cumsum([0, *map(len, arrays)])
             values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+            values = values.astype(_TYPES.get(field.name, np.str_), copy=False)
             columns[f"{part}_{field.name}"] = pa.LargeListArray.from_arrays(offsets, values)
     table = pa.table(columns, metadata={"format_version": str(FORMAT_VERSION)})
     split = ("tracks_xy", "road_map_xy", "tracks_heading_rad")
@@ -68,10 +80,10 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
     """Reads the scenes of one file."""
     try:
         with UPath(path).open("rb") as file:
-            parquet = pq.ParquetFile(file, page_checksum_verification=True)
+            parquet = parquet_file.open_table(file)
             version = int(parquet.schema_arrow.metadata[b"format_version"])
             storage.require_version(path, version, FORMAT_VERSION)
-            scalars = parquet.read([*_SCALARS, "map_row"]).to_pylist()
+            scalars = _read_scalars(parquet)
             parts = {part: _read_part(parquet, part) for part in _PARTS}
         scenes = (
             Scene(
@@ -83,8 +95,35 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
             for row, values in enumerate(scalars)
         )
         return list(map(_check, scenes))
-    except (OSError, ValueError, KeyError, TypeError, IndexError) as error:
-        raise InputError(path, f"is not a whole scene file ({error})") from error
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        pa.ArrowException,
+    ) as error:
+        raise InputError(path, one_line(f"is not a whole scene file ({error})")) from error
+
+
+def _read_scalars(parquet: pq.ParquetFile) -> list[dict[str, Any]]:
+    table = parquet.read([*_SCALARS, "map_row"], use_threads=False)
+    if not len(table):
+        raise ValueError("it has no scene")
+    require_at_most(len(table), MAX_SCENES, "scenes")
+    columns = {
+        "present_s": table["present_s"].cast(pa.float64()).to_pylist(),
+        "map_row": table["map_row"].cast(pa.uint32()).to_pylist(),
+        **{name: _texts(table[name].combine_chunks()) for name in ("scene_id", "place")},
+    }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _texts(values: pa.Array) -> list[str]:
+    """Rows share the text that they repeat, however long it is."""
+    encoded = values.dictionary_encode()
+    distinct = encoded.dictionary.cast(pa.string()).to_pylist()
+    return [distinct[index] for index in encoded.indices.to_pylist()]
 
 
 def _read_part(parquet: pq.ParquetFile, part: str) -> list[Any]:
@@ -93,8 +132,11 @@ def _read_part(parquet: pq.ParquetFile, part: str) -> list[Any]:
     for field in dataclasses.fields(_PARTS[part]):
         lists = parquet.read([f"{part}_{field.name}"], use_threads=False).column(0)
         lists = lists.combine_chunks() if lists.num_chunks > 1 else lists.chunk(0)
-        values = lists.values.to_numpy(zero_copy_only=False)
-        values = values.astype(np.str_) if field.name == "ids" else values.copy()
+        if field.name == "ids":
+            values = text_array(lists.values)
+        else:
+            values = lists.values.to_numpy(zero_copy_only=False)
+            values = values.astype(_TYPES[field.name], casting="same_kind")
         pieces = np.split(values, lists.offsets.to_numpy()[1:-1])
         fields.append([p.reshape(-1, 2) for p in pieces] if field.name in _PAIRS else pieces)
         del lists
@@ -118,15 +160,26 @@ def _check(scene: Scene) -> Scene:
         (signals.states, len(Light)),
         (signals.shapes, len(road_map)),
     ]
+    finite = (tracks.time_s, tracks.xy, road_map.xy, signals.time_s, scene.present_s or 0.0)
+    finite_or_unknown = (tracks.size_m, tracks.first_speed_mps, tracks.heading_rad)
     sound = (
         all(len(set(map(len, arrays))) == 1 for arrays in same_length)
         and all(((codes >= 0) & (codes < limit)).all() for codes, limit in below)
-        and all(np.isfinite(values).all() for values in (tracks.time_s, tracks.xy, road_map.xy))
+        and all(np.isfinite(values).all() for values in finite)
+        and not any(np.isinf(values).any() for values in finite_or_unknown)
         and all(_spans(part.offsets, len(part.xy)) for part in (tracks, road_map))
+        and _rises(tracks)
     )
     if not (sound and len(tracks)):
         raise ValueError(f"the columns of scene {scene.scene_id} contradict each other")
     return scene
+
+
+def _rises(tracks: Tracks) -> bool:
+    """Returns whether each track's times rise, from zero or later."""
+    rising = tracks.time_s[1:] > tracks.time_s[:-1]
+    rising[tracks.offsets[1:-1] - 1] = True
+    return bool(rising.all() and (tracks.start_s >= 0).all())
 
 
 def _spans(offsets: IntArray, count: int) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from drivecore.formats import rows
 from drivecore.formats.csv_options import DEFAULT_OPTIONS, METRES_PER, SECONDS_PER, CsvOptions
 from drivecore.formats.csv_table import CsvFile, column_key
-from drivecore.formats.plausibility import UnitError, check_units
+from drivecore.formats.plausibility import UnitError, check_last_row, check_radians, check_units
 from drivecore.scene import Scene
 
 
@@ -34,6 +34,7 @@ def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
     if kind:
         optional["classes"] = rows.classes_of(labels[kind], file.path, options.classes)
     if heading:
+        check_radians(numbers[heading])
         optional["heading_rad"] = rows.headings_of(numbers[heading])
     if any(size):
         optional["size_m"] = rows.sizes_of(*(numbers.get(n, np.nan) * metres for n in size))
@@ -46,6 +47,8 @@ def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
     try:
         tracks = rows.tracks_of(ids, time_s, xy, **optional)
         check_units(tracks)
+        if file.unended_column() in (x, y):
+            check_last_row(ids.index, time_s, xy)
     except UnitError as error:
         assumed = f"--time_unit={options.time_unit} --length_unit={options.length_unit}"
         raise ValueError(f"{error} (read with {assumed})") from error

@@ -2,17 +2,21 @@
 
 import numpy as np
 
+from drivecore.arrays import FloatArray, IntArray
+from drivecore.formats.guards import FARTHEST_M, require_at_most
 from drivecore.roadmap import RoadMap
 from drivecore.scene import LONGEST_GAP_S, Scene, Tracks
 
-FARTHEST_M = 1e8
 LONGEST_SCENE_S = 366 * 86_400.0
+MAX_TRACKS_AT_ONCE = 10_000
 
 _SHORTEST_FRAME_S = 0.002  # Seconds or frame numbers read as milliseconds give 0.001 or less.
 _FASTEST_M_S = 120.0
 _FASTEST_DEGREES_S = 0.002  # 75 m/s eastwards at a latitude of 70 degrees.
 _FARTHEST_FROM_MAP_M = 500.0
 _SAMPLE_ROWS = 200_000
+_FEW_FRAMES = 10
+_CUT_M_S = 30.0  # A change of velocity within one frame that only a lost digit explains.
 
 
 class UnitError(ValueError):
@@ -20,13 +24,17 @@ class UnitError(ValueError):
 
 
 def check_extent(scene: Scene) -> None:
-    """Raises `ValueError` if a scene is larger than the Earth or longer than a year."""
+    """Raises `ValueError` if a scene is larger than the Earth, longer than a year or too full."""
     for what, xy in (("a position", scene.tracks.xy), ("a map point", scene.road_map.xy)):
         farthest_m = max(xy.max(initial=0), -xy.min(initial=0))
         if farthest_m > FARTHEST_M:
             raise ValueError(f"has {what} {farthest_m:.3g} m from the origin")
     if scene.duration_s > LONGEST_SCENE_S:
         raise ValueError(f"has timestamps {scene.duration_s:.3g} s apart, which is over a year")
+    if len(scene.tracks) > MAX_TRACKS_AT_ONCE:
+        starts_s, ends_s = np.sort(scene.tracks.start_s), np.sort(scene.tracks.end_s)
+        at_once = np.arange(1, len(starts_s) + 1) - np.searchsorted(ends_s, starts_s)
+        require_at_most(int(at_once.max()), MAX_TRACKS_AT_ONCE, "tracks at one time")
 
 
 def check_on_map(tracks: Tracks, road_map: RoadMap) -> None:
@@ -44,8 +52,10 @@ def check_units(tracks: Tracks) -> None:
 
     Raises:
         UnitError: If another unit of time or length would explain them.
-        ValueError: If positions are in degrees.
+        ValueError: If positions are in degrees, or ids number the rows.
     """
+    if len(tracks) == len(tracks.time_s) and len(np.unique(tracks.time_s)) > _FEW_FRAMES:
+        raise ValueError("has a different id in every row; an id must stay with its road user")
     rows = np.arange(1, len(tracks.time_s), len(tracks.time_s) // _SAMPLE_ROWS + 1)
     rows = rows[~np.isin(rows, tracks.offsets)]
     if not len(rows):
@@ -72,3 +82,27 @@ def check_units(tracks: Tracks) -> None:
     compact = np.quantile(np.abs(sample - np.median(sample, axis=0)), 0.9) < 0.5
     if brisk < _FASTEST_DEGREES_S and on_the_globe and compact:
         raise ValueError("positions look like degrees; project them to metres, in UTM for example")
+
+
+def check_radians(heading: FloatArray) -> None:
+    """Raises `ValueError` if [row] headings are in degrees."""
+    size = np.abs(heading[np.isfinite(heading)])
+    if len(size) and size.max() <= 360 and np.quantile(size, 0.75) > 4 * np.pi:
+        raise ValueError("headings look like degrees; convert them to radians, or leave them out")
+
+
+def check_last_row(track: IntArray, time_s: FloatArray, xy: FloatArray) -> None:
+    """Raises `ValueError` if a file's last row leaps off its track, as when digits are cut off.
+
+    Args:
+        track: [row] in the file's order, like the others.
+        time_s: [row].
+        xy: [row, xy] metres.
+    """
+    others = np.flatnonzero((track == track[-1]) & (time_s != time_s[-1]))
+    rows = [*others[np.argsort(np.abs(time_s[others] - time_s[-1]))[1::-1]], -1]
+    with np.errstate(all="ignore"):
+        velocity = np.diff(xy[rows], axis=0) / np.diff(time_s[rows])[:, None]
+        leaps = len(velocity) == 2 and _CUT_M_S < np.hypot(*velocity[1] - velocity[0]) < np.inf
+    if leaps:
+        raise ValueError("seems cut short: its last row has no line end, and leaps off its track")

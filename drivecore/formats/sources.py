@@ -1,8 +1,10 @@
 """Finds the recordings under a path, and reads each with the reader for its format."""
 
 import collections
+import contextlib
 import dataclasses
 import enum
+import logging
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -30,6 +32,8 @@ _KNOWN = (
 )
 _METADATA_CSV = re.compile(r"(.*meta_?(data)?|signal_phases_\d+)\.csv", re.IGNORECASE)
 _MAP_XML = re.compile(rb"<(osm|OpenDRIVE|net|kml)[\s>]")
+
+_log = logging.getLogger(__name__)
 
 
 class Container(enum.Enum):
@@ -79,6 +83,8 @@ class Source:
         with reading(self.path, _MAX_BYTES.get(self.container)):
             for scene in self._scenes(options):
                 check_extent(scene)
+                if scene.ends_early:
+                    _log.warning("%s: %s ends before its present.", self.path, scene.scene_id)
                 yield scene
 
     def _scenes(self, options: CsvOptions) -> Iterable[Scene]:
@@ -165,8 +171,8 @@ def _is_beside_the_data(path: Path, container: Container) -> bool:
             return bool(_METADATA_CSV.fullmatch(path.name)) or interaction_layout.is_merged(path)
         case Container.PARQUET if not path.name.startswith("scenario_"):
             return path.name == "predictions.parquet" or argoverse2.is_other_table(path)
-        case Container.XML if path.is_file():
-            with path.open("rb") as file:
+        case Container.XML:
+            with contextlib.suppress(InputError), reading(path), path.open("rb") as file:
                 return bool(_MAP_XML.search(file.read(4096)))
     return False
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import FloatArray, IntArray
 from drivecore.formats import xml_file
 from drivecore.formats.csv_table import CsvFile
 from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, reading
@@ -88,10 +88,16 @@ def read_signals(path: Path, groups: dict[int, str], start_ms: float) -> Signals
         if file.is_empty:
             return Signals.from_rows()
         labels, numbers = file.read(["signal_group_id", "movement_state"], ["timestamp_ms"])
-    ids, time_s = labels["signal_group_id"], (numbers["timestamp_ms"] - start_ms) / 1000
-    states = labels["movement_state"].translate(_LIGHTS, Light.UNKNOWN)
-    return Signals.from_rows(
-        (shape, time_s[row], states[row])
-        for shape, group in groups.items()
-        for row in np.flatnonzero((ids.names == group)[ids.index] & np.isfinite(time_s))
-    )
+        ids, time_s = labels["signal_group_id"], (numbers["timestamp_ms"] - start_ms) / 1000
+        states = labels["movement_state"].translate(_LIGHTS, Light.UNKNOWN)
+
+        def changes(group: str) -> IntArray:
+            rows = np.flatnonzero((ids.names == group)[ids.index] & np.isfinite(time_s))
+            rows = rows[np.lexsort((states[rows], time_s[rows]))]
+            return rows[np.diff(states[rows].astype(int), prepend=-1) != 0]
+
+        return Signals.from_rows(
+            (shape, time_s[row], states[row])
+            for shape, group in groups.items()
+            for row in changes(group)
+        )

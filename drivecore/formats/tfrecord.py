@@ -6,7 +6,7 @@ from pathlib import Path
 
 import google_crc32c
 
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES
+MAX_RECORD_BYTES = 20_000_000
 
 _HEADER = struct.Struct("<QI")  # The payload's length, and that length's checksum.
 _FOOTER = struct.Struct("<I")  # The payload's checksum.
@@ -26,8 +26,8 @@ def records(path: Path) -> Iterator[bytes]:
             length, checksum = _HEADER.unpack(header)
             if checksum != masked_crc(header[:8]):
                 raise ValueError(f"is damaged, compressed or not a TFRecord file, from {where}")
-            if length > MAX_DOCUMENT_BYTES:
-                raise ValueError(f"{where} is over the limit of {MAX_DOCUMENT_BYTES / 1e6:.0f} MB")
+            if length > MAX_RECORD_BYTES:
+                raise ValueError(f"{where} is over the limit of {MAX_RECORD_BYTES / 1e6:.0f} MB")
             payload, footer = file.read(length), file.read(_FOOTER.size)
             if len(footer) < _FOOTER.size:
                 raise ValueError(f"is cut short in {where}")

@@ -10,6 +10,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from drivecore.formats import rows, tfrecord, waymo_map
+from drivecore.formats.plausibility import check_units
 from drivecore.formats.waymo_schema import Scenario
 from drivecore.scene import AgentClass, Scene, Tracks
 
@@ -70,6 +71,7 @@ def _scene(scenario: Any) -> Scene:
         size_m=rows.sizes_of(length, width),
         marked=np.isin(track, [target.track_index for target in scenario.tracks_to_predict]),
     )
+    check_units(tracks)
     time_s -= time_s[step[np.isfinite(xy).all(axis=1)]].min()
     road_map, signals = waymo_map.read(scenario, time_s)
     present_s = float(time_s[scenario.current_time_index])

@@ -75,7 +75,7 @@ def _changes(
     """Yields (shape, time, state). A light that drops out of view becomes unknown."""
     before: dict[int, Light] = {}
     for when_s, step in zip(time_s.tolist(), scenario.dynamic_map_states, strict=False):
-        now = dict.fromkeys(before, Light.UNKNOWN)
+        now = {shape: Light.UNKNOWN for shape, state in before.items() if state != Light.UNKNOWN}
         for light in step.lane_states:
             if light.lane in shape_of:
                 now[shape_of[light.lane]] = _LIGHTS.get(light.state, Light.UNKNOWN)

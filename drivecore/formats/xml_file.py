@@ -1,30 +1,41 @@
-"""XML from strangers: parsed without entities, and with messages that name what is wrong."""
+"""XML from strangers: parsed without a document type, and with messages that name the fault."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element as Node
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import TreeBuilder
+from xml.parsers import expat
 
-import defusedxml
-import defusedxml.ElementTree
+from drivecore.formats.guards import require_at_most
 
 __all__ = ["Node", "number", "parse"]
 
+MAX_MARKUP = 6_000_000
+
 
 def parse(path: Path, root_tag: str) -> Node:
-    """Returns a document's root, with namespaces taken off all tags.
+    """Returns a document's root, with namespace prefixes taken off all tags.
+
+    Entities, default attributes and namespace names can each blow a small file up. So a document
+    type, which declares the first two, is refused, and namespaces are not resolved.
 
     Raises:
-        ValueError: If the file is not well formed, declares entities or has another root.
+        ValueError: If the file is not well formed, declares a document type or has another root.
     """
+    content = path.read_bytes()
+    require_at_most(content.count(b"<") + content.count(b"="), MAX_MARKUP, "tags and attributes")
+    builder, parser = TreeBuilder(), expat.ParserCreate()
+    parser.buffer_text = True
+    parser.StartDoctypeDeclHandler = _refuse_document_type
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     try:
-        root = defusedxml.ElementTree.parse(path).getroot()
-    except defusedxml.DefusedXmlException as error:
-        raise ValueError("declares XML entities, which are not allowed") from error
-    except (ParseError, LookupError) as error:
+        parser.Parse(content, True)
+    except (expat.ExpatError, LookupError) as error:
         raise ValueError(f"is not whole XML ({error})") from error
-    if root.tag.startswith("{"):
+    root = builder.close()
+    if ":" in root.tag:
         for node in root.iter():
-            node.tag = node.tag.rpartition("}")[2]
+            node.tag = node.tag.rpartition(":")[2]
     if root.tag != root_tag:
         raise ValueError(f"is XML with the root <{root.tag}>, where <{root_tag}> is expected")
     return root
@@ -36,3 +47,7 @@ def number(node: Node, path: str) -> float:
     if text is None:
         raise ValueError(f"a <{node.tag}> has no {path}")
     return float(text)
+
+
+def _refuse_document_type(*_: object) -> None:
+    raise ValueError("has a <!DOCTYPE>, which can declare entities and is not allowed; delete it")

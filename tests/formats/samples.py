@@ -141,6 +141,30 @@ def interaction(root, site="Site"):
     return write(path, table(RECORDING_HEADER, rows))
 
 
+def taf_bw(root):
+    """An eastward lane, with one signal group along it and one for pedestrians across it."""
+
+    def degrees(x, y):
+        return 8 + x / 55_660, 60 + y / 111_320
+
+    def lane(name, x, y, sink="", group=""):
+        data = {"Source": name, "Sink": sink, "SignalGroup": group}
+        values = "".join(f'<Data name="{k}"><value>{v}</value></Data>' for k, v in data.items())
+        line = "<LineString><coordinates>{},{},6</coordinates></LineString>".format(*degrees(x, y))
+        return f"<Placemark>{line}<ExtendedData>{values}</ExtendedData></Placemark>"
+
+    path = interaction(root)
+    road_map = osm([EASTWARDS], lambda *xy: ('lon="{}" lat="{}"'.format(*degrees(*xy)), {}))
+    write(root / "maps/Site.osm", road_map)
+    write(path.with_name("meta_data.csv"), "id,originLat,originLon\n001,50,9\n000,60,8\n")
+    lanes = lane(1, 0, 1, "9, 2", "8, 5") + lane(2, 20, 4) + lane(3, 2, 1, 4, 7) + lane(4, 2, -1)
+    write(path.with_name("site.kml"), f'<kml xmlns="urn:kml">{lanes}</kml>')
+    phases = [(5, 0, "STOP_AND_REMAIN"), (7, 0, "DARK"), (5, 500, "PERMISSIVE_MOVEMENT_ALLOWED")]
+    header = "signal_group_id,timestamp_ms,movement_state"
+    write(path.with_name("signal_phases_000.csv"), table(header, phases))
+    return path
+
+
 def _points(*points):
     return "".join(f"<point><x>{x}</x><y>{y}</y></point>" for x, y in points)
 
@@ -230,6 +254,7 @@ WRITERS = {
     "argoverse1": lambda root: argoverse1(root / "1.csv"),
     "argoverse2": argoverse2,
     "interaction": interaction,
+    "taf_bw": taf_bw,
     "commonroad": lambda root: commonroad(root / "town.xml"),
     "waymo": lambda root: tfrecord(root / "w.tfrecord", waymo_scenario().SerializeToString()),
 }

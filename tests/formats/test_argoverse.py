@@ -18,7 +18,11 @@ def test_argoverse1_present_is_the_real_time_of_the_twentieth_frame(tmp_path):
 def test_argoverse1_needs_its_history_but_no_future(tmp_path):
     scene = read_one(samples.argoverse1(tmp_path / "1.csv", frames=20))
     assert scene.present_s == scene.duration_s
-    assert "cut short" in refusal(samples.argoverse1(tmp_path / "2.csv", frames=19)).cause
+    early = read_one(samples.argoverse1(tmp_path / "2.csv", frames=12))
+    assert (early.ends_early, early.present_s) == (True, pytest.approx(1.95))
+    path = samples.argoverse1(tmp_path / "3.csv")
+    assert not read_one(samples.write(path, path.read_bytes()[:-1])).ends_early
+    assert "cut short" in refusal(samples.write(path, path.read_bytes()[:-1])).cause
 
 
 def test_argoverse2_tracks(tmp_path):

@@ -83,26 +83,7 @@ def test_challenge_cases_are_scenes_with_targets_and_a_present(tmp_path):
 
 @pytest.fixture
 def taf_bw(tmp_path):
-    """An eastward lane, with one signal group along it and one for pedestrians across it."""
-
-    def degrees(x, y):
-        return 8 + x / 55_660, 60 + y / 111_320
-
-    def lane(name, x, y, sink="", group=""):
-        data = {"Source": name, "Sink": sink, "SignalGroup": group}
-        values = "".join(f'<Data name="{k}"><value>{v}</value></Data>' for k, v in data.items())
-        line = "<LineString><coordinates>{},{},6</coordinates></LineString>".format(*degrees(x, y))
-        return f"<Placemark>{line}<ExtendedData>{values}</ExtendedData></Placemark>"
-
-    path = samples.interaction(tmp_path)
-    road_map = osm([EASTWARDS], lambda *xy: ('lon="{}" lat="{}"'.format(*degrees(*xy)), {}))
-    write(tmp_path / "maps/Site.osm", road_map)
-    write(path.with_name("meta_data.csv"), "id,originLat,originLon\n001,50,9\n000,60,8\n")
-    lanes = lane(1, 0, 1, "9, 2", "8, 5") + lane(2, 20, 4) + lane(3, 2, 1, 4, 7) + lane(4, 2, -1)
-    write(path.with_name("site.kml"), f'<kml xmlns="urn:kml">{lanes}</kml>')
-    phases = [(5, 0, "STOP_AND_REMAIN"), (7, 0, "DARK"), (5, 500, "PERMISSIVE_MOVEMENT_ALLOWED")]
-    header = "signal_group_id,timestamp_ms,movement_state"
-    write(path.with_name("signal_phases_000.csv"), table(header, phases))
+    samples.taf_bw(tmp_path)
     return tmp_path
 
 

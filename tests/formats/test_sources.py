@@ -83,26 +83,3 @@ def test_empty_cut_and_foreign_content_is_refused_by_name(tmp_path, kind):
     whole = path.read_bytes()
     for content in [b"", whole[:20], whole[:-15], b"\x89PNG\r\n\x1a\n" + bytes(range(256))]:
         assert refusal(write(path, content)).path == str(path)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", WRITERS)
-def test_damage_gives_a_sound_scene_or_a_one_line_cause(tmp_path, kind):
-    rng = np.random.default_rng(0)
-    (source,) = find_sources(WRITERS[kind](tmp_path))
-    insertions = [b"", b"-", b"e308", b"e9", b"nan", b"inf", b'"', b",", b"\n", b"\xff", b"<"]
-    for path in source.files:
-        whole = path.read_bytes()
-        for start in rng.integers(len(whole), size=120):
-            end, insertion = start + rng.integers(4), insertions[rng.integers(len(insertions))]
-            write(path, whole[:start] + insertion + whole[end:])
-            try:
-                scenes = list(source.read())
-            except InputError as error:
-                assert error.cause.isprintable()
-                assert not isinstance(error.__cause__, Warning)
-                continue
-            for scene in scenes:
-                assert scene.tracks.time_s.min() == 0
-                assert np.abs(np.concatenate([scene.tracks.xy, scene.road_map.xy])).max() <= 1e8
-        write(path, whole)

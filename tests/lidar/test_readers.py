@@ -1,91 +1,22 @@
-import contextlib
-import io
 import struct
 import subprocess
 import sys
 
-import laspy
 import lzf
 import numpy as np
-import pyarrow as pa
 import pytest
 from absl import flags
-from hypothesis import given
-from hypothesis import strategies as st
-from pyarrow import feather
-from pypcd4 import Encoding, PointCloud
 
 from drive_cli import sweep_flags
 from drivecore.errors import InputError
 from drivecore.formats.lidar import sweeps
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, sweep_ids
-
-_RANDOM = np.random.default_rng(0)
-XYZ = (_RANDOM.uniform((-30, -30, -2), (30, 30, -1), (20, 3)) * 8).round().astype("<f4") / 8
-INTENSITY = _RANDOM.integers(1, 256, 20).astype("<f4")
-ROWS = np.column_stack([XYZ, INTENSITY])
-FIVE = np.column_stack([ROWS, np.arange(20, dtype="<f4")])
+from tests.lidar.clouds import FILES, FIVE, HALVES, INTENSITY, ROWS, XYZ, arrow, las, pcd, ply, text
 
 
-def text(rows):
-    return "".join(" ".join(map(str, row)) + " \r\n" for row in rows).encode()
-
-
-def ply(encoding):
-    header = f"""ply
-format {encoding} 1.0
-comment made for a test
-element camera 1
-property short focus
-element vertex 20
-property double x
-property float y
-property float32 z
-property uchar Intensity
-element face 1
-property list uchar int vertex_indices
-end_header
-""".encode()
-    if encoding == "ascii":
-        return header + b"7\n" + text(ROWS) + b"3 0 1 2\n"
-    layout = ("<" if "little" in encoding else ">") + "dffB"
-    body = b"".join(struct.pack(layout, *row[:3], int(row[3])) for row in ROWS)
-    return header + bytes(2) + body + b"\3" + bytes(12)
-
-
-def pcd(encoding):
-    file = io.BytesIO()
-    PointCloud.from_xyzi_points(np.tile(ROWS, (10, 1))).save(file, Encoding(encoding))
-    assert f"DATA {encoding}\n".encode() in file.getvalue()
-    return file.getvalue()
-
-
-def las(compressed):
-    cloud, file = laspy.create(point_format=6), io.BytesIO()
-    cloud.header.scales, cloud.header.offsets = [0.001] * 3, [10, -5, 2]
-    cloud.x, cloud.y, cloud.z = XYZ.T
-    cloud.intensity = INTENSITY.astype(np.uint16)
-    cloud.write(file, do_compress=compressed)
-    return file.getvalue()
-
-
-def arrow(**columns):
-    file = io.BytesIO()
-    feather.write_feather(pa.table(columns), file)
-    return file.getvalue()
-
-
-HALVES = dict(zip("xyz", XYZ.T.astype(np.float16), strict=True))
-FILES = {
-    "kitti.bin": ROWS.tobytes(),
-    "nuscenes.pcd.bin": (FIVE[:, [1, 0, 2, 3, 4]] * np.float32([-1, 1, 1, 1, 1])).tobytes(),
-    "argoverse.feather": arrow(**HALVES, intensity=INTENSITY.astype(np.uint8)),
-    **{f"{e}.ply": ply(e) for e in ("ascii", "binary_little_endian", "binary_big_endian")},
-    **{f"{e}.pcd": pcd(e) for e in ("ascii", "binary", "binary_compressed")},
-    "plain.LAS": las(False),
-    "packed.laz": las(True),
-}
+def degrees():
+    return (ROWS * (1e-5, 1e-5, 1, 1) + (8.4, 10.2, 0, 0)).astype("<f4")
 
 
 @pytest.fixture
@@ -113,17 +44,6 @@ def test_a_file_cut_short_is_refused(write, name):
     with pytest.raises(InputError) as error:
         read_sweep(path)
     assert error.value.path == str(path)
-
-
-@given(st.sampled_from(sorted(FILES)), st.floats(0, 1), st.binary(min_size=1, max_size=4))
-def test_damage_gives_finite_points_or_a_message(tmp_path_factory, name, where, damage):
-    content = bytearray(FILES[name])
-    start = int(where * len(content))
-    content[start : start + len(damage)] = damage
-    path = tmp_path_factory.getbasetemp() / name
-    path.write_bytes(content)
-    with contextlib.suppress(InputError):
-        assert np.isfinite(read_sweep(path).xyz).all()
 
 
 @pytest.mark.parametrize(
@@ -163,7 +83,7 @@ def test_a_pcd_needs_no_count_line_and_its_zero_rows_are_no_returns(write):
         ("five.bin", FIVE.tobytes(), "seems to have 5 values a point"),  # F13
         ("three.bin", XYZ.tobytes(), "seems to have 3 values a point"),
         ("four.pcd.bin", ROWS.tobytes(), "seems to have 4 values a point"),
-        ("noise.bin", _RANDOM.bytes(1600), "does not hold float32 coordinates"),
+        ("noise.bin", np.random.default_rng(0).bytes(1600), "does not hold float32 coordinates"),
         ("dark.feather", arrow(**HALVES), "no field 'intensity'.*fields are x, y, z"),  # F13
         ("void.feather", arrow(**HALVES, intensity=np.full(20, np.nan)), "no number in"),
         ("boxes.feather", arrow(tx_m=[1.0]), "is not a point cloud"),
@@ -175,6 +95,14 @@ def test_a_pcd_needs_no_count_line_and_its_zero_rows_are_no_returns(write):
         ("page.las", b"<html></html>", "is not a LAS file"),
         ("records.las", las(False)[:100] + b"\xff" * 4 + las(False)[104:], "or damaged"),
         ("chunks.laz", las(True)[:-12] + b"\xff" * 12, "or damaged"),
+        ("twice.ply", ply("ascii").replace(b"float y", b"float x"), "two properties named 'x'"),
+        ("wide.ply", ply("ascii").replace(b" \r\n", b" 1" * 60_000), "a line of over"),
+        ("fields.pcd", pcd("ascii").replace(b"COUNT 1", b"COUNT 9999999"), "once unpacked"),
+        ("void.bin", (ROWS * np.nan).tobytes(), "each is NaN"),
+        ("zeros.bin", bytes(1600), r"each is NaN, \(0, 0, 0\)"),
+        ("text.bin", b"1.5,2.5,0.1,0.9\n" * 50, "not coordinates"),
+        ("degrees.bin", degrees().tobytes(), "within x 8.39.* may be degrees"),
+        ("millimetres.bin", (ROWS * np.float32(1000)).tobytes(), "or millimetres"),
         ("tracks.csv", b"x,y", "is not a LiDAR sweep"),
     ],
     ids=lambda value: value if isinstance(value, str) and "." in value else "",

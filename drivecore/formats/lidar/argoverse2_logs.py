@@ -1,14 +1,15 @@
 """Argoverse 2 sensor logs: where their parts lie, and the painted lines of their maps."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats import json_file
+from drivecore.formats.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 
 POSES = "city_SE3_egovehicle.feather"
+MAX_PAINTED_LINES = 20_000
 
 _UNPAINTED = ("NONE", "UNKNOWN")
 
@@ -32,11 +33,12 @@ def read_painted_lines(path: Path) -> list[FloatArray]:
     """
     with reading(path, MAX_DOCUMENT_BYTES):
         lines = {}
-        for lane in json.loads(path.read_bytes())["lane_segments"].values():
+        for lane in json_file.load(path)["lane_segments"].values():
             for side in ("left", "right"):
                 points = [(p["x"], p["y"], p["z"]) for p in lane[f"{side}_lane_boundary"]]
                 if lane[f"{side}_lane_mark_type"] not in _UNPAINTED and len(points) > 1:
                     lines[tuple(min(points, points[::-1]))] = np.array(points, np.float64)
-        if not all(np.isfinite(line).all() for line in lines.values()):
-            raise ValueError("has a lane boundary whose points are not finite")
+        if not all((np.abs(line) < FARTHEST_M).all() for line in lines.values()):
+            raise ValueError("has a lane boundary whose points are not finite, or not on Earth")
+        require_at_most(len(lines), MAX_PAINTED_LINES, "painted lane sides")
         return list(lines.values())

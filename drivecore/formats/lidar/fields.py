@@ -6,23 +6,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from drivecore.arrays import FloatArray
+from drivecore.formats.guards import FARTHEST_M, require_at_most
 from drivecore.formats.lidar.options import FORWARD_XY, SweepOptions
 from drivecore.sweep import Sweep
 
 Fields = Mapping[str, NDArray[Any]]
 """[point] columns by name, as every reader returns them."""
 
-MAX_BYTES = 1_000_000_000
-MAX_POINTS = 20_000_000
+MAX_BYTES = 500_000_000
+"""Of a file, and of its points once they are unpacked."""
+
+MAX_POINTS = 10_000_000
 
 _INTENSITY = ("intensity", "reflectivity", "reflectance", "remission", "scalar_intensity", "i")
 _LASER = ("laser_number", "ring", "laser_id", "channel")
+_FEW_POINTS = 10
+_SAMPLE = 2000
+_NARROWEST_M = 0.1
+_WIDEST_M, _TALLEST_M = 1000.0, 100.0  # No street is both.
 
 
-def require_count(points: int) -> None:
-    """Checks a header's number of points, before any memory is set aside for them."""
+def require_count(points: int, bytes_a_point: int = 0) -> None:
+    """Checks a header's number and size of points, before any memory is set aside for them."""
     if not 0 <= points <= MAX_POINTS:
         raise ValueError(f"declares {points:,} points; the limit is {MAX_POINTS:,}")
+    require_at_most(points * bytes_a_point, MAX_BYTES, "bytes once unpacked")
 
 
 def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
@@ -40,14 +49,34 @@ def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
         )
     with np.errstate(over="ignore", invalid="ignore"):
         x, y, z, intensity = (columns[key].astype(np.float32) for key in (*"xyz", name))
-    placed = np.isfinite(x) & np.isfinite(y) & np.isfinite(z) & ((x != 0) | (y != 0) | (z != 0))
+        reach_m = np.maximum(np.maximum(np.abs(x), np.abs(y)), np.abs(z))
+    placed = (reach_m > 0) & (reach_m < FARTHEST_M)
+    if len(placed) and not placed.any():
+        raise ValueError(f"has {len(placed):,} rows, but each is NaN, (0, 0, 0) or not on Earth")
     kept = placed & np.isfinite(intensity)
     if placed.any() and not kept.any():
         raise ValueError(f"has no number in its field {name!r}, so no paint can show")
     x, y = x[kept], y[kept]
     cos, sin = FORWARD_XY[options.forward or "x"]
     xyz = np.stack([cos * x + sin * y, cos * y - sin * x, z[kept]], axis=-1)
+    _require_metres(xyz)
     laser = next((columns[key][kept] for key in _LASER if key in columns), None)
     if laser is not None:
         laser = laser.astype(np.int32) if (np.abs(laser) < 2**16).all() else None
     return Sweep(sweep_id, xyz, intensity[kept], laser)
+
+
+def _require_metres(xyz: FloatArray) -> None:
+    """Refuses [point, xyz] in degrees or millimetres, which would pass for a road without paint."""
+    if len(xyz) < _FEW_POINTS:
+        return
+    sample = np.sort(xyz[:: len(xyz) // _SAMPLE + 1], axis=0)
+    low, high = sample[len(sample) // 50], sample[-1 - len(sample) // 50]
+    width, height = (high - low)[:2].max(), (high - low)[2]
+    if width < _NARROWEST_M or (width > _WIDEST_M and height > _TALLEST_M):
+        spans = zip("xyz", low, high, strict=True)
+        extent = ", ".join(f"{axis} {start:.7g} to {end:.7g}" for axis, start, end in spans)
+        unit = (
+            "degrees, or not coordinates" if width < _NARROWEST_M else "centimetres or millimetres"
+        )
+        raise ValueError(f"has most points within {extent}, so they may be {unit}; give metres")

@@ -1,6 +1,8 @@
 """Lane boundaries as a GeoJSON FeatureCollection of LineStrings."""
 
+import contextlib
 import json
+import math
 import os
 import zlib
 from collections.abc import Sequence
@@ -12,9 +14,12 @@ import numpy as np
 from drivecore import storage
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats import json_file
+from drivecore.formats.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 
 FORMAT_VERSION = 1
+MAX_LINES, MAX_POINTS = 1000, 100_000
+"""In the file of one sweep. A map may have any number."""
 
 Frame = Literal["sensor", "world", "wgs84"]
 Author = Literal["model", "simulator", "person"]
@@ -45,10 +50,13 @@ def read_scored_boundaries(
             raise ValueError(f"is in the {collection['frame']} frame, not the {frame} frame")
         lines, confidences = [], []
         for number, feature in enumerate(collection["features"], 1):
-            confidence = (feature.get("properties") or {}).get("confidence")
             for part in _parts(feature["geometry"], number):
                 lines.append(_line(part, number))
-                confidences.append(1.0 if confidence is None else float(confidence))
+                confidences.append(_confidence(feature, number))
+                if frame == "sensor":
+                    require_at_most(len(lines), MAX_LINES, "or more lines")
+        if frame == "sensor":
+            require_at_most(sum(map(len, lines)), MAX_POINTS, "points")
         return lines, np.array(confidences)
 
 
@@ -113,10 +121,7 @@ def require_replaceable(path: str | os.PathLike[str], author: Author = "model") 
 
 
 def _load(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise ValueError(f"is not whole JSON ({error})") from error
+    content = json_file.load(path)
     if not isinstance(content, dict) or content.get("type") != "FeatureCollection":
         raise ValueError("is not a GeoJSON FeatureCollection")
     return content
@@ -133,12 +138,20 @@ def _parts(geometry: dict[str, Any] | None, number: int) -> list[Any]:
     raise ValueError(f"feature {number} is a {geometry['type']}, not a LineString")
 
 
+def _confidence(feature: dict[str, Any], number: int) -> float:
+    given = (feature.get("properties") or {}).get("confidence")
+    with contextlib.suppress(TypeError, ValueError):
+        if math.isfinite(confidence := 1.0 if given is None else float(given)):
+            return confidence
+    raise ValueError(f"feature {number} has a confidence that is not a number")
+
+
 def _line(positions: Any, number: int) -> FloatArray:
     try:
-        line = np.array([(x, y) for x, y, *_ in positions], np.float64)
-    except (TypeError, ValueError):
+        line = np.array([position[:2] for position in positions], np.float64)
+    except (TypeError, ValueError, LookupError):
         line = np.empty((0, 2))
-    if len(line) < 2 or not np.isfinite(line).all():
+    if len(line) < 2 or line.shape[1:] != (2,) or not (np.abs(line) < FARTHEST_M).all():
         raise ValueError(f"feature {number} is not a line of two or more finite positions")
     return line
 

@@ -20,7 +20,7 @@ def read_fields(path: Path) -> Fields:
     _check_counts(path)
     with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False) as reader:
         header = reader.header
-        require_count(declared := header.point_count)
+        require_count(declared := header.point_count, header.point_format.size)
         others = [d.name for d in header.point_format.dimensions if d.num_elements == 1][3:]
         names = ["x", "y", "z", *others]
         chunks = [laspy.ScaleAwarePointRecord.zeros(0, header=header)]

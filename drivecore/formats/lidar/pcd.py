@@ -9,7 +9,7 @@ import lzf
 import numpy as np
 
 from drivecore.formats.lidar import records
-from drivecore.formats.lidar.fields import MAX_BYTES, Fields, require_count
+from drivecore.formats.lidar.fields import Fields, require_count
 
 _PADDING = "_"
 
@@ -30,7 +30,7 @@ def read_fields(path: Path) -> Fields:
             points = int(header["POINTS"][0])
         else:
             points = int(header["WIDTH"][0]) * int(header.get("HEIGHT", "1")[0])
-        require_count(points)
+        require_count(points, _bytes_a_point(fields))
         encoding = " ".join(header["DATA"]).lower()
         if encoding not in _READERS:
             raise ValueError(f"has the encoding {encoding!r}, not one of {', '.join(_READERS)}")
@@ -75,7 +75,7 @@ def _read_compressed(file: IO[bytes], fields: list[_Field], points: int) -> Fiel
         raise ValueError("is cut short")
     if size != points * _bytes_a_point(fields):
         fields = _without_padding(fields)
-    if size != points * _bytes_a_point(fields) or size > MAX_BYTES:
+    if size != points * _bytes_a_point(fields):
         raise ValueError(f"unpacks to {size:,} bytes, which is wrong for {points:,} points")
     try:
         block = lzf.decompress(content[8 : 8 + packed], size)

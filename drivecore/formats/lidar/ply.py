@@ -1,6 +1,8 @@
 """PLY point clouds, as text or binary of either byte order. Argoverse 1 uses them."""
 
+import collections
 import dataclasses
+import itertools
 from pathlib import Path
 from typing import IO
 
@@ -52,6 +54,8 @@ def _parse(header: list[list[str]]) -> tuple[str, list[_Element]]:
             case ["element", name, count]:
                 elements.append(_Element(name, int(count)))
             case ["property", kind, *_, name] if elements:
+                if name in elements[-1].types:
+                    raise ValueError(f"has two properties named {name!r}")
                 elements[-1].types[name] = _OLD_TYPES.get(kind, kind)
     if order is None:
         raise ValueError(f"declares none of PLY's formats: {', '.join(_BYTE_ORDER)}")
@@ -80,5 +84,4 @@ def _skip(file: IO[bytes], element: _Element, order: str) -> None:
     if order and element.count:
         file.seek(element.count * _record(element, order).itemsize, 1)
     else:
-        for _ in range(element.count):
-            file.readline()
+        collections.deque(itertools.islice(file, element.count), maxlen=0)

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from drivecore.arrays import FloatArray
+from drivecore.formats.guards import FARTHEST_M
 from drivecore.formats.lidar.fields import Fields, require_count
 
 KITTI_COLUMNS = 4
 NUSCENES_COLUMNS = 5
 
-_FARTHEST_M = 1e8  # Beyond any map projection: such values are other bytes read as floats.
 _SAMPLE = 6000  # Values that are enough to tell a layout.
 
 
@@ -24,7 +24,7 @@ def read_fields(path: Path, columns: int) -> Fields:
         raise ValueError(f"is cut short, or is not rows of {columns} float32 values ({hint})")
     rows = values.reshape(-1, columns)
     with np.errstate(invalid="ignore"):
-        if np.mean(np.abs(rows[:, :3]) > _FARTHEST_M) > 0.05:
+        if np.mean(np.abs(rows[:, :3]) > FARTHEST_M) > 0.05:  # Other bytes read as floats.
             raise ValueError("does not hold float32 coordinates")
         if (likely := _other_layout(values[:_SAMPLE], columns, len(values))) is not None:
             raise ValueError(f"seems to have {likely} values a point, not {columns} ({hint})")

@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+from drivecore import bad_files
 from drivecore.errors import InputError
 from drivecore.formats.folders import walk
 from drivecore.formats.guards import reading
@@ -26,7 +27,7 @@ def find_sweeps(path: str | os.PathLike[str]) -> list[Path]:
     Raises:
         InputError: If there is no sweep.
     """
-    root = Path(path)
+    root = Path(path).expanduser()
     if not root.exists():
         raise InputError(root, "does not exist")
     if not root.is_dir():
@@ -54,6 +55,18 @@ def read_sweep(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPT
         suffix = _require_suffix(path)
         options = dataclasses.replace(options, forward=forward_axis(path, options))
         return to_sweep(stem_of(path), _read_fields(path, suffix, options), options)
+
+
+def require_readable(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPTIONS) -> None:
+    """Raises `InputError` unless at least one sweep at a path can be read."""
+    errors = []
+    for sweep in find_sweeps(path):
+        try:
+            read_sweep(sweep, options)
+            return
+        except InputError as error:
+            errors.append(error)
+    raise bad_files.nothing_usable(path, errors)
 
 
 def forward_axis(path: Path, options: SweepOptions) -> str:
@@ -119,8 +132,9 @@ def _is_sweep(path: Path) -> bool:
     if suffix != ".feather" or path.parent.name == "lidar":
         return bool(suffix)
     try:
-        return "x" in map(str.lower, feather.column_names(path))
-    except (OSError, ValueError):
+        with reading(path):
+            return "x" in map(str.lower, feather.column_names(path))
+    except InputError:
         return True  # Damaged, which reading it will report.
 
 

@@ -1,18 +1,27 @@
 """Files of poses: KITTI's and TUM's text forms, and Argoverse 2's table."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation, Slerp
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 from drivecore.formats.lidar import feather
+
+MAX_POSES = 1_000_000
 
 _LONGEST_GAP_S = 1.0  # Across which a pose is still interpolated.
 _SAME_TIME_S = 1e-3  # Text files round their times.
 _RIGID = 0.01
+_SAME_PLACE_M = 0.1
+_FASTEST_M_S = 90.0
+_LONGEST_STEP_DEG = 0.001
+_LONGEST_LINE = 1000
+_SAMPLE_LINES = 100
+_DECIMAL_COMMA = re.compile(r"\d,\d[\deE+-]*[\s;]+[-+]?\d")  # Other marks part the numbers.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,36 +61,37 @@ def read_trajectory(path: Path) -> Trajectory:
     """Reads poses, telling the text forms apart by the length of a row."""
     with reading(path, MAX_DOCUMENT_BYTES):
         if path.suffix == ".feather":
-            table = feather.read_fields(path)
-            columns = [table[name] for name in ("tx_m", "ty_m", "tz_m", "qx", "qy", "qz", "qw")]
-            return _from_tum(np.stack([table["timestamp_ns"] / 1e9, *columns], axis=-1))
-        rows = read_numbers(path)
-        if rows.shape[1] == 8:
-            return _from_tum(rows)
-        if rows.shape[1] in (12, 16):
-            return Trajectory(rigid_transforms(rows[:, :12]))
-        raise ValueError(
-            f"has {rows.shape[1]} numbers a row; KITTI's form has 12 (a 3 x 4 matrix), and TUM's "
-            "has 8 (time x y z qx qy qz qw)"
-        )
+            return _from_table(path)
+        _require_metres(trajectory := _from_text(path))
+        return trajectory
 
 
 def read_numbers(path: Path) -> FloatArray:
     """Returns [row, column] from text separated by spaces or commas, with `#` comments."""
     with reading(path, MAX_DOCUMENT_BYTES):
-        lines = path.read_text("utf-8-sig").replace(",", " ").splitlines()
-        if not any(line.partition("#")[0].strip() for line in lines):
+        try:
+            text = path.read_text("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise ValueError("is not UTF-8 text") from error
+        require_at_most(text.count("\n"), MAX_POSES, "lines")
+        lines = [line.partition("#")[0] for line in text.split("\n")]
+        require_at_most(max(map(len, lines)), _LONGEST_LINE, "characters in one line")
+        if any(map(_DECIMAL_COMMA.search, lines[:_SAMPLE_LINES])):
+            raise ValueError("has decimal commas; write numbers with a point")
+        lines = [line.replace(",", " ").replace(";", " ") for line in lines]
+        if not any(map(str.strip, lines)):
             raise ValueError("holds no numbers")
         try:
             return np.loadtxt(lines, ndmin=2)
         except ValueError as error:
-            cause = str(error).partition(";")[0]
-            raise ValueError(f"is not a table of numbers: {cause}") from error
+            cause = f"is not a table of numbers: {str(error).partition(';')[0].rstrip('.')}"
+            raise ValueError(f"{cause}; a header or a note must start with #") from error
 
 
 def rigid_transforms(rows: FloatArray) -> FloatArray:
     """Returns [row, 4, 4] for [row, 12] flattened 3 x 4 matrices, which must be rigid."""
-    matrices = _finite(rows).reshape(-1, 3, 4)
+    _require_within(rows, FARTHEST_M)
+    matrices = rows.reshape(-1, 3, 4)
     turns = matrices[..., :3]
     skew = np.abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
     if (bad := (skew > _RIGID) | (np.linalg.det(turns) < 0)).any():
@@ -89,18 +99,67 @@ def rigid_transforms(rows: FloatArray) -> FloatArray:
     return _transforms(turns, matrices[..., 3])
 
 
+def _from_table(path: Path) -> Trajectory:
+    table = feather.read_fields(path)
+    columns = [table[name] for name in ("tx_m", "ty_m", "tz_m", "qx", "qy", "qz", "qw")]
+    if not len(columns[0]):
+        raise ValueError("holds no poses")
+    require_at_most(len(columns[0]), MAX_POSES, "rows")
+    return _from_tum(np.stack([table["timestamp_ns"] / 1e9, *columns], axis=-1))
+
+
+def _from_text(path: Path) -> Trajectory:
+    rows = read_numbers(path)
+    if rows.shape[1] == 8:
+        return _from_tum(rows)
+    if rows.shape[1] not in (12, 16):
+        raise ValueError(
+            f"has {rows.shape[1]} numbers a row; KITTI's form has 12 (a 3 x 4 matrix), and TUM's "
+            "has 8 (time x y z qx qy qz qw)"
+        )
+    if rows.shape[1] == 16 and not (np.abs(rows[:, 12:] - (0, 0, 0, 1)) < _RIGID).all():
+        raise ValueError("has 4 x 4 matrices that do not end in 0 0 0 1; write them row by row")
+    return Trajectory(rigid_transforms(rows[:, :12]))
+
+
 def _from_tum(rows: FloatArray) -> Trajectory:
-    if (bad := np.abs(np.linalg.norm(_finite(rows)[:, 4:], axis=1) - 1) > _RIGID).any():
+    """Rows may come in any order, and exact repeats count once."""
+    _require_within(rows[:, :1], np.inf)
+    _require_within(rows[:, 1:], FARTHEST_M)
+    if (bad := np.abs(np.linalg.norm(rows[:, 4:], axis=1) - 1) > _RIGID).any():
         raise ValueError(f"row {bad.argmax() + 1} does not end in a unit quaternion")
-    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    rows = np.unique(rows, axis=0)
+    steps = np.diff(rows[:, :4], axis=0)
+    if (clash := (steps[:, 0] == 0) & (np.abs(steps[:, 1:]).max(axis=1) > _SAME_PLACE_M)).any():
+        raise ValueError(f"has two different poses at time {rows[clash.argmax(), 0]:.3f}")
     turns = Rotation.from_quat(rows[:, 4:]).as_matrix()
     return Trajectory(_transforms(turns, rows[:, 1:4]), rows[:, 0])
 
 
-def _finite(rows: FloatArray) -> FloatArray:
-    if (bad := ~np.isfinite(rows).all(axis=1)).any():
-        raise ValueError(f"row {bad.argmax() + 1} holds something that is not a finite number")
-    return rows
+def _require_within(rows: FloatArray, limit: float) -> None:
+    if (bad := ~(np.abs(rows) < limit).all(axis=1)).any():
+        cause = "something that is not a finite number, or is absurdly large"
+        raise ValueError(f"row {bad.argmax() + 1} holds {cause}")
+
+
+def _require_metres(trajectory: Trajectory) -> None:
+    """Refuses positions in degrees or centimetres, with which a map would look sound."""
+    xyz = trajectory.world_from_body[:, :3, 3]
+    if len(xyz) < 2:
+        return
+    steps = np.linalg.norm(np.diff(xyz, axis=0), axis=1)
+    apart_s = 1.0 if trajectory.time_s is None else np.median(np.diff(trajectory.time_s))
+    if (step := np.median(steps)) > max(_SAME_PLACE_M, _FASTEST_M_S * apart_s):
+        raise ValueError(
+            f"has poses {step:.4g} m apart, which no car drives between two rows; positions must "
+            "be in metres, and times in seconds"
+        )
+    flat_steps, height = np.hypot(*np.diff(xyz[:, :2], axis=0).T), np.ptp(xyz[:, 2])
+    across, (near, far) = np.hypot(*xyz[-1, :2] - xyz[0, :2]), np.sort(np.abs(xyz[0, :2]))
+    creeps = flat_steps.max() < _LONGEST_STEP_DEG and across > flat_steps.sum() / 4
+    # A car at rest drifts too, but about as much up and down as sideways.
+    if creeps and near <= 90 and 1 < far <= 360 and (height == 0 or height > 10 * across):
+        raise ValueError("positions look like degrees; project them to metres, in UTM for example")
 
 
 def _transforms(turns: FloatArray, positions: FloatArray) -> FloatArray:
