@@ -19,9 +19,9 @@ def concatenate(nests: Sequence[Nest]) -> Nest:
     return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *nests)
 
 
-def stack(nests: Sequence[Nest]) -> Nest:
-    """Turns a [batch, ...] nest for each step into one of [batch, step, ...]."""
-    return tf.nest.map_structure(lambda *parts: np.stack(parts, axis=1), *nests)
+def stack(nests: Sequence[Nest], axis: int = 1) -> Nest:
+    """Stacks nests. By default, a [batch, ...] nest for each step gives [batch, step, ...]."""
+    return tf.nest.map_structure(lambda *parts: np.stack(parts, axis), *nests)
 
 
 def where(mask: np.ndarray, chosen: Nest, otherwise: Nest) -> Nest:
@@ -38,21 +38,27 @@ def compiled(function: Callable[..., Any], chunk: int | None = None) -> Callable
     """Compiles a function of batches with XLA. The result takes and returns NumPy arrays.
 
     Args:
-        function: Takes float32 nests whose rows are independent.
+        function: Its positional arguments are float32 nests whose rows are independent. Its
+            keyword arguments hold for all rows; each new value that is no array compiles again.
         chunk: If given, batches above one are padded and cut to this size, so that no new batch
             size costs a compilation. Worth it for a costly function.
     """
     graph = tf.function(function, jit_compile=True, autograph=False)
 
-    def whole(*arguments: Any) -> Any:
-        arguments = tf.nest.map_structure(lambda a: np.asarray(a, np.float32), arguments)
-        return tf.nest.map_structure(lambda values: values.numpy(), graph(*arguments))
+    def whole(rows: Any, shared: dict[str, Any]) -> Any:
+        return tf.nest.map_structure(lambda values: values.numpy(), graph(*rows, **shared))
 
-    def in_chunks(*arguments: Any) -> Any:
-        count = size(arguments)
+    def call(*rows: Any, **shared: Any) -> Any:
+        rows = tf.nest.map_structure(lambda values: np.asarray(values, np.float32), rows)
+        shared = tf.nest.map_structure(_as_float32, shared)
+        count = size(rows)
         if chunk is None or count == 1:
-            return whole(*arguments)
-        rows = np.minimum(np.arange(count + -count % chunk), count - 1).reshape(-1, chunk)
-        return take(concatenate([whole(*take(arguments, part)) for part in rows]), slice(count))
+            return whole(rows, shared)
+        parts = np.minimum(np.arange(count + -count % chunk), count - 1).reshape(-1, chunk)
+        return take(concatenate([whole(take(rows, part), shared) for part in parts]), slice(count))
 
-    return in_chunks
+    return call
+
+
+def _as_float32(value: Any) -> Any:
+    return tf.constant(value, tf.float32) if isinstance(value, np.ndarray) else value

@@ -5,6 +5,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import tensorflow as tf
 
+from drivecore.arrays import FloatArray
 from human_input.world.config import WorldConfig
 from human_input.world.dynamics import Cars
 
@@ -88,6 +89,11 @@ def weigh(amounts: Sequence[tf.Tensor], weights: Sequence[float] | tf.Tensor) ->
     """Returns [batch, step] rewards, for [feature] or [batch, feature] weights."""
     columns = tf.unstack(tf.convert_to_tensor(weights, amounts[0].dtype), len(amounts), axis=-1)
     return sum(amount * weight[..., None] for amount, weight in zip(amounts, columns, strict=True))
+
+
+def cost(reward: FloatArray) -> FloatArray:
+    """Returns how far the expert's reward of a step is below that of an empty, straight road."""
+    return EXPERT_WEIGHTS.lane + EXPERT_WEIGHTS.road - reward
 
 
 def barrier(controls: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,1 @@
+"""Inverse reinforcement learning: a reward from demonstrations, with no expert to query."""
