@@ -80,9 +80,11 @@ class Conv2D(_Block):
         same = self.stride == (1, 1) and self.kernel_size == tuple(2 * p + 1 for p in self.padding)
         if any(self.padding) and not same:
             x = ops.pad(x, [(0, 0), *((pad, pad) for pad in self.padding), (0, 0)])
-        return ops.add(
-            ops.conv(x, self.kernel, self.stride, "same" if same else "valid"), self.bias
-        )
+        stride = self.stride
+        if self.kernel_size == (1, 1) and stride != (1, 1):
+            # The same result. oneDNN's gradient of this convolution corrupts memory at some sizes.
+            x, stride = x[:, :: stride[0], :: stride[1]], (1, 1)
+        return ops.add(ops.conv(x, self.kernel, stride, "same" if same else "valid"), self.bias)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "gain": self.gain, "first_bias": self.first_bias}
