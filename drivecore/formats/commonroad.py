@@ -9,12 +9,13 @@ import pyarrow as pa
 from drivecore.formats import commonroad_map, rows, xml_file
 from drivecore.formats.csv_table import Labels, text_array
 from drivecore.formats.guards import require_at_most
-from drivecore.formats.plausibility import check_units
+from drivecore.formats.plausibility import LONGEST_SCENE_S, check_units
 from drivecore.formats.xml_file import Node, number
 from drivecore.scene import Scene, Tracks
 
 MAX_PARKED_STATES = 5_000_000
 
+_LAST_STEP = 2**53
 _OBSTACLES = ("obstacle", "dynamicObstacle", "staticObstacle")
 
 
@@ -22,7 +23,7 @@ def read_scene(path: Path, scene_id: str) -> Scene:
     """Reads one scenario. Its planning problem has no trajectory, and is left out."""
     root = xml_file.parse(path, "commonRoad")
     step_s = float(root.attrib["timeStepSize"])
-    if not 0 < step_s < math.inf:
+    if not 0 < step_s < LONGEST_SCENE_S:
         raise ValueError(f"has a timeStepSize of {step_s}")
     tracks, first_step = _tracks(root, step_s, path)
     check_units(tracks)
@@ -47,6 +48,8 @@ def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
     if any(len(track) == 0 for track in states):
         raise ValueError("has an obstacle without a state")
     steps = np.unique(np.concatenate(states)[:, 0])
+    if not (np.abs(steps) < _LAST_STEP).all():
+        raise ValueError("has a time step that is not finite, or absurdly large")
     require_at_most(len(steps) * len(parked), MAX_PARKED_STATES, "states of parked vehicles")
     for node in parked:
         (initial,) = node.iter("initialState")

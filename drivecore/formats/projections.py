@@ -38,8 +38,8 @@ class ScaledMercator:
     def __call__(self, lon_lat_deg: FloatArray) -> FloatArray:
         """Returns [point, xy] metres for [point, (longitude, latitude)]."""
         lon, lat = np.radians(np.vstack([(self.lon_deg, self.lat_deg), lon_lat_deg])).T
-        if not (np.abs(lat) < np.pi / 2).all():
-            raise ValueError("has a latitude beyond the poles")
+        if not ((np.abs(lat) < np.pi / 2) & (np.abs(lon) <= 2 * np.pi)).all():
+            raise ValueError("has a latitude or a longitude that is not on Earth")
         xy = np.stack([lon, np.log(np.tan(np.pi / 4 + lat / 2))], axis=-1)
         return _EQUATORIAL_RADIUS_M * np.cos(lat[0]) * (xy[1:] - xy[0])
 

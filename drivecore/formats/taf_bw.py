@@ -35,12 +35,12 @@ def read_origin(path: Path, number: str) -> ScaledMercator:
         file = CsvFile.open(path, ("originlon", "originlat"))
         labels, numbers = file.read(["id"] if file.has(["id"]) else [], ["originlon", "originlat"])
         origins = np.stack([numbers["originlon"], numbers["originlat"]], axis=-1)
-        usable = np.isfinite(origins).all(axis=1)
+        usable = (np.abs(origins) < (360, 90)).all(axis=1)
         if labels:
             own = np.char.lstrip(labels["id"].names, "0")[labels["id"].index] == number.lstrip("0")
             usable = usable & own if (usable & own).any() else usable
         if not usable.any():
-            raise ValueError("has no row with an originLat and an originLon")
+            raise ValueError("has no row with an originLat and an originLon in degrees")
         return ScaledMercator(*origins[usable][0].tolist())
 
 

@@ -45,7 +45,7 @@ def read_scored_boundaries(
     path = Path(path)
     with reading(path, MAX_DOCUMENT_BYTES):
         collection = _load(path)
-        storage.require_version(path, collection.get("format_version", 0), FORMAT_VERSION)
+        storage.require_version(path, int(collection.get("format_version", 0)), FORMAT_VERSION)
         if collection.get("frame", frame) != frame:
             raise ValueError(f"is in the {collection['frame']} frame, not the {frame} frame")
         lines, confidences = [], []

@@ -21,6 +21,7 @@ _FASTEST_M_S = 90.0
 _LONGEST_STEP_DEG = 0.001
 _LONGEST_LINE = 1000
 _SAMPLE_LINES = 100
+_ERROR_CELL = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)")  # Not a comment.
 _DECIMAL_COMMA = re.compile(r"\d,\d[\deE+-]*[\s;]+[-+]?\d")  # Other marks part the numbers.
 
 
@@ -74,7 +75,9 @@ def read_numbers(path: Path) -> FloatArray:
         except UnicodeDecodeError as error:
             raise ValueError("is not UTF-8 text") from error
         require_at_most(text.count("\n"), MAX_POSES, "lines")
-        lines = [line.partition("#")[0] for line in text.split("\n")]
+        if found := _ERROR_CELL.search(text):
+            raise ValueError(f"has a spreadsheet's {found[0]} in place of a number")
+        lines = [line.partition("#")[0] for line in text.replace('"', "").split("\n")]
         require_at_most(max(map(len, lines)), _LONGEST_LINE, "characters in one line")
         if any(map(_DECIMAL_COMMA.search, lines[:_SAMPLE_LINES])):
             raise ValueError("has decimal commas; write numbers with a point")
@@ -94,7 +97,8 @@ def rigid_transforms(rows: FloatArray) -> FloatArray:
     matrices = rows.reshape(-1, 3, 4)
     turns = matrices[..., :3]
     skew = np.abs(turns @ turns.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
-    if (bad := (skew > _RIGID) | (np.linalg.det(turns) < 0)).any():
+    mirrored = np.sum(np.cross(turns[:, 0], turns[:, 1]) * turns[:, 2], axis=1) < 0
+    if (bad := (skew > _RIGID) | mirrored).any():
         raise ValueError(f"row {bad.argmax() + 1} is not a rotation and a translation")
     return _transforms(turns, matrices[..., 3])
 

@@ -1,0 +1,151 @@
+"""Writers of files that ask for far more memory or time than their size suggests."""
+
+import io
+import json
+import struct
+
+import laspy
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from drivecore.formats import native
+from tests.bad_input import parsers
+from tests.formats import samples
+from tests.formats.samples import write
+from tests.lidar import clouds
+from tests.made_up import street
+
+HEADER = "track_id,timestamp_ms,x,y\n"
+
+
+def one_long_id_among_many(root):
+    rows = "".join(f"{n},0,0,0\n" for n in range(100_000))
+    return write(root / "a.csv", f"{HEADER}{'a' * 500_000},0,0,0\n{rows}")
+
+
+def endless_line(root):
+    return write(root / "a.csv", HEADER + "1," * 50_000_000)
+
+
+def too_many_lines(root):
+    return write(root / "a.csv", HEADER + "1,0,0,0\n" * 20_000_001)
+
+
+def parquet_rows(root):
+    rows = pq.read_table(path := samples.argoverse2(root)).take(np.zeros(1_000_000, int))
+    with pq.ParquetWriter(path, rows.schema) as writer:
+        for _ in range(15):
+            writer.write_table(rows)
+    return path
+
+
+def parquet_text(root):
+    rows = pq.read_table(path := samples.argoverse2(root)).take(np.zeros(100_000, int))
+    ids = pa.DictionaryArray.from_arrays(np.zeros(len(rows), np.int32), ["a" * 1_000_000])
+    rows = rows.drop(["track_id"]).append_column("track_id", ids)
+    pq.write_table(rows, path, store_schema=False, write_statistics=False, write_batch_size=10**6)
+    return path
+
+
+def scenes_values(root):
+    native.write_scenes(path := root / "a.scenes", [street()])
+    rows, count = pq.read_table(path), 13_000_000
+    zeros = pa.LargeListArray.from_arrays([0, count], np.zeros(count, np.uint8))
+    rows = rows.drop(["tracks_xy"]).append_column("tracks_xy", zeros)
+    with pq.ParquetWriter(path, rows.schema) as writer:
+        for _ in range(10):
+            writer.write_table(rows)
+    return path
+
+
+def xml_entities(root):
+    levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+    text = f'<!DOCTYPE commonRoad [<!ENTITY e0 "ha">{levels}]><commonRoad>&e10;</commonRoad>'
+    return write(root / "a.xml", text)
+
+
+def xml_default_attribute(root):
+    declared = f'<!DOCTYPE commonRoad [<!ATTLIST a b CDATA "{"c" * 1_000_000}">]>'
+    return write(root / "a.xml", f"{declared}<commonRoad>{'<a/>' * 100_000}</commonRoad>")
+
+
+def xml_namespace(root):
+    tags = "".join(f"<a{n}/>" for n in range(100_000))
+    return write(root / "a.xml", f'<commonRoad xmlns="{"c" * 1_000_000}">{tags}</commonRoad>')
+
+
+def xml_depth(root):
+    return write(root / "a.xml", "<commonRoad>" + "<a>" * 5_900_000)
+
+
+def json_lists(root):
+    path = samples.argoverse2(root)
+    write(root / "log_map_archive_abc.json", "[" + "[[]]," * 19_000_000 + "0]")
+    return path
+
+
+def one_way_in_every_lanelet(root):
+    path, side = samples.interaction(root), [(x, x % 2) for x in range(20_000)]
+    text = samples.osm([(side, side, {})])
+    start, end = text.index("<relation"), text.index("</osm>")
+    write(root / "maps/Site.osm", text[:start] + text[start:end] * 20_000 + "</osm>")
+    return path
+
+
+def lanes_on_one_another(root):
+    path = samples.interaction(root)
+    write(root / "maps/Site.osm", samples.osm([samples.EASTWARDS] * 10_000))
+    return path
+
+
+def waymo_states(root):
+    states = b"\x1a\x00" * (2**23 - 1)
+    track = b"\x12\xfe\xff\xff\x07" + states
+    return samples.tfrecord(
+        root / "w.tfrecord", samples.waymo_scenario().SerializeToString() + track
+    )
+
+
+def feather_zeros(root):
+    zeros = pa.array(np.zeros(100_000_000))
+    batch = pa.record_batch(dict.fromkeys(("x", "y", "z", "intensity", "a", "b"), zeros))
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_file(root / "a.feather", batch.schema, options=options) as writer:
+        writer.write_batch(batch)
+    return root / "a.feather"
+
+
+def laz_wide_points(root):
+    cloud, file = laspy.create(point_format=3), io.BytesIO()
+    cloud.add_extra_dims([laspy.ExtraBytesParams(f"e{n}", "3f8") for n in range(200)])
+    cloud.x = cloud.y = cloud.z = np.ones(3)
+    cloud.write(file, do_compress=True)
+    content = bytearray(file.getvalue())
+    struct.pack_into("<I", content, 107, 9_000_000)  # The number of points.
+    return write(root / "a.laz", bytes(content))
+
+
+def ply_wide_rows(root):
+    header = clouds.ply("ascii").partition(b"end_header\n")[0].replace(b"x 20", b"x 9000000")
+    return write(root / "a.ply", header + b"end_header\n7\n" + (b"0 " * 40_000 + b"\n") * 1000)
+
+
+def ply_empty_elements(root):
+    elements = b"element a 9999999\n" * 5000
+    return write(root / "a.ply", b"ply\nformat ascii 1.0\n" + elements + b"end_header\n")
+
+
+def zigzag_label(root):
+    (path,), _ = parsers.labels(root)
+    labels = json.loads(path.read_text())
+    labels["features"][0]["geometry"]["coordinates"] = [[0, 0], [9, 0]] * 1_000_000
+    return write(path, json.dumps(labels)).with_suffix(".bin")
+
+
+TRACKS = [
+    *(one_long_id_among_many, endless_line, too_many_lines, parquet_rows, parquet_text),
+    *(scenes_values, xml_entities, xml_default_attribute, xml_namespace, xml_depth, json_lists),
+    *(one_way_in_every_lanelet, lanes_on_one_another, waymo_states),
+]
+SWEEPS = [feather_zeros, laz_wide_points, ply_wide_rows, ply_empty_elements, zigzag_label]
