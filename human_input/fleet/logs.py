@@ -8,9 +8,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from drivecore import storage
-from drivecore.errors import UserError
+from drivecore.errors import InputError, UserError
 from human_input.fleet import choices as choice_log
 from human_input.imitation.columns import FORMAT_VERSION
+
+CHOICES_STEM = "choices"
+INTERVENTIONS_STEM = "interventions"
 
 
 class Journal:
@@ -52,6 +55,17 @@ def journals_in(folder: str | Path, stem: str) -> list[Path]:
     """Returns the files that journals have written, oldest first."""
     paths = (path for path in Path(folder).glob(f"{stem}-*.csv") if path.stat().st_size)
     return sorted(paths, key=lambda path: (len(path.name), path.name))
+
+
+def logs_at(path: str | Path) -> list[Path]:
+    """Returns a file, or a folder's console logs, or else all of its CSV files."""
+    if not Path(path).is_dir():
+        return [Path(path)]
+    tables = (p for p in Path(path).iterdir() if p.suffix.lower() == ".csv" and p.name[0] != ".")
+    paths = journals_in(path, CHOICES_STEM) or sorted(tables)
+    if not paths:
+        raise InputError(path, "holds no CSV file")
+    return paths
 
 
 def write_choices(path: storage.PathLike, choices: choice_log.Choices) -> None:

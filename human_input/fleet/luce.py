@@ -3,13 +3,16 @@
 import numpy as np
 import tensorflow as tf
 
+from drivecore.arrays import FloatArray
 from drivecore.errors import UserError
 from human_input.fleet.choices import Choices
 from human_input.fleet.scorer import NetworkScorer
 from human_input.networks.fitting import Loss, fit
 from human_input.networks.network import NetworkConfig
 
-DEFAULT_NETWORK = NetworkConfig(hidden=(32, 32), steps=3000, weight_penalty=2.0)
+DEFAULT_NETWORK = NetworkConfig((32, 32, 32), steps=4000, learning_rate=0.01, weight_penalty=3)
+LARGE_NETWORK = NetworkConfig((32, 32, 32, 32, 32), steps=25_000, weight_penalty=6)
+"""For tens of thousands of choices."""
 
 CHOSEN, PASSED_OVER, ABSENT = 1.0, 0.0, -1.0
 """What the losses' targets say of each robot."""
@@ -40,7 +43,7 @@ def classifier_loss(targets: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
     return tf.reduce_sum(tf.where(tf.equal(targets, ABSENT), 0.0, losses), axis=-1)
 
 
-def targets_of(choices: Choices) -> np.ndarray:
+def targets_of(choices: Choices) -> FloatArray:
     """Returns [choice, robot] what the losses take."""
     return np.select([choices.is_chosen, choices.valid], [CHOSEN, PASSED_OVER], ABSENT)
 

@@ -9,7 +9,7 @@ from drivecore.configs import Count, Share, Whole
 from human_input.imitation import rollouts
 from human_input.imitation.cloning import Learner, clone
 from human_input.imitation.demonstrations import Demonstrations, Policy
-from human_input.imitation.simulator import Env, Expert
+from human_input.imitation.simulator import Env, Expert, Simulator
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +92,8 @@ def dagger(
     dataset: Demonstrations | None = None  # Step 1: start with no data.
     for index in range(config.rounds):
         if recordings is not None and index == 0:
-            labelled = recordings
+            # A file knows only the range of actions that it holds.
+            labelled = dataclasses.replace(recordings, space=Simulator(env).space)
         else:  # Steps 2 and 3: drive, and have the expert label each state.
             labelled = rollouts.collect(
                 env,

@@ -47,11 +47,12 @@ class Demonstrations:
         return dataclasses.replace(self, states=self.states[rows], actions=self.actions[rows])
 
     def __add__(self, other: Self) -> Self:
-        if self.states.shape[1] != other.states.shape[1]:
-            widths = f"{self.states.shape[1]} and of {other.states.shape[1]}"
-            raise UserError(f"states of {widths} numbers cannot be joined")
+        """Appends labels. The result keeps this one's space."""
+        shapes = [(each.states.shape[1:], each.actions.shape[1:]) for each in (self, other)]
+        if shapes[0] != shapes[1]:
+            raise UserError(f"states and actions of shapes {shapes[1]} cannot join {shapes[0]}")
         return dataclasses.replace(
-            other,
+            self,
             states=np.concatenate([self.states, other.states]),
             actions=np.concatenate([self.actions, other.actions]),
         )

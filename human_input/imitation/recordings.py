@@ -18,7 +18,7 @@ from human_input.imitation.demonstrations import Demonstrations
 
 MAX_DISCRETE_ACTIONS = 256
 
-_ACTION_HEADERS = ("action", "action_0", "action_1", "action0", "action1", "action_steer")
+_ACTION_HEADERS = ("action", "action_0", "action_1", "action0", "action1", "action_steering")
 _STATE_ARRAYS = ("states", "observations", "obs")
 _ACTION_ARRAYS = ("actions", "acts")
 

@@ -31,10 +31,10 @@ class NetworkConfig:
     """
 
     hidden: tuple[Count, ...] = (64, 64)
-    steps: Count = 2000
+    steps: Count = 4000
     batch_size: Count = 128
-    learning_rate: Positive = 0.01
-    weight_penalty: NonNegative = 0.01
+    learning_rate: Positive = 0.005
+    weight_penalty: NonNegative = 0.3
 
 
 def forward(layers: Sequence[tuple[Any, Any]], values: Any, relu: Callable[[Any], Any]) -> Any:

@@ -60,7 +60,7 @@ def test_states_follow_the_learner_and_labels_the_expert(make):  # F27
 def test_recordings_without_an_expert_get_an_explanation():  # F27
     recordings = collect(Line(), always(1.0), 5, rng())
     for expert in (None, recordings):
-        with pytest.raises(UserError, match="needs an expert that it can ask.*cloning or inverse"):
+        with pytest.raises(UserError, match=r"an expert that it can ask.*cloning or inverse"):
             dagger(Line(), expert, rng(), recordings=recordings)
 
 
