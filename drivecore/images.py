@@ -7,11 +7,15 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import ndimage
 
 from drivecore import storage
 from drivecore.arrays import FloatArray
 
+Picture = Figure | NDArray[np.uint8]
+
+_FAST_COMPRESSION = 2
 _TILE_IN = 1.7
 _GAP_IN = 0.1
 _TITLE_IN = 0.38
@@ -19,15 +23,17 @@ _SPARSE_SHARE = 0.02  # A channel with fewer non-zero pixels has them enlarged..
 _SPOTS_ACROSS = 32  # ...to about this fraction of a tile.
 
 
-def save_png(figure: Figure, path: storage.PathLike) -> None:
-    """Writes a figure as a PNG file, whole or not at all."""
+def save_png(picture: Picture, path: storage.PathLike) -> None:
+    """Writes a figure or [row, column, rgb] pixels as a PNG file, whole or not at all."""
     with storage.writing(path) as file:
-        FigureCanvasAgg(figure).print_png(file)
+        Image.fromarray(to_pixels(picture)).save(file, "png", compress_level=_FAST_COMPRESSION)
 
 
-def to_pixels(figure: Figure) -> NDArray[np.uint8]:
-    """Returns a figure as [row, column, rgb]."""
-    canvas = FigureCanvasAgg(figure)
+def to_pixels(picture: Picture) -> NDArray[np.uint8]:
+    """Returns [row, column, rgb]."""
+    if not isinstance(picture, Figure):
+        return picture
+    canvas = FigureCanvasAgg(picture)
     canvas.draw()
     return np.asarray(canvas.buffer_rgba())[..., :3].copy()
 

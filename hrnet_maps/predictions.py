@@ -21,7 +21,7 @@ from hrnet_maps import datasets
 from hrnet_maps.accumulation import Drive, drives_of
 from hrnet_maps.joining import MapJoiner
 from hrnet_maps.plots import animations
-from hrnet_maps.plots.sweeps import sweep_figure
+from hrnet_maps.plots.sweeps import sweep_picture
 from hrnet_maps.plots.world import world_figure
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
@@ -156,7 +156,7 @@ def _write(
         raise InputError(picture, "was not written by `hrnet predict`; move it or write elsewhere")
     write_boundaries(lines, tracing.boundaries, tracing.confidences)
     if pictured:
-        images.save_png(sweep_figure(sweep, tracing, truth), picture)
+        images.save_png(sweep_picture(sweep, tracing, truth), picture)
 
 
 def _animate(tracer: Tracer, drive: Drive, folder: Path, sweep: Sweep, tracing: Tracing) -> None:

@@ -13,7 +13,7 @@ from hrnet_maps.datasets import LabelledSweeps
 from hrnet_maps.metrics import BoundaryMetrics, Scores
 from hrnet_maps.model import HierarchicalNetwork
 from hrnet_maps.plots.attention import attention_figure
-from hrnet_maps.plots.sweeps import image_figure
+from hrnet_maps.plots.sweeps import image_picture
 from hrnet_maps.stream import Frame
 from hrnet_maps.tracer import Tracer
 
@@ -52,7 +52,7 @@ class Validation:
             tracing = self._runner.trace_image(image)
             metrics.add(tracing.boundaries, tracing.confidences, frame.boundaries)
             if index < _PICTURES:
-                traced = image_figure(image, self._image, tracing, frame.boundaries)
+                traced = image_picture(image, self._image, tracing, frame.boundaries)
                 log_figure(f"boundaries/{index}", traced, step)
                 log_figure(
                     f"attention/{index}", attention_figure(image, self._image, tracing), step

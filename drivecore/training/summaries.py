@@ -6,15 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import tensorflow as tf
-from matplotlib.figure import Figure
 from upath import UPath
 
 from drivecore import images, storage
 
 
-def log_figure(name: str, figure: Figure, step: int) -> None:
-    """Writes a figure to the default TensorBoard writer."""
-    tf.summary.image(name, images.to_pixels(figure)[None], step)
+def log_figure(name: str, picture: images.Picture, step: int) -> None:
+    """Writes a figure or [row, column, rgb] pixels to the default TensorBoard writer."""
+    tf.summary.image(name, images.to_pixels(picture)[None], step)
 
 
 @contextlib.contextmanager

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray
 from hrnet_maps.birdseye import BirdseyeConfig
@@ -27,21 +28,31 @@ def hue(index: int) -> str:
     return _HUES[index % len(_HUES)]
 
 
-def draw_backdrop(axes: Axes, image: FloatArray, view: BirdseyeConfig) -> None:
-    """Draws a [row, column, channel] bird's-eye image, with the car and axes in metres."""
-    layer = dict(zip(view.channels, np.moveaxis(image, -1, 0), strict=True))
-    none = np.zeros(image.shape[:2])
+def backdrop_colours(image: FloatArray, view: BirdseyeConfig) -> NDArray[np.uint8]:
+    """Takes a [row, column, channel] bird's-eye image to [row, column, rgba]."""
+    shown = np.nonzero(np.abs(image) @ np.ones(image.shape[-1], image.dtype))
+    layer = dict(zip(view.channels, image[shown].T, strict=True))
+    none = np.zeros(len(shown[0]))
     bright = next(
         (layer[name] for name in view.channels if name in ("contrast", "intensity")), none
     )
-    rgb = np.broadcast_to(colors.to_rgb(NIGHT), (*none.shape, 3))
+    rgba = night = 255 * np.array(colors.to_rgba(NIGHT))
     for colour, share in (
         (GROUND, layer.get("occupancy", bright > 0)),
         (PAINT, 2 * bright - 0.35),
         (OBSTACLE, layer.get("obstacle", none)),
     ):
-        rgb = rgb + np.clip(share, 0, 1)[..., None] * (np.array(colors.to_rgb(colour)) - rgb)
-    axes.imshow(rgb.clip(0, 1), extent=_extent(view), origin="upper")
+        rgba = rgba + np.clip(share, 0, 1)[:, None] * (
+            255 * np.array(colors.to_rgba(colour)) - rgba
+        )
+    pixels = np.tile(night.round().astype(np.uint8), (*image.shape[:2], 1))
+    pixels[shown] = rgba.round()
+    return pixels
+
+
+def draw_backdrop(axes: Axes, image: FloatArray, view: BirdseyeConfig) -> None:
+    """Draws a [row, column, channel] bird's-eye image, with the car and axes in metres."""
+    axes.imshow(backdrop_colours(image, view), extent=_extent(view), origin="upper")
     axes.plot(0, 0, "^", color=PAINT, markeredgecolor=NIGHT, markersize=9, clip_on=False, zorder=5)
     axes.set(xlim=_extent(view)[:2], ylim=_extent(view)[2:])
     axes.set_xlabel("left of the sensor (m)", fontsize=9)
@@ -65,10 +76,10 @@ def draw_boundary(axes: Axes, line: FloatArray, index: int, note: str = "") -> l
     return drawn
 
 
-def draw_truth(axes: Axes, lines: Sequence[FloatArray]) -> None:
-    """Draws labels as broad pale bands, inside which a right boundary lies."""
-    for line in lines:
-        axes.plot(line[:, 1], line[:, 0], color=PAINT, alpha=0.35, linewidth=5.5, zorder=1.5)
+def draw_truth(axes: Axes, lines: Sequence[FloatArray]) -> list[Artist]:
+    """Draws labels as broad pale bands, inside which a right boundary lies, and returns them."""
+    look: dict[str, Any] = {"color": PAINT, "alpha": 0.35, "linewidth": 5.5, "zorder": 1.5}
+    return [band for line in lines for band in axes.plot(line[:, 1], line[:, 0], **look)]
 
 
 def draw_attention(axes: Axes, attention: FloatArray, view: BirdseyeConfig) -> list[Artist]:
