@@ -1,6 +1,7 @@
 """Curves with their spread over seeds."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -71,3 +72,15 @@ class Chart:
         """Returns the labels and the numbers, as JSON values."""
         curves = {method: dataclasses.asdict(curve) for method, curve in self.curves.items()}
         return {"x_label": self.x_label, "y_label": self.y_label, "curves": curves}
+
+
+def side_by_side(charts: Sequence[Chart]) -> Figure:
+    """Draws charts of the same methods in a row, above one legend."""
+    figure = Figure(figsize=(3.8 * len(charts), 4.0), dpi=100, layout="constrained")
+    for chart, axes in zip(charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True):
+        chart.draw(axes)
+        axes.legend().remove()
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
+    )
+    return figure

@@ -1,0 +1,1 @@
+"""Predicts how another driver answers the robot, and plans against the prediction."""

@@ -1,0 +1,154 @@
+"""The comparison in "On the Utility of Model Learning in HRI": reward against samples."""
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from human_input.charts import side_by_side
+from human_input.interaction import predictors, robot
+from human_input.interaction.config import InteractionConfig
+from human_input.interaction.game import flatten, play
+from human_input.interaction.human import Mind
+from human_input.interaction.learning import Gatherer
+from human_input.interaction.robot import MERGE, SLOW_THE_HUMAN, Goal, Predictor
+from human_input.results import Results
+from human_input.world import batches
+from human_input.world.dynamics import Cars
+
+_TITLES = {
+    "same_goal": "the goal it learned with",
+    "new_goal": "a new goal, no new data",
+    "blind_spot": "a human with a blind spot",
+}
+
+
+class Score(NamedTuple):
+    """Means over test episodes.
+
+    Attributes:
+        cost: Minus the robot's reward, a step.
+        error_m: Of the predicted place of the human at the end of an exchange.
+        crash_rate: Episodes with a crash.
+    """
+
+    cost: float
+    error_m: float
+    crash_rate: float
+
+
+def run(config: InteractionConfig) -> Results:
+    """Runs the experiment."""
+    results = Results()
+    for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
+        _run_seed(config, seed, results)
+    results.figures["overview"] = side_by_side([results.charts[name] for name in _TITLES])
+    return results
+
+
+def learn_all(config: InteractionConfig, gatherer: Gatherer) -> dict[str, dict[int, Predictor]]:
+    """Returns each method's predictor by the number of samples that it learned from."""
+    game, samples = config.game, sorted(set(config.samples))
+    black_box = functools.partial(
+        predictors.fit_network, game, config=config.network, rng=gatherer.rng
+    )
+    ceiling = predictors.best_responder(gatherer.mind)
+    off_policy = gatherer.off_policy(samples[-1])
+    firsts = [batches.take(off_policy, slice(count)) for count in samples]
+    few = [data for data in firsts if batches.size(data) <= max(config.mind_samples, samples[0])]
+    ideal = gatherer.on_policy(ceiling, MERGE, max(samples[-1] // 2, 1))
+    learned = {
+        "theory_of_mind": [predictors.fit_theory_of_mind(game, data) for data in few],
+        "black_box_off_policy": map(black_box, firsts),
+        "black_box_on_policy": gatherer.in_rounds(black_box, MERGE, samples),
+        "black_box_idealised": gatherer.in_rounds(black_box, MERGE, samples, ideal),
+        "unconditional": _unconditional(config, gatherer, MERGE),
+        "constant_velocity": [predictors.constant_velocity()] * len(samples),
+        "ceiling": [ceiling] * len(samples),
+    }
+    return {method: dict(zip(samples, found, strict=False)) for method, found in learned.items()}
+
+
+def score(
+    config: InteractionConfig, predictor: Predictor, goal: Goal, mind: Mind, seed: int
+) -> Score:
+    """Tests a predictor. One seed gives every predictor the same starts and the same noise."""
+    rng = np.random.default_rng([seed, 1])
+    played = play(config.game, predictor, goal, mind, config.test_episodes, rng)
+    start, robot_plan, _ = flatten(played.exchanges)
+    expected = batches.take(robot.predict(config.game, predictor, start, robot_plan), np.s_[:, -1])
+    actual = Cars(*(values[..., -1].ravel() for values in played.paths.human))
+    error_m = np.hypot(expected.x_m - actual.x_m, expected.y_m - actual.y_m)
+    return Score(played.cost.mean(), error_m.mean(), played.crashed.any(axis=1).mean())
+
+
+def samples_to_match(costs: Mapping[int, float], target: float) -> tuple[int, bool]:
+    """Returns the fewest samples whose cost is at most `target`, else the most tried, and which."""
+    enough = [count for count, cost in costs.items() if cost <= target]
+    return min(enough, default=max(costs)), bool(enough)
+
+
+def _unconditional(
+    config: InteractionConfig, gatherer: Gatherer, goal: Goal
+) -> Sequence[Predictor]:
+    """Learns on-policy, which suits a predictor that cannot see the robot's plan best."""
+    learn = functools.partial(
+        predictors.fit_network,
+        config.game,
+        config=config.network,
+        rng=gatherer.rng,
+        conditional=False,
+    )
+    return list(gatherer.in_rounds(learn, goal, sorted(set(config.samples))))
+
+
+def _run_seed(config: InteractionConfig, seed: int, results: Results) -> None:
+    rng = np.random.default_rng([seed, 0])
+    plain = Gatherer(config.game, Mind(), rng)
+    blind = Gatherer(config.game, Mind(blind_spot_m=np.array(config.blind_spot_m)), rng)
+    of_plain = learn_all(config, plain)
+    conditions = {
+        "same_goal": (of_plain, MERGE, plain.mind),
+        "new_goal": (of_plain, SLOW_THE_HUMAN, plain.mind),
+        "blind_spot": (learn_all(config, blind), MERGE, blind.mind),
+    }
+    costs, final = {}, {}
+    for name, (learned, goal, mind) in conditions.items():
+        chart = results.chart(
+            name,
+            "exchanges learned from",
+            "cost (minus the reward)",
+            title=_TITLES[name],
+            log_x=True,
+        )
+        for method, by_samples in learned.items():
+            distinct = {id(predictor): predictor for predictor in by_samples.values()}
+            scores = {key: score(config, each, goal, mind, seed) for key, each in distinct.items()}
+            curve = {count: scores[id(each)].cost for count, each in by_samples.items()}
+            costs[name, method], final[name, method] = curve, list(scores.values())[-1]
+            chart.add(method, list(curve), list(curve.values()))
+
+    target = (1 + config.match_tolerance) * final["same_goal", "theory_of_mind"].cost
+    for method in of_plain:
+        lost = {name: final[name, method].cost - final[name, "ceiling"].cost for name in conditions}
+        samples, matched = samples_to_match(costs["same_goal", method], target)
+        results.add(
+            method,
+            reward=-final["same_goal", method].cost,
+            lost=lost["same_goal"],
+            lost_new_goal=lost["new_goal"],
+            lost_blind_spot=lost["blind_spot"],
+            error_m=final["same_goal", method].error_m,
+            error_new_goal_m=final["new_goal", method].error_m,
+            crash_rate=final["same_goal", method].crash_rate,
+            samples_to_match=samples,
+            matched=matched,
+        )
+
+    # Retraining under the new goal tells stale data apart from blindness to the robot's plan.
+    retrained = _unconditional(config, plain, SLOW_THE_HUMAN)[-1]
+    again = score(config, retrained, SLOW_THE_HUMAN, plain.mind, seed)
+    lost_again = again.cost - final["new_goal", "ceiling"].cost
+    results.add("unconditional_retrained", lost_new_goal=lost_again, error_new_goal_m=again.error_m)
