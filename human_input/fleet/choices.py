@@ -101,7 +101,7 @@ def read_choices(paths: Sequence[str | Path], features: Sequence[str] = ()) -> C
 
 def _read(file: CsvFile, features: list[str]) -> tuple[FloatArray, BoolArray, IntArray]:
     """Returns [row, feature] states and [row] marks, choice by choice, and [choice] sizes."""
-    text, values = columns.read_columns(file, COLUMNS, features)
+    text, values = columns.read_columns(file, COLUMNS, features, "--features picks the columns")
     for name in ("choice", "robot"):
         if (blank := text[name] == "").any():
             raise ValueError(f"{name} is blank in data row {blank.argmax() + 1}")

@@ -17,8 +17,6 @@ from human_input.fleet.supervision import Chooser, Shift, ShiftConfig, arg_max
 from human_input.networks.network import NetworkConfig
 from human_input.results import Results
 
-_RECORDING_FLEETS = 384
-
 
 @dataclasses.dataclass(frozen=True)
 class FleetStudy:
@@ -30,6 +28,7 @@ class FleetStudy:
         operator: Its preference and noise.
         recorded_robots: The small fleet's size.
         choices: How many are recorded there.
+        recording_fleets: Over how many such fleets they are spread.
         scorer: The network of the Luce model, and of the classifier.
         curve_choices: Smaller numbers of choices to fit the Luce model on as well.
         fleet_sizes: The large fleets. Agreement and retraining use the first.
@@ -43,6 +42,7 @@ class FleetStudy:
     operator: OperatorConfig = dataclasses.field(default_factory=OperatorConfig)
     recorded_robots: Count = 4
     choices: Count = 80_000
+    recording_fleets: Count = 384
     scorer: NetworkConfig = luce.LARGE_NETWORK
     curve_choices: tuple[Count, ...] = (500, 2500, 15_000)
     fleet_sizes: tuple[Count, ...] = (12, 100, 1000)
@@ -112,7 +112,7 @@ class _Trial:
     def _record(self) -> Choices:
         """Step 1. The noise is set on a separate shift, before anything is fitted."""
         config = self._config
-        fleets, pace = min(_RECORDING_FLEETS, config.choices), config.shift.steps_per_choice
+        fleets, pace = config.recording_fleets, config.shift.steps_per_choice
         work = functools.partial(self._robots.work, config.recorded_robots, fleets, rng=self._rng)
         shift = ShiftConfig(pace * -(-config.choices // fleets), pace)
         pilot = work(arg_max(self._urgency), ShiftConfig(min(shift.steps, 100), pace)).choices

@@ -33,11 +33,19 @@ def state_columns(file: CsvFile, taken: Collection[str]) -> list[str]:
 
 
 def read_columns(
-    file: CsvFile, labels: Sequence[str], numbers: Sequence[str]
+    file: CsvFile, labels: Sequence[str], numbers: Sequence[str], advice: str
 ) -> tuple[dict[str, StrArray], FloatArray]:
-    """Returns [row] columns of text and [row, column] finite numbers, without empty rows."""
+    """Returns [row] columns of text and [row, column] finite numbers, without empty rows.
+
+    `advice` is added to the error for text among the numbers.
+    """
     version = ["format_version"] if file.has(["format_version"]) else []
-    coded, columns = file.read(labels, [*numbers, *version])
+    try:
+        coded, columns = file.read(labels, [*numbers, *version])
+    except ValueError as error:
+        if "not a number" in str(error):
+            raise ValueError(f"{error}; {advice}") from error
+        raise
     if version:
         found = np.nan_to_num(columns["format_version"]).max(initial=0)
         storage.require_version(file.path, int(found), FORMAT_VERSION)

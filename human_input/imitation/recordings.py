@@ -80,13 +80,8 @@ def _read_table(path: Path, actions: list[str], states: list[str], discrete: boo
         raise ValueError(f"discrete actions take one column, not {', '.join(actions)}")
     episode = ["episode"] if file.has(["episode"]) and "episode" not in states + actions else []
     labels, numbers = (actions + episode, states) if discrete else (episode, states + actions)
-    try:
-        text, values = columns.read_columns(file, labels, numbers)
-    except ValueError as error:
-        if "not a number" not in str(error):
-            raise
-        advice = "--states chooses the state's columns, and --discrete allows text as the action"
-        raise ValueError(f"{error}; {advice}") from error
+    advice = "--states picks the state's columns, and --discrete allows text as the action"
+    text, values = columns.read_columns(file, labels, numbers, advice)
     taken = text[actions[0]] if discrete else values[:, len(states) :]
     if discrete and (taken == "").any():
         raise ValueError(f"{actions[0]} is blank in data row {np.argmax(taken == '') + 1}")

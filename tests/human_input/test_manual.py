@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import numpy as np
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def run_examples(page):
+    names = {}
+    text = (DOCS / page).read_text(encoding="utf-8")
+    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(example, names)
+    return names
+
+
+def test_the_cloning_manual_balances_its_pole(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert run_examples("cloning.md")["episodes"].mean_return > 150
+
+
+def test_a_students_own_policy_expert_and_scorer_work_together():
+    names = run_examples("fleet.md")
+    assert names["helped"].failures.sum() < 0.5 * names["by_chance"].failures.sum()
+    choices = names["helped"].choices
+    assert np.mean(names["choose"](names["learned"], choices.states) == choices.chosen) > 0.6
