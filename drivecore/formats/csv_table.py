@@ -174,6 +174,8 @@ class CsvFile:
         message = re.sub(
             r"In CSV column #(\d+)", lambda found: f"column {self.columns[int(found[1])]}", message
         )
+        if "straddling object" in message:
+            return "has a line of over 1 MB"
         return message.replace("CSV conversion error to double: invalid value", "not a number:")
 
 

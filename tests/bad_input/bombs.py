@@ -126,6 +126,13 @@ def laz_wide_points(root):
     return write(root / "a.laz", bytes(content))
 
 
+def laz_layer_size(root):
+    content = bytearray(clouds.las(compressed=True))
+    (start,) = struct.unpack_from("<I", content, 96)
+    struct.pack_into("<I", content, start + 8 + 30 + 4, 0xFFFFFFFF)  # After the first point.
+    return write(root / "a.laz", bytes(content))
+
+
 def ply_wide_rows(root):
     header = clouds.ply("ascii").partition(b"end_header\n")[0].replace(b"x 20", b"x 9000000")
     return write(root / "a.ply", header + b"end_header\n7\n" + (b"0 " * 40_000 + b"\n") * 1000)
@@ -148,4 +155,11 @@ TRACKS = [
     *(scenes_values, xml_entities, xml_default_attribute, xml_namespace, xml_depth, json_lists),
     *(one_way_in_every_lanelet, lanes_on_one_another, waymo_states),
 ]
-SWEEPS = [feather_zeros, laz_wide_points, ply_wide_rows, ply_empty_elements, zigzag_label]
+SWEEPS = [
+    feather_zeros,
+    laz_wide_points,
+    laz_layer_size,
+    ply_wide_rows,
+    ply_empty_elements,
+    zigzag_label,
+]

@@ -19,22 +19,21 @@ from tests.formats.samples import RECORDING_HEADER
 
 pytestmark = pytest.mark.long
 
-CAP_BYTES = 4e9
 REFUSAL_CPU_S = 30
 
 
-def watched(command, *arguments, cpu_s):
+def watched(command, *arguments, cpu_s, cap_bytes=4e9):
     """Runs a command, and returns its exit status and messages. It must keep to the caps."""
     program, peak, used_s = Path(sys.executable).with_name(command), 0, 0
     with psutil.Popen([program, *arguments], stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and peak < CAP_BYTES and used_s < cpu_s:
+        while process.poll() is None and peak < cap_bytes and used_s < cpu_s:
             peak, used_s = max(peak, process.memory_info().rss), sum(process.cpu_times()[:2])
             time.sleep(0.01)
         if process.poll() is None:
             process.kill()
         messages = process.stderr.read()
     print(f"peak {peak / 1e6:,.0f} MB, {used_s:.1f} s of CPU: {messages.strip()[-200:]}")
-    assert peak < CAP_BYTES and used_s < cpu_s
+    assert peak < cap_bytes and used_s < cpu_s
     assert "Traceback" not in messages
     return process.returncode, messages
 
@@ -64,6 +63,12 @@ def test_the_largest_table_is_forecast_within_the_cap(tmp_path, layout):
     pyarrow.csv.write_csv(pa.table(columns), path := tmp_path / "vehicle_tracks_000.csv")
     flags = f"--data={path}", f"--out={tmp_path}/out", "--now_s=500", "--pictures=1"
     assert watched("rotr", "predict", *flags, cpu_s=300)[0] == 0
+
+
+def test_no_damage_to_a_small_compressed_file_takes_a_gigabyte():
+    compressed = "laz or feather or compressed or argoverse2 or scenes"
+    fuzzing = "-m", "long", "-k", compressed, str(Path(__file__).with_name("test_fuzz.py"))
+    assert watched("pytest", *fuzzing, cpu_s=600, cap_bytes=1e9)[0] == 0
 
 
 def test_the_largest_crowd_is_forecast_within_the_cap(tmp_path):

@@ -2,6 +2,7 @@ import struct
 import subprocess
 import sys
 
+import laspy
 import lzf
 import numpy as np
 import pytest
@@ -110,6 +111,15 @@ def test_a_pcd_needs_no_count_line_and_its_zero_rows_are_no_returns(write):
 def test_bad_files_get_their_cause(write, name, content, cause):
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         read_sweep(write(name, content))
+
+
+@pytest.mark.parametrize("point_format", [3, 6, 8, 10])
+def test_a_laz_of_several_chunks_is_read_whole(tmp_path, point_format):
+    cloud = laspy.create(point_format=point_format)
+    cloud.add_extra_dim(laspy.ExtraBytesParams("ring", "u2"))
+    cloud.x, cloud.y, cloud.z = np.tile(XYZ, (2600, 1)).T
+    cloud.write(tmp_path / "a.laz")
+    np.testing.assert_allclose(read_sweep(tmp_path / "a.laz").xyz[51_980:], XYZ, atol=0.01)
 
 
 def test_a_file_over_the_limit_is_not_read(write, monkeypatch):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drivecore.formats.lidar import laz_chunks
 from drivecore.formats.lidar.fields import Fields, require_count
 
 _CHUNK = 1_000_000
@@ -21,6 +22,10 @@ def read_fields(path: Path) -> Fields:
     with laspy.open(path, laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False) as reader:
         header = reader.header
         require_count(declared := header.point_count, header.point_format.size)
+        if header.are_points_compressed:
+            description = header.vlrs[header.vlrs.index("LasZipVlr")].record_data
+            start = header.offset_to_point_data
+            laz_chunks.check(path, description, start, declared, header.point_format.size)
         others = [d.name for d in header.point_format.dimensions if d.num_elements == 1][3:]
         names = ["x", "y", "z", *others]
         chunks = [laspy.ScaleAwarePointRecord.zeros(0, header=header)]
