@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
@@ -58,6 +59,14 @@ class Chart:
         axes.set(xlabel=self.x_label, ylabel=self.y_label, title=self.title)
         axes.set_xscale("log" if self.log_x else "linear")
         axes.set_yscale("log" if self.log_y else "linear")
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log":
+                low, high = np.log10(axis.get_view_interval())
+                axis.set_major_locator(
+                    ticker.LogLocator(subs=(1, 2, 5) if high - low < 3 else (1,))
+                )
+                axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
+                axis.set_minor_formatter(ticker.NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
         axes.legend(frameon=False, fontsize=9)

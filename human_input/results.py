@@ -19,6 +19,8 @@ from human_input.charts import Chart, spread
 FORMAT_VERSION = 1
 """Of `results.json`, `curves.json` and `config.json`. The last of them records it."""
 
+_ALWAYS_WRITTEN = ("config.json", "results.json", "curves.json", "tensorboard")
+
 
 class Results:
     """Collects an experiment's measurements, one value or curve for each seed.
@@ -68,7 +70,9 @@ class Results:
     def write(self, out: storage.PathLike, experiment: str, config: Any) -> None:
         """Writes the JSON files, a PNG for each chart and figure, and TensorBoard events."""
         folder = UPath(out)
-        claim_folder(folder, experiment, config)
+        check_folder(folder, experiment)
+        header = {"format_version": FORMAT_VERSION, "experiment": experiment}
+        storage.write_json(folder / "config.json", header | {"config": configs.to_dict(config)})
         figures = {name: chart.figure() for name, chart in self.charts.items()} | self.figures
         for name, figure in figures.items():
             images.save_png(figure, folder / f"{name}.png")
@@ -76,13 +80,12 @@ class Results:
         curves = {name: chart.to_dict() for name, chart in self.charts.items()}
         storage.write_json(folder / "curves.json", curves)
         storage.write_json(folder / "results.json", self.summary())
-        _write_config(folder, experiment, config)
 
     def _write_events(self, folder: UPath, figures: Mapping[str, Figure]) -> None:
         """Writes a run for each method, so that TensorBoard lays their curves over each other."""
         for earlier in list(folder.glob("**/events.out.tfevents.*")):
             earlier.unlink()
-        scalars = collections.defaultdict(list)
+        scalars: dict[str, list[tuple[str, Any, int]]] = collections.defaultdict(list)
         for method, metrics in self._values.items():
             scalars[method] += [(f"final/{name}", np.mean(v), 0) for name, v in metrics.items()]
         for name, chart in self.charts.items():
@@ -103,7 +106,7 @@ class Results:
         writer.close()
 
 
-def claim_folder(out: storage.PathLike, experiment: str, config: Any) -> None:
+def check_folder(out: storage.PathLike, experiment: str) -> None:
     """Makes sure, before the work, that results can go here and will replace only their own kind.
 
     Raises:
@@ -112,8 +115,8 @@ def claim_folder(out: storage.PathLike, experiment: str, config: Any) -> None:
     folder = UPath(out)
     if folder.is_file():
         raise InputError(folder, "is a file, and results need a folder")
-    if not any((folder / name).exists() for name in ("config.json", "results.json")):
-        _write_config(folder, experiment, config)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not any((folder / name).exists() for name in _ALWAYS_WRITTEN):
         return
     taken = InputError(folder, f"holds files that `{experiment}` did not write; use another folder")
     try:
@@ -122,11 +125,6 @@ def claim_folder(out: storage.PathLike, experiment: str, config: Any) -> None:
         raise taken from error
     if stored.get("experiment") != experiment:
         raise taken
-
-
-def _write_config(folder: UPath, experiment: str, config: Any) -> None:
-    content = {"format_version": FORMAT_VERSION, "experiment": experiment}
-    storage.write_json(folder / "config.json", content | {"config": configs.to_dict(config)})
 
 
 def _steps(x: Sequence[float]) -> list[int]:

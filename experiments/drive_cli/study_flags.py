@@ -25,17 +25,17 @@ class StudyFlags:
     changes: Callable[[], dict[str, Any]]
 
     def start(self, presets: Mapping[str, Config]) -> Config:
-        """Claims the folder, and returns the chosen preset with the flags' changes.
+        """Checks the folder, and returns the chosen preset with the flags' changes.
 
         Args:
             presets: Dataclasses with a field `seeds`, which counts the repeats.
         """
         from drivecore import configs
-        from human_input.results import claim_folder
+        from human_input.results import check_folder
 
         seeds = {} if self.seeds.value is None else {"seeds": self.seeds.value}
         config = configs.override(presets[self.preset.value], seeds | self.changes())
-        claim_folder(self.out.value, self.experiment, config)
+        check_folder(self.out.value, self.experiment)
         return config
 
     def finish(self, results: "Results", config: Any) -> None:

@@ -61,10 +61,10 @@ class InteractionConfig:
     """
 
     seeds: Count = 5
-    samples: Samples = (4, 16, 128, 768)
+    samples: Samples = (4, 32, 128, 512)
     mind_samples: Count = 64
     test_episodes: Count = 32
-    blind_spot_m: float = 7.0
+    blind_spot_m: float = 4.0
     match_tolerance: Positive = 0.05
     game: GameConfig = dataclasses.field(default_factory=GameConfig)
     network: NetworkConfig = dataclasses.field(default_factory=lambda: NetworkConfig(steps=800))
@@ -73,7 +73,7 @@ class InteractionConfig:
 PRESETS = {
     "quick": InteractionConfig(),
     "full": InteractionConfig(
-        samples=(2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 4096),
+        samples=(2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096),
         test_episodes=128,
         network=NetworkConfig(steps=2000),
     ),

@@ -74,7 +74,8 @@ def play(
         robot_plan = robot.plan(game, predictor, goal, pair)
         if explore:
             robot_plan = np.clip(rng.normal(robot_plan, _EXPLORATION), -1, 1)
-        human_plan = noisy_choice(*respond(pair, robot_plan, mind=mind), game.temperature, rng)
+        best, hessians = respond(pair, robot_plan, mind=mind)
+        human_plan = noisy_choice(best, hessians, game.temperature, rng)
         exchanges = Exchanges(pair, robot_plan, human_plan)
         records.append(Played(exchanges, *drive(exchanges, robot.for_each(goal, pair))))
         pair = batches.take(records[-1].paths, np.s_[:, -1])

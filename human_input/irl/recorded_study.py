@@ -59,8 +59,8 @@ def run(
     baselines = {name: errors_m(xy) for name, xy in _baselines(recordings, test, time_s).items()}
     reference_m = baselines["constant_velocity"][:, -1]
     for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
-        rows = _resample(drivers[train], np.random.default_rng(seed))
-        learned = errors_under(cioc.fit(batches.take(expansion, rows)))
+        drawn = _resample(drivers[train], np.random.default_rng(seed))
+        learned = errors_under(cioc.fit(batches.take(expansion, drawn)))
         for method, errors in (baselines | {"irl": learned}).items():
             gain = _gain_percent(errors[:, -1].sum(), reference_m.sum())
             results.add(

@@ -38,7 +38,7 @@ class Case(NamedTuple):
     latest_velocity_mps: FloatArray
     future_xy: FloatArray
     future: FloatArray
-    along_m: float
+    along_m: FloatArray
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -72,7 +72,8 @@ def collect(scenes: Iterable[Scene], horizon_steps: int, every_s: float, most: i
     Raises:
         NothingToLearnError: If there is none.
     """
-    cases, frames, owners, names, paths, mapped = [], [], [], [], [], 0
+    cases, frames, owners, paths, mapped = [], [], [], [], 0
+    names: list[tuple[str | int, str]] = []
     for number, scene in enumerate(scenes):
         lanes, tracks = Lanes(scene.road_map), scene.tracks
         if not len(lanes):
@@ -117,7 +118,9 @@ def _cases(
     # A moment is a recorded one, so that the present needs no later observation.
     for now_s in np.unique(clock_s[np.searchsorted(clock_s, wanted_s - SAME_TIME_S)]):
         present = np.flatnonzero((start_s <= now_s + SAME_TIME_S) & (end_s >= now_s - SAME_TIME_S))
-        past = np.array([_positions(tracks, track, now_s + past_s) for track in present])
+        past = np.array(
+            [_positions(tracks, track, now_s + past_s, now_s) for track in present.tolist()]
+        )
         history, latest = past[:, :-1], (past[:, -2] - past[:, -1]) / _LATEST_S
         seen = np.isfinite(history[:, -2:]).all(axis=(1, 2))
         for row in np.flatnonzero(tracks.classes[present] == AgentClass.VEHICLE):
@@ -143,9 +146,13 @@ def _cases(
             )
 
 
-def _positions(tracks: Tracks, track: int, times_s: FloatArray) -> FloatArray:
-    """Returns [time, xy] from observations up to the latest of the times; NaN in long gaps."""
+def _positions(
+    tracks: Tracks, track: int, times_s: FloatArray, until_s: float = np.inf
+) -> FloatArray:
+    """Returns [time, xy] from observations up to `until_s`: NaN beyond them and in long gaps."""
     time_s, xy = tracks.time_s[tracks.rows(track)], tracks.xy[tracks.rows(track)]
+    count = np.searchsorted(time_s, until_s + SAME_TIME_S, side="right")
+    time_s, xy = time_s[:count], xy[:count]
     after = np.searchsorted(time_s, times_s - SAME_TIME_S)
     later, earlier = time_s[np.minimum(after, len(time_s) - 1)], time_s[np.maximum(after - 1, 0)]
     between = (after > 0) & (after < len(time_s)) & (later - earlier < LONGEST_GAP_S)

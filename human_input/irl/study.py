@@ -127,7 +127,7 @@ def _run_seed(config: IrlConfig, seed: int, results: Results) -> tuple[cioc.Rewa
         shown = {
             "expert": truth,
             "learned": size * learned[-1].weights,
-            "hand-written": HAND_WRITTEN,
+            "hand-written": np.array(HAND_WRITTEN),
         }
         results.figures["reward"] = figures.road_rewards(world, config.planner, shown)
     return learned[-1], driven["irl"][0]

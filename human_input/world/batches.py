@@ -40,8 +40,8 @@ def compiled(function: Callable[..., Any], chunk: int | None = None) -> Callable
     Args:
         function: Its positional arguments are float32 nests whose rows are independent. Its
             keyword arguments hold for all rows; each new value that is no array compiles again.
-        chunk: If given, batches above one are padded and cut to this size, so that no new batch
-            size costs a compilation. Worth it for a costly function.
+        chunk: If given, batches are padded and cut to this size, so that no new batch size
+            costs a compilation. Worth it for a costly function.
     """
     graph = tf.function(function, jit_compile=True, autograph=False)
 
@@ -52,7 +52,7 @@ def compiled(function: Callable[..., Any], chunk: int | None = None) -> Callable
         rows = tf.nest.map_structure(lambda values: np.asarray(values, np.float32), rows)
         shared = tf.nest.map_structure(_as_float32, shared)
         count = size(rows)
-        if chunk is None or count == 1:
+        if chunk is None:
             return whole(rows, shared)
         parts = np.minimum(np.arange(count + -count % chunk), count - 1).reshape(-1, chunk)
         return take(concatenate([whole(take(rows, part), shared) for part in parts]), slice(count))

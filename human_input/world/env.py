@@ -89,7 +89,7 @@ class DrivingVectorEnv(VectorEnv):
             info |= {"final_obs": observation, "_final_obs": ended}
             fresh = self.simulator.reset(self.np_random, self.num_envs)
             self.state, self._steps[ended] = batches.where(ended, fresh, self.state), 0
-            observation = self.simulator.observe(self.state)
+            observation = batches.where(ended, self.simulator.observe(self.state), observation)
         return observation, reward, terminated, truncated, info
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -18,6 +18,7 @@ from human_input.world.state import State
 CAR_COLOUR = "#e8710a"
 TRAFFIC_COLOUR = "#5f7f9f"
 _ASPHALT = "#e3e3e3"
+_DASH_M = 6.0
 _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * (CAR_LENGTH_M / 2, CAR_WIDTH_M / 2)
 
 
@@ -33,10 +34,13 @@ def lines_along(
 def draw_road(axes: Axes, config: WorldConfig, road: Road, span_m: tuple[float, float]) -> None:
     """Draws a batch of one road between two values of x."""
     offsets_m = np.linspace(-config.half_width_m, config.half_width_m, config.lanes + 1)
-    right, *dividers, left = lines_along(config, road, np.linspace(*span_m, 100), offsets_m)
+    # Dashes lie at fixed values of x, so that they show the car's speed.
+    first, last = np.floor(np.divide(span_m, 2 * _DASH_M)) * 2
+    x_m = _DASH_M * np.arange(first, last + 4)
+    right, *dividers, left = lines_along(config, road, x_m, offsets_m)
     axes.fill(*np.concatenate([right, left[::-1]]).T, color=_ASPHALT, zorder=0)
-    for line in dividers:
-        axes.plot(*line.T, color="white", linewidth=1, zorder=1)
+    dashes = list(np.reshape(dividers, (-1, 2, 2)))
+    axes.add_collection(LineCollection(dashes, color="white", linewidth=1.5, zorder=1))
     axes.set(xlim=span_m, xticks=[], yticks=[])
 
 

@@ -65,12 +65,13 @@ class Planner:
     ) -> None:
         """Takes [feature] weights, or [batch, feature] for a reward of its own in each world."""
         self.weights = np.asarray(weights, np.float32)
-        self._plan = _compile(world or WorldConfig(), config or PlannerConfig())
+        self.world, self.config = world or WorldConfig(), config or PlannerConfig()
 
     def plan(self, observations: FloatArray) -> FloatArray:
         """Maps [batch, observation] to [batch, step, (steering, acceleration)]."""
         shape = (len(observations), len(EXPERT_WEIGHTS))
-        return self._plan(np.asarray(observations), np.broadcast_to(self.weights, shape))
+        plan = _compile(self.world, self.config, 1 if len(observations) == 1 else CHUNK)
+        return plan(np.asarray(observations), np.broadcast_to(self.weights, shape))
 
     def __call__(self, observations: FloatArray) -> FloatArray:
         """Maps [..., observation] to [..., (steering, acceleration)]: each plan's first control."""
@@ -79,7 +80,7 @@ class Planner:
 
 
 @functools.cache
-def _compile(world: WorldConfig, config: PlannerConfig) -> Callable[..., FloatArray]:
+def _compile(world: WorldConfig, config: PlannerConfig, chunk: int) -> Callable[..., FloatArray]:
     def total(context: tuple[State, tf.Tensor], controls: tf.Tensor) -> tf.Tensor:
         state, weights = context
         return tf.reduce_sum(rewards.weigh(plan_features(world, state, controls), weights), axis=1)
@@ -87,4 +88,4 @@ def _compile(world: WorldConfig, config: PlannerConfig) -> Callable[..., FloatAr
     def plan(observations: tf.Tensor, weights: tf.Tensor) -> tf.Tensor:
         return best_plan(config, total, (state_from(world, observations), weights))
 
-    return batches.compiled(plan, CHUNK)
+    return batches.compiled(plan, chunk)
