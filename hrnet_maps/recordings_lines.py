@@ -65,7 +65,7 @@ def in_view(
             clipped = shapely.clip_by_rect(shapely.linestrings(run), *box)
             parts += [shapely.get_coordinates(part) for part in shapely.get_parts(clipped)]
     parts = [np.clip(p, (0, -side_m), (ahead_m, side_m)) for p in parts if len(p) > 1]
-    parts = [part for part in parts if arc_length(part)[-1] >= shortest_m]
+    parts = [_without_repeats(part) for part in parts if arc_length(part)[-1] >= shortest_m]
     distinct = {part.tobytes(): part for part in parts}.values()
     return sorted(distinct, key=lambda part: (-part[0, 1], -part[-1, 1]))
 

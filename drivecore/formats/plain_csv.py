@@ -47,9 +47,9 @@ def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
     try:
         tracks = rows.tracks_of(ids, time_s, xy, **optional)
         check_units(tracks)
-        if file.unended_column() in (x, y):
-            check_last_row(ids.index, time_s, xy)
     except UnitError as error:
         assumed = f"--time_unit={options.time_unit} --length_unit={options.length_unit}"
         raise ValueError(f"{error} (read with {assumed})") from error
+    if (last := file.unended_column()) in (x, y):
+        check_last_row(ids.index, time_s, xy[:, int(last == y)])
     return Scene(scene_id, tracks)

@@ -16,6 +16,7 @@ _FASTEST_DEGREES_S = 0.002  # 75 m/s eastwards at a latitude of 70 degrees.
 _FARTHEST_FROM_MAP_M = 500.0
 _SAMPLE_ROWS = 200_000
 _FEW_FRAMES = 10
+_LEAP_M = 500.0
 _CUT_M_S = 30.0  # A change of velocity within one frame that only a lost digit explains.
 
 
@@ -91,18 +92,32 @@ def check_radians(heading: FloatArray) -> None:
         raise ValueError("headings look like degrees; convert them to radians, or leave them out")
 
 
-def check_last_row(track: IntArray, time_s: FloatArray, xy: FloatArray) -> None:
-    """Raises `ValueError` if a file's last row leaps off its track, as when digits are cut off.
+def check_last_row(track: IntArray, time_s: FloatArray, value_m: FloatArray) -> None:
+    """Raises `ValueError` if the number that ends a file has lost digits before its point.
 
     Args:
         track: [row] in the file's order, like the others.
         time_s: [row].
-        xy: [row, xy] metres.
+        value_m: [row] the coordinate that is the file's last column.
     """
     others = np.flatnonzero((track == track[-1]) & (time_s != time_s[-1]))
     rows = [*others[np.argsort(np.abs(time_s[others] - time_s[-1]))[1::-1]], -1]
+    if len(rows) < 3 or not abs(value_m[-1]) < abs(value_m[rows[1]]) / 5:
+        return
     with np.errstate(all="ignore"):
-        velocity = np.diff(xy[rows], axis=0) / np.diff(time_s[rows])[:, None]
-        leaps = len(velocity) == 2 and _CUT_M_S < np.hypot(*velocity[1] - velocity[0]) < np.inf
-    if leaps:
+        before, last = np.abs(np.diff(value_m[rows]) / np.diff(time_s[rows]))
+    if before < _FASTEST_M_S and last > before + _CUT_M_S:
         raise ValueError("seems cut short: its last row has no line end, and leaps off its track")
+
+
+def describe_leap(tracks: Tracks) -> str:
+    """Describes the first leap that no road user makes, as to a placeholder position; else ""."""
+    for axis in tracks.xy.T:
+        steps_m = np.diff(axis)
+        rows = np.flatnonzero(np.abs(steps_m, out=steps_m) > _LEAP_M)
+        if len(rows):
+            rows = rows[tracks.time_s[rows + 1] - tracks.time_s[rows] <= LONGEST_GAP_S]
+            for row in rows[~np.isin(rows + 1, tracks.offsets)][:1]:
+                name = tracks.ids[np.searchsorted(tracks.offsets, row, "right") - 1]
+                return f"track {name!s} leaps {steps_m[row]:,.0f} m at {tracks.time_s[row + 1]:g} s"
+    return ""

@@ -22,8 +22,8 @@ from drivecore.formats import (
 )
 from drivecore.formats.csv_options import DEFAULT_OPTIONS, CsvOptions
 from drivecore.formats.csv_table import CsvFile, MissingColumnsError
-from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, reading
-from drivecore.formats.plausibility import check_extent
+from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
+from drivecore.formats.plausibility import check_extent, describe_leap
 from drivecore.scene import Scene
 
 _KNOWN = (
@@ -83,9 +83,15 @@ class Source:
         with reading(self.path, _MAX_BYTES.get(self.container)):
             for scene in self._scenes(options):
                 check_extent(scene)
-                if scene.ends_early:
-                    _log.warning("%s: %s ends before its present.", self.path, scene.scene_id)
+                self._warn(scene)
                 yield scene
+
+    def _warn(self, scene: Scene) -> None:
+        """Neither is an error, since the time to forecast from may come before it."""
+        if scene.ends_early:
+            _log.warning("%s: %.80r ends before its present.", self.path, scene.scene_id)
+        if leap := describe_leap(scene.tracks):
+            _log.warning("%s: %s. Leave unknown positions blank.", self.path, one_line(leap))
 
     def _scenes(self, options: CsvOptions) -> Iterable[Scene]:
         match self.container:

@@ -48,6 +48,13 @@ def test_senseless_ids_get_their_cause(tmp_path, rows, cause):
     assert cause in refusal(write(tmp_path / "t.csv", table(HEADER, rows))).cause
 
 
+def test_a_leap_to_a_placeholder_gets_a_warning(tmp_path, caplog):
+    read_one(write(tmp_path / "t.csv", DRIVE + "2,0,9000,0\n2,5000,0,0\n"))
+    assert not caplog.messages
+    read_one(write(tmp_path / "t.csv", DRIVE + "1,2000,19,9999\n"))
+    assert "t.csv: track 1 leaps 9,587 m at 2 s" in caplog.text
+
+
 def test_headings_in_degrees_are_refused(tmp_path):
     path = write(tmp_path / "t.csv", table(f"{HEADER},h", [(1, 100 * n, 0, n, 90) for n in (0, 1)]))
     assert "headings look like degrees" in refusal(path, heading_column="h").cause

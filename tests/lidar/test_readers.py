@@ -102,7 +102,7 @@ def test_a_pcd_needs_no_count_line_and_its_zero_rows_are_no_returns(write):
         ("void.bin", (ROWS * np.nan).tobytes(), "each is NaN"),
         ("zeros.bin", bytes(1600), r"each is NaN, \(0, 0, 0\)"),
         ("text.bin", b"1.5,2.5,0.1,0.9\n" * 50, "not coordinates"),
-        ("degrees.bin", degrees().tobytes(), "within x 8.39.* may be degrees"),
+        ("degrees.bin", degrees().tobytes(), "within x 8.[34].* may be degrees"),
         ("millimetres.bin", (ROWS * np.float32(1000)).tobytes(), "or millimetres"),
         ("tracks.csv", b"x,y", "is not a LiDAR sweep"),
     ],
@@ -120,6 +120,15 @@ def test_a_laz_of_several_chunks_is_read_whole(tmp_path, point_format):
     cloud.x, cloud.y, cloud.z = np.tile(XYZ, (2600, 1)).T
     cloud.write(tmp_path / "a.laz")
     np.testing.assert_allclose(read_sweep(tmp_path / "a.laz").xyz[51_980:], XYZ, atol=0.01)
+
+
+def test_placeholders_are_no_returns(write):
+    rows = np.tile(ROWS, (5, 1))
+    rows[0, 2], rows[1, 3], rows[2, 3] = -9999, np.finfo("f4").max, 2**32
+    assert (
+        len(read_sweep(write("a.feather", arrow(**dict(zip("xyzi", rows.T, strict=True))))).xyz)
+        == 97
+    )
 
 
 def test_a_file_over_the_limit_is_not_read(write, monkeypatch):

@@ -21,6 +21,8 @@ MAX_POINTS = 10_000_000
 
 _INTENSITY = ("intensity", "reflectivity", "reflectance", "remission", "scalar_intensity", "i")
 _LASER = ("laser_number", "ring", "laser_id", "channel")
+_LARGEST_INTENSITY = 1e30
+_BRIGHTEST = 1e5  # Times the intensity that few points exceed.
 _FEW_POINTS = 10
 _SAMPLE = 2000
 _NARROWEST_M = 0.1
@@ -53,25 +55,34 @@ def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
     placed = (reach_m > 0) & (reach_m < FARTHEST_M)
     if len(placed) and not placed.any():
         raise ValueError(f"has {len(placed):,} rows, but each is NaN, (0, 0, 0) or not on Earth")
-    kept = placed & np.isfinite(intensity)
+    kept = placed & (np.abs(intensity) < _LARGEST_INTENSITY)
     if placed.any() and not kept.any():
         raise ValueError(f"has no number in its field {name!r}, so no paint can show")
+    if np.count_nonzero(kept) >= _FEW_POINTS:
+        rows = np.flatnonzero(kept)
+        rows = rows[:: len(rows) // _SAMPLE + 1]
+        sample = np.sort([x[rows], y[rows], z[rows], np.abs(intensity[rows])], axis=1)
+        low, high = sample[:, len(rows) // 20], sample[:, -1 - len(rows) // 20]
+        _require_metres(low[:3], high[:3])
+        # Placeholders such as -9999 or the largest float would hide the ground, or its contrast.
+        kept &= (z > low[2] - _TALLEST_M) & (z < high[2] + _TALLEST_M)
+        kept &= np.abs(intensity) / _BRIGHTEST <= (high[3] or np.inf)
     x, y = x[kept], y[kept]
     cos, sin = FORWARD_XY[options.forward or "x"]
     xyz = np.stack([cos * x + sin * y, cos * y - sin * x, z[kept]], axis=-1)
-    _require_metres(xyz)
     laser = next((columns[key][kept] for key in _LASER if key in columns), None)
     if laser is not None:
         laser = laser.astype(np.int32) if (np.abs(laser) < 2**16).all() else None
     return Sweep(sweep_id, xyz, intensity[kept], laser)
 
 
-def _require_metres(xyz: FloatArray) -> None:
-    """Refuses [point, xyz] in degrees or millimetres, which would pass for a road without paint."""
-    if len(xyz) < _FEW_POINTS:
-        return
-    sample = np.sort(xyz[:: len(xyz) // _SAMPLE + 1], axis=0)
-    low, high = sample[len(sample) // 50], sample[-1 - len(sample) // 50]
+def _require_metres(low: FloatArray, high: FloatArray) -> None:
+    """Refuses degrees or millimetres, which would pass for a road without paint.
+
+    Args:
+        low: [xyz] below which few points lie.
+        high: [xyz] above which few do.
+    """
     width, height = (high - low)[:2].max(), (high - low)[2]
     if width < _NARROWEST_M or (width > _WIDEST_M and height > _TALLEST_M):
         spans = zip("xyz", low, high, strict=True)
