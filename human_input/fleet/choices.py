@@ -55,7 +55,7 @@ class Choices:
     @property
     def valid(self) -> BoolArray:
         """[choice, robot] who was on offer."""
-        return ~np.isnan(self.states).all(axis=-1)
+        return np.logical_not(np.isnan(self.states).all(axis=-1))
 
     @property
     def is_chosen(self) -> BoolArray:

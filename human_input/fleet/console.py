@@ -112,8 +112,8 @@ class Console:
             axes.spines[:].set(color=colour if driven else "0.8", linewidth=3 if driven else 1)
         parts = [
             "you choose" if session.scorer is None else "the model chooses",
-            f"{session.choices_made} choices logged",
-            f"{session.failures} cars lost",
+            f"choices logged: {session.choices_made}",
+            f"cars lost: {session.failures}",
             "paused" if self._paused else "",
             self._message,
         ]

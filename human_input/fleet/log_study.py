@@ -85,7 +85,8 @@ def scorer_figure(scorer: NetworkScorer, states: FloatArray) -> Figure:
     figure = Figure(figsize=(1 + 2 * across, 0.3 + 1.8 * down), dpi=110, layout="constrained")
     panels = figure.subplots(down, across, sharey=True, squeeze=False).ravel()
     for feature, axes in enumerate(panels[:count]):
-        values = np.linspace(*np.quantile(states[:, feature], [0.01, 0.99]), 40)
+        low, high = np.quantile(states[:, feature], [0.01, 0.99])
+        values = np.linspace(low, high, 40)
         varied = np.where(np.arange(states.shape[1]) == feature, values[:, None, None], states)
         axes.plot(values, scorer(varied).mean(axis=1) - scorer(states).mean())
         name = scorer.feature_names[feature] if scorer.feature_names else f"feature {feature}"

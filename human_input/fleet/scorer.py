@@ -40,7 +40,7 @@ class NetworkScorer:
     def load(cls, path: storage.PathLike) -> Self:
         """Reads what `save` wrote."""
 
-        def build(network: networks.Network, fields: dict[str, Any]) -> Self:
+        def build(network: networks.Network, fields: dict[str, Any]) -> Any:
             scorer = cls(network, tuple(fields["feature_names"]))
             scorer(network.mean)  # Fails unless there is one output.
             return scorer

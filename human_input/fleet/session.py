@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from drivecore.arrays import FloatArray
 from drivecore.configs import Count, Positive
 from drivecore.errors import UserError
 from human_input.fleet import choices, logs, luce
 from human_input.fleet.robots import Robots, RobotsConfig, observation_names
 from human_input.fleet.scorer import Scorer, choose
+from human_input.imitation.demonstrations import Policy
 from human_input.imitation.recordings import read_recording
 from human_input.networks.network import NetworkConfig
 
@@ -49,11 +51,16 @@ class Session:
 
     Attributes:
         env: The fleet.
+        states: [robot, feature] its observations.
         driven: The car that the person drives, if any.
         scorer: The model, while it does the choosing.
         choices_made: In this session.
         failures: Likewise.
     """
+
+    states: FloatArray
+    driven: int | None
+    _last_choice: tuple[int, int] | None
 
     def __init__(self, config: ConsoleConfig, folder: str | Path, rng: np.random.Generator) -> None:
         self.config, self._folder, self._rng = config, folder, rng
@@ -62,7 +69,7 @@ class Session:
         header = ["step", "robot", *self._names, "action_steering", "action_acceleration"]
         self.intervention_log = logs.Journal(folder, logs.INTERVENTIONS_STEM, header)
         self._robots = Robots(config.robots, rng)
-        self._policy = self._robots.policy
+        self._policy: Policy = self._robots.policy
         self.scorer: Scorer | None = None
         self.choices_made = self.failures = self._step = 0
         self._start_fleet(config.recorded_robots)
@@ -116,8 +123,7 @@ class Session:
     def _start_fleet(self, robots: int) -> None:
         self.env = self._robots.env(robots)
         self.states, _ = self.env.reset(seed=int(self._rng.integers(2**30)))
-        self.driven: int | None = None
-        self._last_choice: tuple[int, int] | None = None
+        self.driven = self._last_choice = None
         self._next_model_choice = self._step
         self._consult_model()
 

@@ -128,7 +128,7 @@ class _Trial:
 
     def _agreement(self, choices: Choices) -> float:
         """How often the true first choice was taken, in fleets where some robot needs help."""
-        needy = choices[self._urgency.needs_help(choices.states).any(axis=1)]
+        needy = choices[np.flatnonzero(self._urgency.needs_help(choices.states).any(axis=1))]
         if not len(needy):
             raise UserError("no robot ever needed help; give them fewer labels or a longer shift")
         return float(np.mean(choose(self._urgency, needy.states) == needy.chosen))
@@ -168,7 +168,7 @@ class _Trial:
         if not counts:
             return
         shuffled = recorded[self._rng.permutation(len(recorded))]
-        scorers = [luce.fit_scorer(shuffled[:count], self._rng) for count in counts]
+        scorers: list[Scorer] = [luce.fit_scorer(shuffled[:count], self._rng) for count in counts]
         picks = [Choices(seen.states, choose(each, seen.states)) for each in (*scorers, scorer)]
         self._results.chart(
             "agreement_by_choices", "recorded choices", "true first choice taken", log_x=True

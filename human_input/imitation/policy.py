@@ -50,13 +50,14 @@ class NetworkPolicy:
     def load(cls, path: storage.PathLike) -> Self:
         """Reads what `save` wrote."""
 
-        def build(network: networks.Network, fields: dict[str, Any]) -> Self:
+        def build(network: networks.Network, fields: dict[str, Any]) -> Any:
             stored = fields["space"]
             space: ActionSpace
             if "n" in stored:
                 space = spaces.Discrete(len(network(network.mean)), start=int(stored["start"]))
             else:
-                space = spaces.Box(*(np.array(stored[end], np.float32) for end in ("low", "high")))
+                low, high = (np.array(stored[end], np.float32) for end in ("low", "high"))
+                space = spaces.Box(low, high)
             policy = cls(
                 network, space, tuple(fields["state_names"]), tuple(fields["action_names"])
             )

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -82,6 +83,8 @@ def _read_table(path: Path, actions: list[str], states: list[str], discrete: boo
     labels, numbers = (actions + episode, states) if discrete else (episode, states + actions)
     advice = "--states picks the state's columns, and --discrete allows text as the action"
     text, values = columns.read_columns(file, labels, numbers, advice)
+    if len(values) > 3 and values[-1].all() and np.allclose(values[-1], values[:-1].sum(axis=0)):
+        raise ValueError("its last row is the total of the others; delete it")
     taken = text[actions[0]] if discrete else values[:, len(states) :]
     if discrete and (taken == "").any():
         raise ValueError(f"{actions[0]} is blank in data row {np.argmax(taken == '') + 1}")
@@ -89,9 +92,10 @@ def _read_table(path: Path, actions: list[str], states: list[str], discrete: boo
 
 
 def _read_arrays(path: Path, discrete: bool) -> Recording:
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        if sum(item.file_size for item in archive.zip.infolist()) > columns.MAX_FILE_BYTES:
+    with zipfile.ZipFile(path) as packed:
+        if sum(item.file_size for item in packed.infolist()) > columns.MAX_FILE_BYTES:
             raise ValueError(f"unpacks to more than {columns.MAX_FILE_BYTES / 1e6:.0f} MB")
+    with np.load(path, allow_pickle=False) as archive:
         states, actions = (_array(archive, names) for names in (_STATE_ARRAYS, _ACTION_ARRAYS))
         episode = archive.get("episode")
     if len(states) != len(actions):

@@ -39,7 +39,7 @@ class Simulator:
         self._env: Any = env
         self._is_vector = isinstance(env, VectorEnv)
         prefix = "single_" if self._is_vector else ""
-        self.size: int = self._env.num_envs if self._is_vector else 1
+        self.size: int = env.num_envs if isinstance(env, VectorEnv) else 1
         self.space = require_learnable(getattr(env, f"{prefix}action_space"))
         self._observation_space = getattr(env, f"{prefix}observation_space")
         if not self._observation_space.is_np_flattenable:

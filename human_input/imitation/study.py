@@ -114,9 +114,10 @@ def _compare_over_time(
     longest = max(config.longest_steps, usual)
     world = dataclasses.replace(config.world, episode_steps=longest + 1)
     env = DrivingVectorEnv(config.test_episodes, world)
+    drivers: dict[str, Policy] = {**policies, "expert": expert}
     drives = {
         method: rollouts.evaluate(env, policy, config.test_episodes, _test_rng(seed), longest)
-        for method, policy in {**policies, "expert": expert}.items()
+        for method, policy in drivers.items()
     }
     horizons = np.unique(np.linspace(0, longest, 17).round().astype(int))[1:]
     chart = results.chart("cost_by_horizon", "episode length (steps)", "reward lost to the expert")

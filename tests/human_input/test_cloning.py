@@ -131,6 +131,7 @@ def test_discrete_actions_may_be_text_or_numbers(cells, names, tmp_path):
         ("action\n1\n", {}, "no column that describes the state"),
         ("x,action\n1,2\n,3\n", {}, "x is blank or not finite in data row 2"),
         ("x,action\n1e300,2\n", {}, "x is blank or not finite in data row 1"),
+        (CLEAN + "Total,1,-1,60,0.5\n", {}, "last row is the total"),
         ("x,action\n1,left\n", {}, "left.*--discrete"),
         ("x,action\n1,\n", {"discrete": True}, "action is blank"),
         ("x,action\n1,2\n", {"states": ["action"]}, "both a state and an action"),

@@ -65,7 +65,7 @@ def test_a_click_is_on_the_disk_at_once_and_stray_ones_are_not(person, tmp_path)
     for robot in (2, 2, 3):
         person.click(robot)
     logged = read_choices([tmp_path / "choices-1.csv"])
-    assert logged.chosen.tolist() == [2, 3] and "2 choices logged" in person.status
+    assert logged.chosen.tolist() == [2, 3] and "choices logged: 2" in person.status
     np.testing.assert_array_equal(logged.states[0], person.session.states)
 
 

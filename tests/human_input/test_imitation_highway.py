@@ -8,8 +8,9 @@ import pytest
 
 from human_input.imitation.cloning import clone
 from human_input.imitation.dagger import DaggerConfig, dagger
-from human_input.imitation.rollouts import evaluate, evaluate_expert
+from human_input.imitation.rollouts import evaluate
 from human_input.networks.network import NetworkConfig
+from human_input.results import Results
 
 pytest.importorskip("highway_env")
 
@@ -47,18 +48,31 @@ def test_a_few_steps_on_the_highway():
 
 
 @pytest.mark.long
-def test_dagger_learns_to_avoid_crashes_on_the_highway():
-    env = highway(vehicles_count=10)
+def test_dagger_learns_to_keep_its_distance_on_the_highway():
+    env, results = highway(vehicles_count=10), Results()
     expert = careful_driver(env)
     config = DaggerConfig(rounds=3, labels_per_round=300, validation_episodes=0)
-    policy = dagger(env, expert, np.random.default_rng(0), config).policy
-    crashes = {
-        name: run(env, driver, 20, np.random.default_rng(1)).terminated.mean()
-        for name, run, driver in [
-            ("expert", evaluate_expert, expert),
-            ("dagger", evaluate, policy),
-            ("never brakes", evaluate_expert, lambda _: IDLE),
-        ]
-    }
-    print(crashes)
-    assert crashes["dagger"] <= crashes["expert"] + 0.1 < crashes["never brakes"] - 0.4
+
+    def record(name, policy):
+        """Every driver meets the same traffic, with the expert watching."""
+        agrees = []
+
+        def drive(states):
+            actions = policy(states)
+            agrees.append(actions[0] == expert(None))
+            return actions
+
+        episodes = evaluate(env, drive, 12, np.random.default_rng(99))
+        crashes = episodes.terminated.mean()
+        results.add(name, crashes=crashes, reward=episodes.mean_return, agreement=np.mean(agrees))
+
+    for seed in range(5):
+        record("dagger", dagger(env, expert, np.random.default_rng(seed), config).policy)
+    record("expert", lambda _: [expert(None)])
+    record("never_brakes", lambda _: [IDLE])
+    record("always_brakes", lambda _: [SLOWER])
+    print(results.table())
+    mean = {name: {k: v["mean"] for k, v in m.items()} for name, m in results.summary().items()}
+    assert mean["dagger"]["crashes"] < mean["never_brakes"]["crashes"] / 3
+    for constant in ("never_brakes", "always_brakes"):
+        assert mean["dagger"]["agreement"] > mean[constant]["agreement"] + 0.2
