@@ -14,6 +14,7 @@ from collections.abc import Callable
 import gymnasium
 import highway_env
 import numpy as np
+import tensorflow as tf
 
 from drivecore.tables import markdown_table
 from human_input.world.config import WorldConfig
@@ -77,6 +78,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=2.0, help="for each row")
     seconds = parser.parse_args().seconds
+    tf.get_logger().setLevel("ERROR")  # Each batch size is traced, on purpose.
     gymnasium.register_envs(highway_env)
     sparse, dense = (
         WorldConfig(),
@@ -85,8 +87,8 @@ def main() -> None:
     jobs = {
         "highway-v0, 51 vehicles": highway("highway-v0"),
         "highway-fast-v0, 21 vehicles": highway("highway-fast-v0"),
-        **{f"world, 4 vehicles, batch of {n:,}": world(sparse, n) for n in (1, 256, 4096, 16384)},
-        **{f"world, 51 vehicles, batch of {n:,}": world(dense, n) for n in (1, 1024)},
+        **{f"world, 4 vehicles, batch of {n:,}": world(sparse, n) for n in (1, 256, 4096, 65536)},
+        **{f"world, 51 vehicles, batch of {n:,}": world(dense, n) for n in (1, 4096)},
     }
     rates = {name: rate(job, seconds) for name, job in jobs.items()}
     reference = next(iter(rates.values()))

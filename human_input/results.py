@@ -61,7 +61,9 @@ class Results:
         """Returns means and standard deviations: a table for each set of metrics."""
         groups = collections.defaultdict(list)
         for method, metrics in self.summary().items():
-            cells = [f"{value['mean']:.4g} ± {value['std']:.2g}" for value in metrics.values()]
+            cells = [
+                f"{value['mean']:.4g} ± {round(value['std'], 12):.2g}" for value in metrics.values()
+            ]
             groups[tuple(metrics)].append([method, *cells])
         return "\n\n".join(
             markdown_table(["method", *names], rows) for names, rows in groups.items()

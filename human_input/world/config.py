@@ -57,6 +57,8 @@ class WorldConfig:
     def __post_init__(self) -> None:
         if not self.traffic_window_m[0] < 0 < self.traffic_window_m[1]:
             raise UserError("traffic_window_m must reach from behind the car to ahead of it")
+        if self.friction_per_s * self.step_s >= 1:
+            raise UserError("friction_per_s times step_s must be below 1, or a step overshoots")
 
     @property
     def half_width_m(self) -> float:

@@ -52,15 +52,19 @@ def is_off_road(config: WorldConfig, road: Road, car: Cars) -> tf.Tensor:
 
 def overlap(one: Cars, other: Cars) -> tf.Tensor:
     """Returns whether two cars' rectangles overlap: no side of either separates them."""
-    turn_rad = one.heading_rad - other.heading_rad
-    cos, sin = tf.abs(tf.cos(turn_rad)), tf.abs(tf.sin(turn_rad))
-    reach_along_m = (CAR_LENGTH_M * (1 + cos) + CAR_WIDTH_M * sin) / 2
-    reach_across_m = (CAR_WIDTH_M * (1 + cos) + CAR_LENGTH_M * sin) / 2
+    (cos_a, sin_a), (cos_b, sin_b) = directions = [
+        (tf.cos(car.heading_rad), tf.sin(car.heading_rad)) for car in (one, other)
+    ]
+    cos_turn, sin_turn = (
+        tf.abs(cos_a * cos_b + sin_a * sin_b),
+        tf.abs(sin_a * cos_b - cos_a * sin_b),
+    )
+    reach_along_m = (CAR_LENGTH_M * (1 + cos_turn) + CAR_WIDTH_M * sin_turn) / 2
+    reach_across_m = (CAR_WIDTH_M * (1 + cos_turn) + CAR_LENGTH_M * sin_turn) / 2
     dx_m, dy_m = one.x_m - other.x_m, one.y_m - other.y_m
 
-    def within_reach(heading_rad: tf.Tensor) -> tf.Tensor:
-        cos, sin = tf.cos(heading_rad), tf.sin(heading_rad)
+    def within_reach(cos: tf.Tensor, sin: tf.Tensor) -> tf.Tensor:
         along_m, across_m = dx_m * cos + dy_m * sin, dy_m * cos - dx_m * sin
         return (tf.abs(along_m) < reach_along_m) & (tf.abs(across_m) < reach_across_m)
 
-    return within_reach(one.heading_rad) & within_reach(other.heading_rad)
+    return within_reach(*directions[0]) & within_reach(*directions[1])

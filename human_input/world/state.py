@@ -100,7 +100,10 @@ def observe(config: WorldConfig, state: State) -> tf.Tensor:
     gaps = (state.traffic.x_m - car.x_m[:, None]) / _GAP_UNIT_M
     if config.cars_per_lane > 1:
         by_lane = tf.reshape(gaps, [-1, config.lanes, config.cars_per_lane])
-        gaps = tf.reshape(tf.sort(by_lane), tf.shape(gaps))
+        # A lane's cars never pass each other, so turning their ring puts them in order.
+        order = tf.argmin(by_lane, axis=2)[..., None] + np.arange(config.cars_per_lane)
+        ordered = tf.gather(by_lane, order % config.cars_per_lane, batch_dims=2)
+        gaps = tf.reshape(ordered, tf.shape(gaps))
     speeds = (state.traffic.speed_mps - car.speed_mps[:, None]) / _SPEED_UNIT_MPS
     return tf.concat([tf.stack(own, axis=1), gaps, speeds], axis=1)
 

@@ -106,6 +106,12 @@ def test_an_observation_holds_all_that_the_reward_depends_on(changes):
     np.testing.assert_allclose(plan_features(world, again, controls), expected, atol=1e-3)
 
 
+def test_an_observation_lists_a_lanes_cars_from_back_to_front():
+    simulator, rng = Simulator(WorldConfig(lanes=1, cars_per_lane=4)), np.random.default_rng(0)
+    gaps = simulator.run(straight_on, simulator.reset(rng, 8), rng, 60).observations[..., 5:9]
+    assert (np.diff(gaps) > 0).all()
+
+
 def test_the_optimiser_finds_what_scipy_finds():
     def height(points):
         x, y = points[:, 0, 0], points[:, 0, 1]
