@@ -1,7 +1,7 @@
 """The commands, run as users run them but in this process, to spare TensorFlow's start-up."""
 
+import functools
 import json
-import logging
 import shlex
 import subprocess
 import sys
@@ -14,23 +14,13 @@ from upath import UPath
 
 from drive_cli import dispatch
 from drivecore.formats import native
+from tests.commands.manual import run_command
 from tests.made_up import TINY, csv_text, street, until
 
 SMALL = [f"--set={key}={value}" for key, value in TINY["compact"].items() if key != "steps"]
 
 
-@pytest.fixture
-def rotr(monkeypatch):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["rotr", *map(str, arguments)])
-        # A script's flags hold their values, so each run needs the module afresh.
-        monkeypatch.delitem(sys.modules, f"drive_commands.rotr_{arguments[0]}", raising=False)
-        dispatch.rotr()
-
-    yield run
-    for package in ("drivecore", "rotr_tf"):
-        logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [], True
+rotr = functools.partial(run_command, "rotr")
 
 
 def rows_of(folder):
@@ -47,7 +37,7 @@ def test_help_needs_no_heavy_import(verb):
     assert "numba" not in result.stderr
 
 
-def test_prepare_train_evaluate_predict(rotr, tmp_path, streets, capsys):
+def test_prepare_train_evaluate_predict(tmp_path, streets, capsys):
     rotr("prepare", f"--data={streets}", f"--out={tmp_path}/store")
     rotr("train", f"--data={tmp_path}/store", f"--workdir={tmp_path}/run", "--steps=1", *SMALL)
     assert "8 scenes, 1.3 min at 10 Hz; tracks: 48 vehicle" in capsys.readouterr().out
@@ -70,7 +60,7 @@ def test_prepare_train_evaluate_predict(rotr, tmp_path, streets, capsys):
     assert len(list((tmp_path / "out/pictures").iterdir())) == 1
 
 
-def test_every_scene_is_forecast_without_futures_maps_or_full_batches(rotr, tmp_path):  # F23
+def test_every_scene_is_forecast_without_futures_maps_or_full_batches(tmp_path):  # F23
     for seed in range(6):
         native.write_scenes(tmp_path / f"{seed}.scenes", [until(street(seed, cars=1), 2.0)])
     (tmp_path / "no map.csv").write_text(csv_text(until(street(6, cars=1), 2.0)))
@@ -82,7 +72,7 @@ def test_every_scene_is_forecast_without_futures_maps_or_full_batches(rotr, tmp_
     assert sum(row["probability"] for row in rows) == pytest.approx(7)
 
 
-def test_the_bundled_model_follows_a_steady_car_and_can_be_fine_tuned(rotr, tmp_path, streets):
+def test_the_bundled_model_follows_a_steady_car_and_can_be_fine_tuned(tmp_path, streets):
     lines = [f"7,{ms},car,{1000 + ms * 0.012},-50" for ms in range(0, 3001, 100)]
     (tmp_path / "a.csv").write_text("\n".join(["track_id,timestamp_ms,agent_type,x,y", *lines]))
     rotr("predict", f"--data={tmp_path}/a.csv", f"--out={tmp_path}", "--pictures=0")
@@ -97,7 +87,7 @@ def test_the_bundled_model_follows_a_steady_car_and_can_be_fine_tuned(rotr, tmp_
     np.testing.assert_allclose(tuned["x"][:5], top["x"], atol=0.5)
 
 
-def test_a_bad_file_is_named_and_the_good_ones_are_done(rotr, tmp_path, streets):  # F5
+def test_a_bad_file_is_named_and_the_good_ones_are_done(tmp_path, streets):  # F5
     (tmp_path / "good.csv").write_text(csv_text(street()))
     (tmp_path / "cut.scenes").write_bytes(streets.read_bytes()[:500])
     with pytest.raises(SystemExit, match=r"cut\.scenes: is not a whole"):
@@ -119,7 +109,7 @@ def test_a_bad_file_is_named_and_the_good_ones_are_done(rotr, tmp_path, streets)
         (["train"], "workdir"),
     ],
 )
-def test_a_bad_request_gets_a_message_and_writes_nothing(rotr, tmp_path, arguments, message):  # F5
+def test_a_bad_request_gets_a_message_and_writes_nothing(tmp_path, arguments, message):  # F5
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.csv").write_text(csv_text(street()))
     with pytest.raises(SystemExit, match=message):
@@ -127,7 +117,7 @@ def test_a_bad_request_gets_a_message_and_writes_nothing(rotr, tmp_path, argumen
     assert not (tmp_path / "out").exists()
 
 
-def test_ablate_writes_its_table_and_figures_and_resumes(rotr, tmp_path, streets, capsys):
+def test_ablate_writes_its_table_and_figures_and_resumes(tmp_path, streets, capsys):
     arguments = f"--data={streets}", f"--workdir={tmp_path}", "--steps=2", "--seeds=0", *SMALL
     for _ in range(2):
         rotr("ablate", *arguments, "--variants=gaussian,gmm_cvae,grid")
@@ -137,7 +127,7 @@ def test_ablate_writes_its_table_and_figures_and_resumes(rotr, tmp_path, streets
     assert {path.stem for path in tmp_path.glob("figures/*.png")} == {"heads", "heat_maps"}
 
 
-def test_cutting_a_file_between_two_frames_changes_no_forecast(rotr, tmp_path, monkeypatch):
+def test_cutting_a_file_between_two_frames_changes_no_forecast(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path)
     found = []
     for end_ms in (4000, 2500):
@@ -151,7 +141,7 @@ def test_cutting_a_file_between_two_frames_changes_no_forecast(rotr, tmp_path, m
     assert found[0] == found[1]
 
 
-def test_a_run_that_diverges_prints_a_command_that_continues_it(rotr, tmp_path, streets):
+def test_a_run_that_diverges_prints_a_command_that_continues_it(tmp_path, streets):
     wild = ["optimizer=sgd", "learning_rate=1e9", "clip_norm=1e9", "warmup_steps=0"]
     flags = [f"--data={streets}", "--targets=vehicle,cyclist", *SMALL]
     flags += [f"--workdir={tmp_path}/my run", *(f"--set={setting}" for setting in wild)]
@@ -165,7 +155,7 @@ def test_a_run_that_diverges_prints_a_command_that_continues_it(rotr, tmp_path, 
     assert (tmp_path / "my run-2/model.keras").exists()
 
 
-def test_export_replaces_only_an_earlier_export(rotr, tmp_path, capsys):
+def test_export_replaces_only_an_earlier_export(tmp_path, capsys):
     for out in (tmp_path / "out", tmp_path / "out", "memory://exports/a"):
         rotr("export", f"--out={out}")
     assert "[batch, 6, 25]" in capsys.readouterr().out

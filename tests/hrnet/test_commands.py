@@ -1,8 +1,8 @@
 """The commands, run as users run them but in this process, to spare TensorFlow's start-up."""
 
 import dataclasses
+import functools
 import json
-import logging
 import subprocess
 import sys
 from pathlib import Path
@@ -11,10 +11,10 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from drive_cli import dispatch
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.training.workdir import Workdir
 from hrnet_maps.tracer import Tracer
+from tests.commands.manual import run_command
 from tests.hrnet.made_up import TINY_FLAGS, painted_road, write_sweep
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
@@ -27,18 +27,9 @@ def bundled_tracer():
 
 @pytest.fixture
 def hrnet(monkeypatch, bundled_tracer):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["hrnet", *map(str, arguments)])
-        # A script's flags hold their values, so each run needs the module afresh.
-        monkeypatch.delitem(sys.modules, f"drive_commands.hrnet_{arguments[0]}", raising=False)
-        dispatch.hrnet()
-
     load = Tracer.load
     monkeypatch.setattr(Tracer, "load", lambda path: load(path) if path else bundled_tracer)
-    yield run
-    for package in ("drivecore", "rotr_tf", "hrnet_maps"):
-        logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [], True
+    return functools.partial(run_command, "hrnet")
 
 
 def names_in(folder):

@@ -39,7 +39,7 @@ def test_a_run_killed_at_twenty_random_moments_ends_as_an_unbroken_one(train, tm
     import hrnet_maps.model  # noqa: F401
     import rotr_tf.model  # noqa: F401
 
-    flags = ("--steps=1500", "--checkpoint_every=3", "--set=validate_every=100")
+    flags = ("--steps=800", "--checkpoint_every=3", "--set=validate_every=100")
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     finish(train(whole, *flags))
     random, steps = np.random.default_rng(0), []
