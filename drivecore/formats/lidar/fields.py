@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import BoolArray, FloatArray
 from drivecore.formats.guards import FARTHEST_M, require_at_most
 from drivecore.formats.lidar.options import FORWARD_XY, SweepOptions
 from drivecore.sweep import Sweep
@@ -59,10 +59,7 @@ def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
     if placed.any() and not kept.any():
         raise ValueError(f"has no number in its field {name!r}, so no paint can show")
     if np.count_nonzero(kept) >= _FEW_POINTS:
-        rows = np.flatnonzero(kept)
-        rows = rows[:: len(rows) // _SAMPLE + 1]
-        sample = np.sort([x[rows], y[rows], z[rows], np.abs(intensity[rows])], axis=1)
-        low, high = sample[:, len(rows) // 20], sample[:, -1 - len(rows) // 20]
+        low, high = _usual_range([x, y, z, np.abs(intensity)], kept)
         _require_metres(low[:3], high[:3])
         # Placeholders such as -9999 or the largest float would hide the ground, or its contrast.
         kept &= (z > low[2] - _TALLEST_M) & (z < high[2] + _TALLEST_M)
@@ -74,6 +71,14 @@ def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
     if laser is not None:
         laser = laser.astype(np.int32) if (np.abs(laser) < 2**16).all() else None
     return Sweep(sweep_id, xyz, intensity[kept], laser)
+
+
+def _usual_range(columns: list[FloatArray], kept: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """Returns [column] the 5th and the 95th percentile of a sample of the kept rows."""
+    rows = np.flatnonzero(kept)
+    rows = rows[:: len(rows) // _SAMPLE + 1]
+    sample = np.sort([column[rows] for column in columns], axis=1)
+    return sample[:, len(rows) // 20], sample[:, -1 - len(rows) // 20]
 
 
 def _require_metres(low: FloatArray, high: FloatArray) -> None:
