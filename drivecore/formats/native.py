@@ -25,7 +25,7 @@ MAX_SCENES = 100_000
 _PARTS = {"tracks": Tracks, "road_map": RoadMap, "signals": Signals}
 _SCALARS = {"scene_id": pa.string(), "present_s": pa.float64(), "place": pa.string()}
 _PAIRS = ("xy", "size_m")
-_TYPES = {
+_TYPES: dict[str, np.dtype[Any]] = {
     **dict.fromkeys(("time_s", "xy"), np.dtype(np.float64)),
     **dict.fromkeys(("size_m", "first_speed_mps", "heading_rad"), np.dtype(np.float32)),
     **dict.fromkeys(("offsets", "shapes"), np.dtype(np.int64)),
@@ -59,7 +59,7 @@ def write_scenes(path: storage.PathLike, scenes: Sequence[Scene], *, level: int 
             arrays = [getattr(getattr(scene, part), field.name).ravel() for scene in stored]
             offsets = np.cumsum([0, *map(len, arrays)])
             values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-            values = values.astype(_TYPES.get(field.name, np.str_), copy=False)
+            values = values.astype(_TYPES.get(field.name, values.dtype), copy=False)
             columns[f"{part}_{field.name}"] = pa.LargeListArray.from_arrays(offsets, values)
     table = pa.table(columns, metadata={"format_version": str(FORMAT_VERSION)})
     split = ("tracks_xy", "road_map_xy", "tracks_heading_rad")
