@@ -27,7 +27,6 @@ setup(
     },
     install_requires=[
         "absl-py",
-        "defusedxml",
         "filelock",
         "fsspec",
         "google-crc32c",

@@ -60,12 +60,14 @@ def writing_folder(path: PathLike, own_files: Sequence[str]) -> Iterator[Path]:
 
     Args:
         path: Where it goes. A bucket has no renaming of folders, so it gets them file by file.
-        own_files: Relative paths of all that the caller writes, the one that marks it as complete
-            last. A folder that holds nothing else is replaced, and any other is refused.
+        own_files: Relative paths of all that the caller writes, first one that nobody else would,
+            and last the one that completes it. A folder that holds the first and nothing but these
+            is replaced. Any other must be empty.
     """
     target = resolve(path)
-    found = [target] if target.is_file() else [p for p in target.rglob("*") if p.is_file()]
-    if not {file.path for file in found} <= {(target / name).path for name in own_files}:
+    found = {file.path for file in (target, *target.rglob("*")) if file.is_file()}
+    own = [(target / name).path for name in own_files]
+    if found and not (own[0] in found and found <= set(own)):
         raise InputError(path, "holds other files already; name a new folder")
     if not isinstance(target, Path):
         with tempfile.TemporaryDirectory() as staging:
@@ -85,6 +87,8 @@ def writing_folder(path: PathLike, own_files: Sequence[str]) -> Iterator[Path]:
             final.rename(old)
         partial.rename(final)
     finally:
+        if old.exists() and not final.exists():
+            old.rename(final)
         for leftover in (partial, old):
             shutil.rmtree(leftover, ignore_errors=True)
 

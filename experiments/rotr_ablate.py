@@ -30,16 +30,19 @@ CSV_OPTIONS = csv_flags.define(FLAGS)
 
 def main() -> None:
     """Runs what is left of the study, and prints its table."""
+    from rotr_tf import bundled
+    from rotr_tf.datasets.store import open_store
+
+    data = FLAGS.data or bundled.TRAFFIC
+    open_store(data, CSV_OPTIONS())  # Bad data is refused before TensorFlow's slow start.
     start_tensorflow()
     from drivecore import configs
-    from rotr_tf import bundled
     from rotr_tf.ablation.study import AblationConfig, ablate, paper_heads
     from rotr_tf.config import PRESETS
 
     named = {name: FLAGS[name].value for name in ("steps", "seeds", "variants")}
     changes = {key: value for key, value in named.items() if value is not None} | CHANGES()
     config = configs.override(AblationConfig(paper_heads(PRESETS[FLAGS.preset])), changes)
-    data = FLAGS.data or bundled.TRAFFIC
     print(ablate(FLAGS.workdir, config, data, FLAGS.val_data, CSV_OPTIONS()))
     print(f"The table and the figures are in {FLAGS.workdir}")
 

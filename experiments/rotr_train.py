@@ -24,14 +24,16 @@ def main() -> None:
     from drivecore import configs
     from rotr_tf import bundled
     from rotr_tf.config import base_config
+    from rotr_tf.datasets.store import open_store
 
     init_from = bundled.MODEL if FLAGS.init_from == "bundled" else FLAGS.init_from
     changes = TRAINING.changes(kind=FLAGS.head, **{name: FLAGS[name].value for name in _FIELDS})
     config = configs.override(base_config(FLAGS.preset, init_from), changes)
+    data = FLAGS.data or bundled.TRAFFIC
+    open_store(data, CSV_OPTIONS())  # Bad data is refused before TensorFlow's slow start.
     start_tensorflow()
     from rotr_tf.training import train
 
-    data = FLAGS.data or bundled.TRAFFIC
     with TRAINING.suggesting_a_way_on():
         progress = train(
             FLAGS.workdir, config, data, FLAGS.val_data, CSV_OPTIONS(), init_from=init_from

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from drivecore.configs import Count, NonNegative, Positive, Share, Whole, from_dict
+from drivecore.errors import InputError
 from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
 from drivecore.training.workdir import Workdir
@@ -253,11 +254,19 @@ _PAPER = RunConfig(
 PRESETS = {"compact": RunConfig(), "paper": _PAPER}
 
 
+def stored_config(workdir: PathLike) -> RunConfig:
+    """Returns the configuration of a training run."""
+    values = Workdir(workdir).read_config()["config"]
+    if "head" not in values.get("model", {}):
+        raise InputError(workdir, "is not a workdir of `rotr train`")
+    return from_dict(RunConfig, values)
+
+
 def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:
     """Returns the named preset; else the model settings of `init_from`; else `compact`."""
     if preset is not None or init_from is None:
         return PRESETS[preset or "compact"]
-    source = from_dict(RunConfig, Workdir(init_from).read_config()["config"])
+    source = stored_config(init_from)
     gentler = TrainConfig(learning_rate=source.train.learning_rate / 4)
     batch_size = min(source.train.batch_size, gentler.batch_size)
     return RunConfig(source.model, train=dataclasses.replace(gentler, batch_size=batch_size))

@@ -13,6 +13,7 @@ from drivecore.scene import Scene
 from drivecore.training.models import load_model
 from drivecore.training.workdir import Workdir
 from rotr_tf import bundled
+from rotr_tf.config import stored_config
 from rotr_tf.datasets import moments
 from rotr_tf.forecasts import Forecasts, Modes
 from rotr_tf.inputs import examples as drawing
@@ -21,6 +22,7 @@ from rotr_tf.inputs.table import SceneTable, tabulate
 from rotr_tf.model import Forecaster
 
 _PIXELS_A_BATCH = 32 * 64 * 64
+_BATCHES_DRAWN = 8  # At a time, so that the rasters of a crowded scene need not fit in memory.
 
 
 class Predictor:
@@ -42,7 +44,7 @@ class Predictor:
     def load(cls, workdir: storage.PathLike | None = None) -> Self:
         """Loads the best model of a training run, by default the bundled one."""
         files = Workdir(workdir or bundled.MODEL)
-        files.read_config()
+        stored_config(files.path)
         model = load_model(files.model)
         if not isinstance(model, Forecaster):
             raise InputError(files.model, "is not a forecaster")
@@ -88,22 +90,25 @@ class Predictor:
             }
             modes = self.model.head.modes(outputs, part)
             parts.append(modes if heat_maps else modes._replace(heat_maps=None))
-        fields = zip(*parts, strict=True)
-        return Modes._make(None if field[0] is None else np.concatenate(field) for field in fields)
+        return _joined(parts)
 
     def _forecast(
         self, table: SceneTable, tracks: ArrayLike, now_s: float, *, heat_maps: bool
     ) -> Forecasts:
         requests = drawing.make_requests(self.inputs, tracks, now_s)
-        examples = drawing.draw([table], requests, self.inputs)
-        modes = self.modes(examples, heat_maps=heat_maps)
-        origin, world_from_target = examples.pose[:, :2], geometry.rotation(examples.pose[:, 2])
+        parts, places, size = [], [], _BATCHES_DRAWN * self.batch_size
+        for first in range(0, max(1, len(requests)), size):
+            examples = drawing.draw([table], requests[first : first + size], self.inputs)
+            parts.append(self.modes(examples, heat_maps=heat_maps))
+            places.append(np.column_stack([examples.pose, examples.pixel_m]))
+        modes, (origin, heading, pixel_m) = _joined(parts), np.hsplit(np.vstack(places), [2, 3])
+        world_from_target = geometry.rotation(heading[:, 0])
         turn = world_from_target[:, None, None]
         covariance = world_from_cell = None
         if modes.covariance is not None:
             covariance = turn @ modes.covariance @ turn.swapaxes(-1, -2)
         if modes.heat_maps is not None:
-            axes = world_from_target * (examples.pixel_m[:, None, None] * [1.0, -1.0])
+            axes = world_from_target * (pixel_m[:, None] * [1.0, -1.0])
             world_from_cell = np.dstack([axes, origin - axes @ self.inputs.origin_px])
         return Forecasts(
             tracks=requests["track"].copy(),
@@ -115,3 +120,8 @@ class Predictor:
             heat_maps=modes.heat_maps,
             world_from_cell=world_from_cell,
         )
+
+
+def _joined(parts: Sequence[Modes]) -> Modes:
+    fields = zip(*parts, strict=True)
+    return Modes._make(None if field[0] is None else np.concatenate(field) for field in fields)

@@ -9,9 +9,8 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from drivecore import configs, storage
+from drivecore import bad_files, configs, storage
 from drivecore.arrays import Arrays
-from drivecore.errors import InputError
 from drivecore.formats.csv_options import CsvOptions
 from drivecore.training import devices, loop
 from drivecore.training.models import digest_of
@@ -29,7 +28,6 @@ from rotr_tf.model import Forecaster
 from rotr_tf.predictor import Predictor
 from rotr_tf.validation import Validation
 
-_BAD_FILE_SHARE = 0.01
 _SCALE_BATCHES = 8
 
 log = logging.getLogger(__name__)
@@ -79,8 +77,7 @@ def train(
         seen = digests + list([] if init_from is None else training_digests(init_from))
         content = {"format_version": FORMAT_VERSION, "digests": seen}
         storage.write_json(files.path / TRAINING_SCENES, content)
-        if bad_files := store.bad_files + (val_store.bad_files if val_store else ()):
-            storage.write_text(files.path / "bad_files.txt", "\n".join(bad_files) + "\n")
+        bad_files.write_list(workdir, store.bad_files + (val_store.bad_files if val_store else ()))
 
     settings = {**configs.to_dict(config), "init_from": digest_of(source)}
     run = loop.Run(settings, hashlib.sha256(everything.encode()).hexdigest(), record)
@@ -126,9 +123,5 @@ class ForecastTask:
 def _open(data: str | Path, options: CsvOptions | None) -> Store:
     store = open_store(data, options)
     log.info("Read %s: %s.", data, describe(store.entries))
-    if len(store.bad_files) > _BAD_FILE_SHARE * store.files:
-        count = f"{len(store.bad_files):,} of {store.files:,} files cannot be read"
-        raise InputError(data, "\n  ".join([f"{count}, which is over 1%:", *store.bad_files[:10]]))
-    for message in store.bad_files:
-        log.warning("Left out %s", message)
+    bad_files.leave_out(data, store.bad_files, store.files)
     return store

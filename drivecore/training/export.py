@@ -15,8 +15,8 @@ FORMAT_VERSION = 1
 _DESCRIPTION = "assets.extra/description.json"
 _EXAMPLE = "assets.extra/example.npz"
 _FILES = (
-    *("variables/variables.index", "variables/variables.data-00000-of-00001", "fingerprint.pb"),
-    *(_DESCRIPTION, _EXAMPLE, "saved_model.pb"),
+    *(_DESCRIPTION, _EXAMPLE, "fingerprint.pb"),
+    *("variables/variables.index", "variables/variables.data-00000-of-00001", "saved_model.pb"),
 )
 
 

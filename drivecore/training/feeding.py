@@ -2,11 +2,11 @@
 
 import collections
 import itertools
-import os
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import loky
 import tensorflow as tf
 
 from drivecore.arrays import Arrays
@@ -47,7 +47,7 @@ def feed(
             lambda context: parts[_replica_of(context)]
         )
 
-    threads = config.input_threads or min(_MOST_THREADS, os.cpu_count() or 1)
+    threads = config.input_threads or min(_MOST_THREADS, loky.cpu_count())
     pool = ThreadPoolExecutor(threads, "input")
     orders = (pool.submit(load, step) for step in range(first_step, config.steps))
     try:

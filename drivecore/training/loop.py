@@ -2,9 +2,11 @@
 
 import contextlib
 import dataclasses
+import json
 import logging
 import signal
 import time
+import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -13,6 +15,7 @@ import tensorflow as tf
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from drivecore import configs
 from drivecore.arrays import Arrays
 from drivecore.errors import InputError, UserError
 from drivecore.training import devices, signals
@@ -58,6 +61,7 @@ def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress
     cluster = devices.connect(config)
     with contextlib.ExitStack() as stack:
         stack.enter_context(_explaining_failures(cluster, workdir))
+        _require_agreement(cluster, run)
         # Entered before the workdir, so that a signal is delivered after all is closed.
         outer = stack.enter_context(contextlib.ExitStack())
         if cluster.is_chief:
@@ -119,6 +123,14 @@ def _train(
                     stop_requests.append(signal.SIGTERM)
                 return
             pending, since = [], time.perf_counter()
+
+
+def _require_agreement(cluster: devices.Cluster, run: Run) -> None:
+    settings = configs.flatten(run.settings).items()
+    shared = {key: value for key, value in settings if key != "train.input_threads"}
+    digest = zlib.crc32(json.dumps([shared, run.data], sort_keys=True).encode())
+    if cluster.largest(digest) != -cluster.largest(-digest):
+        raise UserError("the workers were started with different settings or data")
 
 
 def _restore(trainer: Trainer, cluster: devices.Cluster, workdir: Workdir) -> Progress:

@@ -100,7 +100,7 @@ def recording(
         recorder = Recorder(trainer, workdir, progress, publish_events)
         if progress.step and not workdir.model.exists():
             progress.best_step, progress.best_score = 0, None
-            recorder.save_model()
+            recorder.checkpoint()
         workdir.write_progress(**vars(progress))
         flat = configs.flatten(settings).items()
         hparams_api.hparams({k: v if isinstance(v, int | float) else str(v) for k, v in flat})

@@ -37,3 +37,5 @@ def deferred() -> Iterator[list[int]]:
         restore()
     if received:
         signal.raise_signal(received[0])
+        # A container's first process survives that, and must not look as if it had finished.
+        raise SystemExit(128 + received[0])

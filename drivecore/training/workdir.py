@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -37,7 +38,10 @@ class Workdir:
         """Returns the stored `config` and `data` fingerprint."""
         if not self.config.exists():
             raise InputError(self.path, "is not a workdir: it has no config.json")
-        return storage.read_versioned(self.config, FORMAT_VERSION)
+        stored = storage.read_versioned(self.config, FORMAT_VERSION)
+        if not {"config", "data"} <= set(stored):
+            raise InputError(self.path, "is not a workdir: its config.json is of something else")
+        return stored
 
     @contextlib.contextmanager
     def claimed(self, config: Mapping[str, Any], data: str) -> Iterator[None]:
@@ -115,7 +119,9 @@ class Workdir:
         return self.checkpoints / f"step-{step:09d}.npz"
 
     def _saved_steps(self) -> list[int]:
-        return sorted(int(path.stem[5:]) for path in self.checkpoints.glob("step-*[0-9].npz"))
+        names = (path.name for path in self.checkpoints.glob("step-*.npz"))
+        found = (re.fullmatch(r"step-([0-9]{9})\.npz", name) for name in names)
+        return sorted(int(match[1]) for match in found if match)
 
 
 class Diverged(UserError):

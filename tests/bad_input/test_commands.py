@@ -2,18 +2,17 @@
 
 import dataclasses
 import json
-import logging
 import subprocess
 import sys
 
 import pyarrow.parquet as pq
 import pytest
 
-from drive_cli import dispatch
 from drivecore.errors import InputError
 from drivecore.formats import native
 from hrnet_maps import splits
 from tests.bad_input import parsers
+from tests.commands.manual import run_command
 from tests.formats import samples
 from tests.formats.samples import write
 from tests.hrnet import made_up as roads
@@ -28,25 +27,13 @@ READERS = {
 VERBS = [(command, verb) for command, verbs in READERS.items() for verb in verbs]
 
 
-@pytest.fixture
-def run(monkeypatch):
-    """Runs a command in this process, and returns its message if it fails."""
-
-    def run(command, verb, data, out, *flags):
-        arguments = [command, verb, f"--data={data}", f"{READERS[command][verb]}={out}", *flags]
-        monkeypatch.setattr(sys, "argv", arguments)
-        # A script's flags hold their values, so each run needs the module afresh.
-        monkeypatch.delitem(sys.modules, f"drive_commands.{command}_{verb}", raising=False)
-        try:
-            getattr(dispatch, command)()
-        except SystemExit as stop:
-            return stop.code
-        return None
-
-    yield run
-    for package in ("drivecore", "rotr_tf", "hrnet_maps", "human_input"):
-        logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [], True
+def run(command, verb, data, out, *flags):
+    """Returns the command's message if it fails."""
+    try:
+        run_command(command, verb, f"--data={data}", f"{READERS[command][verb]}={out}", *flags)
+    except SystemExit as stop:
+        return stop.code
+    return None
 
 
 def cut(path):
@@ -54,7 +41,7 @@ def cut(path):
 
 
 @pytest.mark.parametrize(("command", "verb"), VERBS)
-def test_the_wrong_kind_of_input_is_named(run, tmp_path, command, verb):  # F5
+def test_the_wrong_kind_of_input_is_named(tmp_path, command, verb):  # F5
     (empty := tmp_path / "empty").mkdir()
     tracks = [cut(writer(tmp_path / "tracks" / name)) for name, writer in samples.WRITERS.items()]
     sweeps = []
@@ -88,8 +75,7 @@ for call in sys.argv[1:]:
     except SystemExit as stop:
         print("tensorflow" in sys.modules, stop.code.replace("\\n", ""))
 """
-    verbs = [pair for pair in VERBS if pair not in [("rotr", "train"), ("rotr", "ablate")]]
-    calls = [f"{command} {verb} --data=. {READERS[command][verb]}=out" for command, verb in verbs]
+    calls = [f"{command} {verb} --data=. {READERS[command][verb]}=out" for command, verb in VERBS]
     lines = subprocess.check_output([sys.executable, "-c", code, *calls], cwd=tmp_path, text=True)
     refusals = [
         line.split()[0] for line in lines.splitlines() if "a.csv" in line or "a.bin" in line
@@ -98,7 +84,7 @@ for call in sys.argv[1:]:
 
 
 @pytest.mark.parametrize("verb", ["predict", "evaluate", "prepare"])
-def test_rotr_does_the_good_files_and_names_the_bad(run, tmp_path, verb):
+def test_rotr_does_the_good_files_and_names_the_bad(tmp_path, verb):
     write(tmp_path / "in/b.csv", csv_text(street(cars=2)))
     bad = [cut(samples.commonroad(tmp_path / "in/a.xml")), write(tmp_path / "in/c.csv", "")]
     flags = {"predict": ["--pictures=0"], "evaluate": ["--now_s=3"], "prepare": []}[verb]
@@ -108,7 +94,7 @@ def test_rotr_does_the_good_files_and_names_the_bad(run, tmp_path, verb):
     assert len(list((tmp_path / "out").glob(result[verb]))) == 1
 
 
-def test_hrnet_does_the_good_files_and_names_the_bad(run, tmp_path):
+def test_hrnet_does_the_good_files_and_names_the_bad(tmp_path):
     for folder in ("bad", "good"):
         roads.write_sweep(tmp_path / f"in/{folder}/0.bin", *roads.painted_road())
         write(tmp_path / f"in/{folder}/poses.txt", "0 0 0 0 0 0 0 1\n")
@@ -137,7 +123,7 @@ def test_hrnet_trains_without_a_bad_file_in_a_hundred_and_lists_it(tmp_path):
         splits.open_splits(roads.tiny(), tmp_path / "in")
 
 
-def test_ids_never_steer_where_we_write(run, tmp_path):
+def test_ids_never_steer_where_we_write(tmp_path):
     ids = ["../../escaped", str(tmp_path / "absolute"), "$\\bad{$" + "x" * 300]
     scenes = [dataclasses.replace(until(street(cars=1), 1.0), scene_id=name) for name in ids]
     native.write_scenes(data := tmp_path / "a.scenes", scenes)
@@ -147,13 +133,13 @@ def test_ids_never_steer_where_we_write(run, tmp_path):
     assert set(pq.read_table(out / "predictions.parquet")["scene_id"].to_pylist()) == set(ids)
 
 
-def test_a_file_that_ends_before_its_present_serves_only_earlier_times(run, tmp_path):
+def test_a_file_that_ends_before_its_present_serves_only_earlier_times(tmp_path):
     path = samples.argoverse1(tmp_path / "1.csv", frames=12)
     assert f"{path}: is cut short" in run("rotr", "predict", path, tmp_path / "out")
     assert run("rotr", "predict", path, tmp_path / "out", "--now_s=1", "--pictures=0") is None
 
 
-def test_a_stray_timestamp_and_a_wild_position_cost_no_time(run, tmp_path):
+def test_a_stray_timestamp_and_a_wild_position_cost_no_time(tmp_path):
     text = csv_text(street(cars=2)) + "stray,30000000000,car,0,0\ncar0,10100,car,9e7,0\n"
     path = write(tmp_path / "a.csv", text)
     assert run("rotr", "evaluate", path, tmp_path / "out") is None

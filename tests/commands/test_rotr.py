@@ -155,13 +155,9 @@ def test_a_run_that_diverges_prints_a_command_that_continues_it(tmp_path, street
     assert (tmp_path / "my run-2/model.keras").exists()
 
 
-def test_export_replaces_only_an_earlier_export(tmp_path, capsys):
+def test_export_replaces_an_earlier_export(tmp_path, capsys):
     for out in (tmp_path / "out", tmp_path / "out", "memory://exports/a"):
         rotr("export", f"--out={out}")
     assert "[batch, 6, 25]" in capsys.readouterr().out
     assert UPath("memory://exports/a/saved_model.pb").exists()
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
-    (tmp_path / "out/notes.txt").write_text("mine")
-    with pytest.raises(SystemExit, match="holds other files"):
-        rotr("export", f"--out={tmp_path}/out")
-    assert (tmp_path / "out/notes.txt").exists()

@@ -61,6 +61,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.parametrize("names", [["model"], ["mark", "model", "notes"]])
+def test_a_folder_that_is_not_wholly_ours_is_never_replaced(tmp_path, names):
+    for name in names:
+        (tmp_path / name).write_text("mine")
+    writing = storage.writing_folder(tmp_path, ["mark", "model"])
+    with pytest.raises(InputError, match="holds other files"), writing:
+        pass
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"] * len(names)
+
+
 def test_writes_reach_other_file_systems():
     storage.write_json("memory://bucket/a.json", {"format_version": 1, "x": 2})
     assert storage.read_versioned("memory://bucket/a.json", 1)["x"] == 2

@@ -63,6 +63,13 @@ def test_forecasts_ellipses_and_heat_maps_turn_with_the_scene():
     assert np.linalg.norm(found.world_from_cell[0] @ [column, row, 1] - found.xy[0, 0, 0]) < 4
 
 
+def test_a_crowd_is_forecast_in_parts_with_the_same_result():
+    predictor, scene = Predictor(perturbed(tiny())), street(cars=20)
+    whole = predictor.predict(scene, 3.0)
+    predictor.batch_size = 1
+    np.testing.assert_allclose(predictor.predict(scene, 3.0).xy, whole.xy, atol=1e-4)
+
+
 def test_a_stored_function_is_never_run(tmp_path):
     layers = [keras.layers.GlobalAveragePooling3D(), keras.layers.Lambda(lambda x: 2 * x)]
     save_model(Forecaster(tiny().model, keras.Sequential(layers)), tmp_path / "model.keras")

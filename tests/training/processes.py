@@ -30,13 +30,14 @@ def started(command, **environment):
 
 
 @contextlib.contextmanager
-def two_workers(command):
+def two_workers(command, second=()):
     with contextlib.ExitStack() as stack:
         servers = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(2)]
         cluster = {"worker": [f"127.0.0.1:{server.getsockname()[1]}" for server in servers]}
     settings = [{"cluster": cluster, "task": {"type": "worker", "index": i}} for i in range(2)]
     with contextlib.ExitStack() as stack:
-        yield [stack.enter_context(started(command, TF_CONFIG=json.dumps(s))) for s in settings]
+        pairs = zip((command, [*command, *second]), map(json.dumps, settings), strict=True)
+        yield [stack.enter_context(started(own, TF_CONFIG=text)) for own, text in pairs]
 
 
 def ended(process):

@@ -45,6 +45,18 @@ def test_a_constant_stays_constant_on_two_devices(tmp_path):  # F18
     assert scalars(tmp_path / "tensorboard", "train/one") == [(250, 1.0)]
 
 
+def test_muon_on_two_devices_gives_the_weights_of_one(tmp_path, unbroken):
+    fit(tmp_path, strategy="mirrored")
+    assert_same_state(tmp_path, unbroken, atol=1e-4)
+
+
+def test_a_folder_of_something_else_is_left_alone(tmp_path):
+    (tmp_path / "config.json").write_text('{"format_version": 1, "config": {}}')
+    with pytest.raises(InputError, match="is of something else"):
+        fit(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == ["config.json"]
+
+
 def test_ctrl_c_saves_first_and_the_run_resumes_exactly(tmp_path, unbroken):
     with pytest.raises(KeyboardInterrupt):
         fit(tmp_path, at_step(4, lambda: signal.raise_signal(signal.SIGINT)))
@@ -58,7 +70,8 @@ def test_sigterm_saves_first_and_then_reaches_the_programs_own_handler(tmp_path)
     steps = []
     before = signal.signal(signal.SIGTERM, lambda *_: steps.append(saved_step(tmp_path)))
     try:
-        fit(tmp_path, at_step(8, lambda: signal.raise_signal(signal.SIGTERM)))
+        with pytest.raises(SystemExit, match="143"):
+            fit(tmp_path, at_step(8, lambda: signal.raise_signal(signal.SIGTERM)))
     finally:
         signal.signal(signal.SIGTERM, before)
     assert steps == [9]
@@ -80,10 +93,11 @@ def test_a_damaged_newest_checkpoint_and_a_lost_model_are_made_again(tmp_path, u
     fit(tmp_path, steps=8)
     newest = max((tmp_path / "checkpoints").iterdir())
     newest.write_bytes(newest.read_bytes()[:-50])
+    newest.with_stem(f"{newest.stem} copy 2").touch()
     assert fit(tmp_path).resumed_from == 4
     assert_same_state(tmp_path, unbroken)
     (tmp_path / "model.keras").unlink()
-    fit(tmp_path)
+    assert [fit(tmp_path).best_step for _ in range(2)] == [0, 0]
     models = (load_model(workdir / "model.keras") for workdir in (tmp_path, unbroken))
     np.testing.assert_equal(*(model.get_weights() for model in models))
 
@@ -206,3 +220,17 @@ def test_sigterm_to_any_worker_stops_all_after_a_checkpoint(tmp_path, workers):
         processes[-1].terminate()
         assert [ended(process)[0] for process in processes] == [-signal.SIGTERM] * workers
     assert saved_step(tmp_path) > 100
+
+
+@pytest.mark.long
+def test_workers_with_different_settings_are_refused(tmp_path):
+    command = [
+        sys.executable,
+        "-m",
+        "tests.training.toy",
+        tmp_path / "run",
+        "strategy=multi_worker",
+    ]
+    with two_workers(command, second=["seed=3"]) as workers:
+        assert all("different settings" in ended(worker)[1] for worker in workers)
+    assert not (tmp_path / "run").exists()

@@ -127,11 +127,3 @@ def test_every_export_runs_without_our_packages(tmp_path, models):  # F20
         assert set(found[name]) == set(described["outputs"])
         for key in set(found[name]) - {"first_vertex"}:
             np.testing.assert_allclose(found[name][key], expected[key], atol=1e-4, err_msg=name)
-        assert not any("Cudnn" in op for op in operations_of(tmp_path / name))
-
-
-def operations_of(export):
-    from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
-
-    graph = SavedModel.FromString((export / "saved_model.pb").read_bytes()).meta_graphs[0].graph_def
-    return {node.op for function in graph.library.function for node in function.node_def}

@@ -24,7 +24,8 @@ class Regression:
 
     def build_model(self):
         norm = keras.layers.BatchNormalization(synchronized=True, momentum=0.5)
-        return keras.Sequential([keras.Input((3,)), norm, keras.layers.Dense(1)])
+        wide = keras.layers.Dense(16)  # Enough for Muon to orthogonalise.
+        return keras.Sequential([keras.Input((3,)), norm, wide, keras.layers.Dense(1)])
 
     def batch(self, step, rows):
         x = np.random.default_rng(step).normal(size=(4, 3)).astype(np.float32)
