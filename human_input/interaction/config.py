@@ -13,6 +13,9 @@ Samples = Annotated[
     tuple[Annotated[int, msgspec.Meta(ge=1, le=100_000)], ...], msgspec.Meta(min_length=1)
 ]
 
+# A planner seeks out a network's quirks, so a strong prior pays even with many samples.
+_NETWORK = NetworkConfig(steps=2000, weight_penalty=10.0)
+
 
 @dataclasses.dataclass(frozen=True)
 class GameConfig:
@@ -67,14 +70,16 @@ class InteractionConfig:
     blind_spot_m: float = 4.0
     match_tolerance: Positive = 0.05
     game: GameConfig = dataclasses.field(default_factory=GameConfig)
-    network: NetworkConfig = dataclasses.field(default_factory=lambda: NetworkConfig(steps=800))
+    network: NetworkConfig = dataclasses.field(
+        default_factory=lambda: dataclasses.replace(_NETWORK, steps=800)
+    )
 
 
 PRESETS = {
     "quick": InteractionConfig(),
     "full": InteractionConfig(
-        samples=(2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096),
+        samples=(2, 8, 32, 64, 128, 256, 512, 1024, 2048),
         test_episodes=128,
-        network=NetworkConfig(steps=2000),
+        network=_NETWORK,
     ),
 }

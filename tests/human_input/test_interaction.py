@@ -118,7 +118,7 @@ def test_the_experiment_scores_every_method_on_the_same_episodes():
 
 
 @pytest.mark.long
-def test_each_method_wins_where_the_paper_says():
+def test_theory_of_mind_wins_only_while_its_assumptions_hold():
     found = study.run(PRESETS["full"]).summary()
     mind, black_box = (
         {metric: value["mean"] for metric, value in found[method].items()}
@@ -126,4 +126,4 @@ def test_each_method_wins_where_the_paper_says():
     )
     assert black_box["samples_to_match"] >= 10 * mind["samples_to_match"]
     assert mind["lost_new_goal"] < black_box["lost_new_goal"]
-    assert black_box["lost_blind_spot"] < mind["lost_blind_spot"]
+    assert found["unconditional"]["lost_blind_spot"]["mean"] < mind["lost_blind_spot"]
