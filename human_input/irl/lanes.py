@@ -50,7 +50,9 @@ class Lanes:
     """The centre lines of one map."""
 
     def __init__(self, road_map: RoadMap) -> None:
-        shapes = map(road_map.points, np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES)))
+        shapes = map(
+            road_map.points, np.flatnonzero(np.isin(road_map.kinds, CENTRE_LINES)).tolist()
+        )
         self._lines = [line for line in shapes if arc_length(line)[-1] > 0]
         self._shapes = np.array([shapely.linestrings(line) for line in self._lines], object)
         self._tree = shapely.STRtree(self._shapes)

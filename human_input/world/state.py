@@ -53,7 +53,8 @@ def random_state(config: WorldConfig, rng: np.random.Generator, count: int) -> S
     first_m = rng.uniform(clear_m, spacing_m - clear_m)
     gap_m = first_m[..., None] + spacing_m * np.arange(config.cars_per_lane)
     x_m = (gap_m.reshape(count, -1) - behind_m) % (ahead_m - behind_m) + behind_m
-    speed_mps = rng.uniform(*sorted(config.traffic_speed_mps), (count, config.lanes))
+    slowest_mps, fastest_mps = sorted(config.traffic_speed_mps)
+    speed_mps = rng.uniform(slowest_mps, fastest_mps, (count, config.lanes))
     traffic = (x_m, speed_mps.repeat(config.cars_per_lane, axis=1))
     car, traffic, road = tf.nest.map_structure(np.float32, (car, traffic, road))
     state = State(roads.world_from_road(config, road, car), _in_lanes(config, *traffic), road)
