@@ -49,9 +49,10 @@ def test_a_few_steps_on_the_highway():
 
 @pytest.mark.long
 def test_dagger_learns_to_keep_its_distance_on_the_highway():
-    env, results = highway(vehicles_count=10), Results()
+    lidar = {"type": "LidarObservation", "cells": 32, "maximum_range": 80}
+    env, results = highway(vehicles_count=10, observation=lidar), Results()
     expert = careful_driver(env)
-    config = DaggerConfig(rounds=3, labels_per_round=300, validation_episodes=0)
+    config = DaggerConfig(rounds=6, labels_per_round=300, validation_episodes=0)
 
     def record(name, policy):
         """Every driver meets the same traffic, with the expert watching."""
