@@ -19,7 +19,7 @@ demo: .venv/installed
 demo: SAMPLE = --data=rotr_tf/data/traffic/val/000000.scenes --now_s=10 --pictures=8
 
 test: lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 test-long: .venv/installed
 	$(BIN)/pytest -m long

@@ -55,7 +55,7 @@ def _point(name: str, text: str) -> tuple[float, float]:
 
 def main() -> None:
     """Opens the window, or makes the given edits."""
-    from drivecore import bad_files
+    from drivecore import bad_files, windows
     from drivecore.formats.lidar.sweeps import find_sweeps
     from hrnet_maps import bundled, datasets
     from hrnet_maps.config import stored_config
@@ -71,7 +71,7 @@ def main() -> None:
     if not sweeps:
         raise bad_files.nothing_usable(_DATA.value, errors)
     if not by_flag:
-        window.require_screen()
+        windows.require_screen(window.WITHOUT_A_WINDOW)
     start_tensorflow()
     from hrnet_maps.tracer import Tracer
 

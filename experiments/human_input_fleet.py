@@ -7,6 +7,7 @@ from absl import flags
 
 from drive_cli import study_flags
 from drive_cli.command import Command, start_tensorflow
+from drivecore import windows
 from drivecore.errors import UserError
 
 COMMAND = Command("human-input fleet", __doc__)
@@ -65,13 +66,13 @@ def _fit(path: str) -> None:
 def _supervise(out: str) -> None:
     if "://" in out:
         raise UserError("the console logs as you work, so --out must be a local folder")
+    windows.require_screen("--data and the simulated experiment need none")
     start_tensorflow()
     import numpy as np
 
     from human_input.fleet import console
     from human_input.fleet.session import ConsoleConfig, Session
 
-    console.require_screen()
     config = _STUDY.start({_STUDY.preset.value: ConsoleConfig()})
     print("Teaching the cars to drive...")
     session = Session(config, out, np.random.default_rng())

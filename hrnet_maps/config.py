@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from drivecore.configs import Count, NonNegative, Share, Whole, from_dict
-from drivecore.errors import InputError
+from drivecore.configs import Count, NonNegative, Share, Whole
 from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
 from drivecore.training.workdir import Workdir
@@ -259,11 +258,7 @@ PRESETS = {"compact": RunConfig(), "paper": _PAPER}
 
 def stored_config(workdir: PathLike) -> RunConfig:
     """Returns the configuration of a training run."""
-    files = Workdir(workdir)
-    values = files.read_config()["config"]
-    if "counter" not in values.get("model", {}):
-        raise InputError(workdir, "is not a workdir of `hrnet train`")
-    return from_dict(RunConfig, values)
+    return Workdir(workdir).stored_config(RunConfig, "hrnet train")
 
 
 def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:

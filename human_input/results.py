@@ -13,7 +13,7 @@ from upath import UPath
 from drivecore import configs, images, storage
 from drivecore.errors import InputError
 from drivecore.tables import markdown_table
-from drivecore.training.summaries import log_figure
+from drivecore.training.summaries import event_log, log_figure
 from human_input.charts import Chart, spread
 
 FORMAT_VERSION = 1
@@ -95,17 +95,13 @@ class Results:
                 points = zip(np.mean(curve.seeds, axis=0), _steps(curve.x), strict=True)
                 scalars[method] += [(f"curves/{name}", value, step) for value, step in points]
         for method, rows in scalars.items():
-            writer = tf.summary.create_file_writer(str(folder / method))
-            with writer.as_default():
+            with event_log(folder / method):
                 for row in rows:
                     tf.summary.scalar(*row)
-            writer.close()
-        writer = tf.summary.create_file_writer(str(folder))
-        with writer.as_default():
+        with event_log(folder):
             tf.summary.text("results", self.table(), 0)
             for name, figure in figures.items():
                 log_figure(name, figure, 0)
-        writer.close()
 
 
 def check_folder(out: storage.PathLike, experiment: str) -> None:
@@ -114,7 +110,7 @@ def check_folder(out: storage.PathLike, experiment: str) -> None:
     Raises:
         InputError: If the folder holds results or a configuration of anything else.
     """
-    folder = UPath(out)
+    folder = storage.resolve(out)
     if folder.is_file():
         raise InputError(folder, "is a file, and results need a folder")
     folder.mkdir(parents=True, exist_ok=True)

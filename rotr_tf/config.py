@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from drivecore.configs import Count, NonNegative, Positive, Share, Whole, from_dict
-from drivecore.errors import InputError
+from drivecore.configs import Count, NonNegative, Positive, Share, Whole
 from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
 from drivecore.training.workdir import Workdir
@@ -256,10 +255,7 @@ PRESETS = {"compact": RunConfig(), "paper": _PAPER}
 
 def stored_config(workdir: PathLike) -> RunConfig:
     """Returns the configuration of a training run."""
-    values = Workdir(workdir).read_config()["config"]
-    if "head" not in values.get("model", {}):
-        raise InputError(workdir, "is not a workdir of `rotr train`")
-    return from_dict(RunConfig, values)
+    return Workdir(workdir).stored_config(RunConfig, "rotr train")
 
 
 def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:

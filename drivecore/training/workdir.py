@@ -43,6 +43,13 @@ class Workdir:
             raise InputError(self.path, "is not a workdir: its config.json is of something else")
         return stored
 
+    def stored_config(self, kind: type[configs.Config], command: str) -> configs.Config:
+        """Returns the configuration, if its model has the sections that `command`'s have."""
+        values = self.read_config()["config"]
+        if not set(values.get("model", ())) & set(configs.to_dict(kind())["model"]):
+            raise InputError(self.path, f"is not a workdir of `{command}`")
+        return configs.from_dict(kind, values)
+
     @contextlib.contextmanager
     def claimed(self, config: Mapping[str, Any], data: str) -> Iterator[None]:
         """Keeps other runs out. Records a new run, or checks that the one stored here is the same.

@@ -6,10 +6,12 @@ from matplotlib.artist import Artist
 from matplotlib.backend_bases import Event, KeyEvent, MouseButton, MouseEvent
 from matplotlib.figure import Figure
 
-from drivecore.errors import UserError
+from drivecore import windows
 from hrnet_maps.birdseye import birdseye
 from hrnet_maps.correction.edits import Correction, RefusedEditError
 from hrnet_maps.plots import view
+
+WITHOUT_A_WINDOW = "--add, --delete and --accept need none"
 
 _HELP = (
     "left click: start a boundary here    right click: delete one    u: undo\n"
@@ -84,23 +86,11 @@ class Window:
         self._figure.canvas.draw_idle()
 
 
-def require_screen() -> None:
-    """Raises `UserError` if matplotlib cannot open a window."""
-    from matplotlib import backends, pyplot
-
-    blind = backends.backend_registry.list_builtin(backends.BackendFilter.NON_INTERACTIVE)
-    if pyplot.get_backend().lower() in blind:
-        raise UserError(
-            "no window can be opened: that needs a display and Tk or Qt (`pip install PySide6`). "
-            "--add, --delete and --accept need none"
-        )
-
-
 def ask(correction: Correction) -> Verdict:
     """Opens a window, and returns once the person has left it."""
     from matplotlib import pyplot
 
-    require_screen()
+    windows.require_screen(WITHOUT_A_WINDOW)
     window = Window(correction, pyplot.figure("hrnet correct", figsize=(8, 9)))
     pyplot.show(block=True)
     return window.verdict

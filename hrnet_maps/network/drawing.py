@@ -135,7 +135,9 @@ class Drawer(layers.Layer):
             alive = ops.stop_gradient(ops.sigmoid(on_logit))
             if sizes.follow_heading:
                 slope = ops.clip((aim_y_m - y_m) / config.step_m, -_STEEPEST, _STEEPEST)
-                y_m, slope = ops.stop_gradient(aim_y_m), ops.stop_gradient(slope)
+                y_m = aim_y_m
+            # Each step corrects the one before. Blamed for all later ones too, it overshoots.
+            y_m, slope = ops.stop_gradient(y_m), ops.stop_gradient(slope)
         return Drawn._make(ops.stack(field, axis=2) for field in zip(*steps, strict=True))
 
     def _centres(self, x_m: KerasTensor, y_m: KerasTensor) -> KerasTensor:

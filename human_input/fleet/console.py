@@ -138,17 +138,6 @@ class Console:
             self._figure.add_subplot(grid[robot])
 
 
-def require_screen() -> None:
-    """Raises `UserError` if matplotlib cannot open a window."""
-    from matplotlib import backends, pyplot
-
-    if backends.backend_registry.resolve_backend(pyplot.get_backend())[1] is None:
-        raise UserError(
-            "the console cannot open a window: that needs a display and Tk or Qt "
-            "(`pip install PySide6`). --data and the simulated experiment need none"
-        )
-
-
 def show(session: Session) -> None:
     """Opens a window, and returns once the person has closed it."""
     from matplotlib import pyplot

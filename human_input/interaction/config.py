@@ -61,6 +61,7 @@ class InteractionConfig:
         match_tolerance: A cost within this share of theory of mind's final cost matches it.
         game: The scene.
         network: The black box.
+        steps_a_sample: It trains for this many, where that is more than `network.steps`.
     """
 
     seeds: Count = 5
@@ -73,6 +74,7 @@ class InteractionConfig:
     network: NetworkConfig = dataclasses.field(
         default_factory=lambda: dataclasses.replace(_NETWORK, steps=800)
     )
+    steps_a_sample: NonNegative = 2.0
 
 
 PRESETS = {
@@ -81,5 +83,6 @@ PRESETS = {
         samples=(2, 8, 32, 64, 128, 256, 512, 1024, 2048),
         test_episodes=128,
         network=_NETWORK,
+        steps_a_sample=6.0,
     ),
 }

@@ -1,5 +1,6 @@
 """The comparison in "On the Utility of Model Learning in HRI": reward against samples."""
 
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from tqdm import tqdm
 from human_input.charts import side_by_side
 from human_input.interaction import predictors, robot
 from human_input.interaction.config import InteractionConfig
-from human_input.interaction.game import flatten, play
+from human_input.interaction.game import Exchanges, flatten, play
 from human_input.interaction.human import Mind
 from human_input.interaction.learning import Gatherer
 from human_input.interaction.robot import MERGE, SLOW_THE_HUMAN, Goal, Predictor
@@ -51,9 +52,7 @@ def run(config: InteractionConfig) -> Results:
 def learn_all(config: InteractionConfig, gatherer: Gatherer) -> dict[str, dict[int, Predictor]]:
     """Returns each method's predictor by the number of samples that it learned from."""
     game, samples = config.game, sorted(set(config.samples))
-    black_box = functools.partial(
-        predictors.fit_network, game, config=config.network, rng=gatherer.rng
-    )
+    black_box = functools.partial(_fit_network, config, gatherer.rng)
     ceiling = predictors.best_responder(gatherer.mind)
     off_policy = gatherer.off_policy(samples[-1])
     firsts = [batches.take(off_policy, slice(count)) for count in samples]
@@ -90,17 +89,19 @@ def samples_to_match(costs: Mapping[int, float], target: float) -> tuple[int, bo
     return min(enough, default=max(costs)), bool(enough)
 
 
+def _fit_network(
+    config: InteractionConfig, rng: np.random.Generator, data: Exchanges, conditional: bool = True
+) -> Predictor:
+    steps = max(config.network.steps, round(config.steps_a_sample * batches.size(data)))
+    network = dataclasses.replace(config.network, steps=steps)
+    return predictors.fit_network(config.game, data, network, rng, conditional=conditional)
+
+
 def _unconditional(
     config: InteractionConfig, gatherer: Gatherer, goal: Goal
 ) -> Sequence[Predictor]:
     """Learns on-policy, which suits a predictor that cannot see the robot's plan best."""
-    learn = functools.partial(
-        predictors.fit_network,
-        config.game,
-        config=config.network,
-        rng=gatherer.rng,
-        conditional=False,
-    )
+    learn = functools.partial(_fit_network, config, gatherer.rng, conditional=False)
     return list(gatherer.in_rounds(learn, goal, sorted(set(config.samples))))
 
 

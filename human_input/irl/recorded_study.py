@@ -11,7 +11,7 @@ from drivecore import storage
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.errors import InputError
 from drivecore.formats.sources import find_sources
-from human_input.irl import cioc, figures, following
+from human_input.irl import baselines, cioc, figures, following
 from human_input.irl.config import RecordedConfig
 from human_input.irl.drivers import hold_out
 from human_input.irl.following import STEP_S, DriverFeatures
@@ -56,12 +56,14 @@ def run(
         return errors_m(recordings.world_from_lane(places, test))
 
     time_s = STEP_S * np.arange(1, config.horizon_steps + 1)
-    baselines = {name: errors_m(xy) for name, xy in _baselines(recordings, test, time_s).items()}
-    reference_m = baselines["constant_velocity"][:, -1]
+    physics = baselines.extrapolations(recordings, test, time_s)
+    reference_m = errors_m(physics["constant_velocity"])[:, -1]
     for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
         drawn = _resample(drivers[train], np.random.default_rng(seed))
         learned = errors_under(cioc.fit(batches.take(expansion, drawn)))
-        for method, errors in (baselines | {"irl": learned}).items():
+        fitted = physics | {"least_squares": baselines.regression(recordings, train[drawn], test)}
+        others = {method: errors_m(xy) for method, xy in fitted.items()}
+        for method, errors in (others | {"irl": learned}).items():
             gain = _gain_percent(errors[:, -1].sum(), reference_m.sum())
             results.add(
                 method,
@@ -100,21 +102,6 @@ def _read(data: str | Path, config: RecordedConfig) -> Recordings:
         cause = f"has {count} drivers who follow a lane, and a split needs {_LEAST_DRIVERS}"
         raise InputError(data, cause)
     return recordings
-
-
-def _baselines(recordings: Recordings, rows: IntArray, time_s: FloatArray) -> dict[str, FloatArray]:
-    """Returns [row, step, xy] for each forecaster that learns nothing."""
-    cases = batches.take(recordings.cases, rows)
-    now_xy, ahead_s = cases.history_xy[:, -1:], time_s[:, None]
-    velocity = (now_xy - cases.history_xy[:, -2:-1]) / STEP_S
-    along_m = cases.situation.latest_speed_mps[:, None, None] * ahead_s * (1, 0)
-    return {
-        "constant_velocity": now_xy + velocity * ahead_s,
-        "latest_velocity": now_xy + cases.latest_velocity_mps[:, None] * ahead_s,
-        "along_the_lane": recordings.world_from_lane(
-            cases.situation.place_m[:, None] + along_m, rows
-        ),
-    }
 
 
 def _resample(drivers: IntArray, rng: np.random.Generator) -> IntArray:

@@ -101,7 +101,7 @@ def anchors(page):
 
 def test_links_between_pages_lead_somewhere():
     for page in PAGES.values():
-        text = page.read_text(encoding="utf-8")
+        text = re.sub("```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
             target = page.parent / name if name else page
             assert target.exists(), (page, name)

@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.long, pytest.mark.usefixtures("two_cpus")]
 
 
 def test_the_paper_preset_overfits_one_batch():
-    changes = {"train.steps": 300, "decay_steps": 300, "learning_rate": 3e-3, "warmup_steps": 5}
+    changes = {"train.steps": 300, "decay_steps": 300, "warmup_steps": 5}
     changes |= {"batch_size": 1, "draw_from_step": 0, "start_noise_m": 0, "max_boundaries": 4}
     config = configs.override(PRESETS["paper"], changes)
     labelled = next(one for one in datasets.unseen_sweeps(50) if len(one[1]) == 3)
@@ -28,7 +28,7 @@ def test_the_paper_preset_overfits_one_batch():
         if trainer.step % 20 == 0:
             scores = evaluate(tracer, [labelled]).scores["model"]
             near = min(scores.precision[20] or 0, scores.recall[20])
-            print(f"step {trainer.step}: loss {losses[0]:.1f} to {losses[-1]:.2f}; {scores}")
+            print(f"step {trainer.step}: loss {losses[0]:.1f} to {losses[-1]:.2f}; near {near:.2f}")
             if scores.right_count == 1 and near > 0.9 and losses[-1] < losses[0] / 10:
                 return
     pytest.fail("it has not learned its batch")

@@ -7,7 +7,6 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from drivecore.errors import InputError, UserError
-from experiments import human_input_cloning
 from human_input.imitation import holdout, study
 from human_input.imitation.cloning import clone, cross_entropy, squared_loss
 from human_input.imitation.demonstrations import Demonstrations
@@ -15,6 +14,7 @@ from human_input.imitation.policy import NetworkPolicy
 from human_input.imitation.recordings import read_recording
 from human_input.networks import fitting
 from human_input.networks.network import NetworkConfig
+from tests.commands.manual import run_command
 
 STORED = Path(__file__).parents[1] / "stored/v1/human_input"
 SMALL = NetworkConfig(hidden=(16,), steps=800, learning_rate=0.02, weight_penalty=0)
@@ -26,8 +26,7 @@ def rng():
 
 
 def command(*arguments):
-    human_input_cloning.COMMAND.flags.unparse_flags()
-    human_input_cloning.COMMAND.run(human_input_cloning.main, arguments)
+    run_command("human-input", "cloning", *arguments)
 
 
 def test_the_losses_by_hand():

@@ -6,7 +6,7 @@ import pytest
 from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent
 from matplotlib.figure import Figure
 
-from experiments import human_input_fleet
+from drivecore import windows
 from human_input.fleet import console
 from human_input.fleet.choices import read_choices
 from human_input.fleet.robots import RobotsConfig
@@ -15,6 +15,7 @@ from human_input.fleet.session import ConsoleConfig, Session
 from human_input.imitation.recordings import read_recording
 from human_input.networks.network import NetworkConfig
 from human_input.world.config import WorldConfig
+from tests.commands.manual import run_command
 
 CONFIG = ConsoleConfig(
     RobotsConfig(WorldConfig(cars_per_lane=0), labels=20, policy=NetworkConfig(steps=50)),
@@ -134,19 +135,18 @@ def test_the_command_needs_a_display_and_with_one_logs_the_clicks(tmp_path, monk
     from matplotlib import pyplot
 
     matplotlib.use("agg")
-    human_input_fleet.COMMAND.flags.unparse_flags()
-    run = functools.partial(human_input_fleet.COMMAND.run, human_input_fleet.main)
+    run = functools.partial(run_command, "human-input", "fleet")
     flags = ["--console", f"--out={tmp_path}", "--set=cars_per_lane=0", "--set=labels=20"]
     with pytest.raises(SystemExit, match="needs a display"):
-        run(flags)
+        run(*flags)
 
     def click_and_leave(block):
         canvas = pyplot.gcf().canvas
         MouseEvent("button_press_event", canvas, 300, 450, MouseButton.LEFT)._process()
         KeyEvent("key_press_event", canvas, "escape")._process()
 
-    monkeypatch.setattr(console, "require_screen", lambda: None)
+    monkeypatch.setattr(windows, "require_screen", lambda _: None)
     monkeypatch.setattr(pyplot, "show", click_and_leave)
-    run(flags)
+    run(*flags)
     assert read_choices([tmp_path / "choices-1.csv"]).chosen.tolist() == [0]
     assert "choices-1.csv" in capsys.readouterr().out and not pyplot.get_fignums()

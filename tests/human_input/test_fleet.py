@@ -7,7 +7,6 @@ from gymnasium.vector import AutoresetMode
 from scipy import special
 
 from drivecore.errors import UserError
-from experiments import human_input_fleet
 from human_input.fleet import study, supervision
 from human_input.fleet.choices import Choices, read_choices
 from human_input.fleet.logs import write_choices
@@ -16,6 +15,7 @@ from human_input.fleet.scorer import NetworkScorer
 from human_input.fleet.supervision import SameLuck, ShiftConfig, supervise
 from human_input.world.config import WorldConfig
 from human_input.world.env import DrivingVectorEnv
+from tests.commands.manual import run_command
 
 
 def rng():
@@ -23,8 +23,7 @@ def rng():
 
 
 def command(*arguments):
-    human_input_fleet.COMMAND.flags.unparse_flags()
-    human_input_fleet.COMMAND.run(human_input_fleet.main, arguments)
+    run_command("human-input", "fleet", *arguments)
 
 
 def push(direction):

@@ -1,8 +1,6 @@
 import dataclasses
+import functools
 import json
-import logging
-import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,9 +16,9 @@ from human_input.irl.drivers import hold_out, label_drivers
 from human_input.irl.lanes import Lanes
 from human_input.irl.recordings import collect
 from human_input.irl.reward_file import load_reward
+from tests.commands.manual import run_command
 from tests.made_up import TIME_S, csv_text, moved, street, tracks_of
 
-SCRIPT = Path(__file__).parents[2] / "experiments" / "human_input_irl.py"
 RADIUS_M = 200.0
 
 
@@ -49,16 +47,7 @@ def cases_of(scene):
     return collect([scene], 6, 1.0, 1000).cases
 
 
-@pytest.fixture
-def command():
-    def run(*arguments):
-        script = runpy.run_path(str(SCRIPT))
-        script["COMMAND"].run(script["main"], arguments)
-
-    yield run
-    for package in ("drivecore", "rotr_tf", "hrnet_maps", "human_input"):
-        logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [], True
+command = functools.partial(run_command, "human-input", "irl")
 
 
 def test_a_lane_is_followed_through_its_links_and_only_in_its_direction():
@@ -101,12 +90,12 @@ def test_a_driver_repeated_in_another_snippet_stays_on_one_side():
     assert not set(drivers[held_out]) & set(drivers[~held_out])
 
 
-def test_the_command_learns_car_following_from_tracks(command, tmp_path):
+def test_the_command_learns_car_following_from_tracks(tmp_path):
     native.write_scenes(tmp_path / "tracks.scenes", [platoon(seed) for seed in range(4)])
     command(f"--data={tmp_path / 'tracks.scenes'}", f"--out={tmp_path / 'out'}", "--seeds=1")
     results = json.loads((tmp_path / "out/results.json").read_text())
     errors_m = {method: found["final_error_m"]["mean"] for method, found in results.items()}
-    assert errors_m.pop("irl") < 0.7 * min(errors_m.values())
+    assert max(errors_m.pop("irl"), errors_m.pop("least_squares")) < 0.7 * min(errors_m.values())
     reward = load_reward(tmp_path / "out/reward.json", following.DriverFeatures._fields)
     ahead = cases_of(platoon(9)).situation
     slower = ahead._replace(
@@ -120,7 +109,7 @@ def test_the_command_learns_car_following_from_tracks(command, tmp_path):
         command(f"--out={tmp_path / 'out'}")
 
 
-def test_data_that_cannot_teach_is_refused_by_name(command, tmp_path):
+def test_data_that_cannot_teach_is_refused_by_name(tmp_path):
     (tmp_path / "plain.csv").write_text(csv_text(street()))
     with pytest.raises(SystemExit, match=r"plain\.csv: has no lane map"):
         command(f"--data={tmp_path / 'plain.csv'}", f"--out={tmp_path / 'out'}")

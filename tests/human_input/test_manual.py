@@ -1,17 +1,6 @@
-import re
-from pathlib import Path
-
 import numpy as np
 
-DOCS = Path(__file__).parents[2] / "docs"
-
-
-def run_examples(page):
-    names = {}
-    text = (DOCS / page).read_text(encoding="utf-8")
-    for example in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
-        exec(example, names)
-    return names
+from tests.commands.manual import run_examples
 
 
 def test_the_cloning_manual_balances_its_pole(tmp_path, monkeypatch):

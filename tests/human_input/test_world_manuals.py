@@ -1,6 +1,6 @@
 import pytest
 
-from tests.human_input.test_manual import run_examples
+from tests.commands.manual import run_examples
 
 
 def test_the_worlds_manual_drives_and_saves_episodes(tmp_path, monkeypatch):
