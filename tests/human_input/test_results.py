@@ -1,10 +1,14 @@
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from upath import UPath
 
 from drivecore.errors import InputError
+from human_input.irl.reward_file import load_reward
 from human_input.results import Results, check_folder
 from human_input.world.config import PlannerConfig
 
@@ -48,3 +52,18 @@ def test_broken_measurements_are_refused_where_they_arise(results):
         results.add("ours", error=np.nan)
     with pytest.raises(ValueError, match="every seed of ours"):
         results.charts["curve"].add("ours", [10, 30], [1, 2])
+
+
+def test_results_reach_a_bucket(results):
+    results.write("memory://studies/a", "irl", PlannerConfig())
+    assert "ours" in json.loads(UPath("memory://studies/a/results.json").read_text())
+    assert list(UPath("memory://studies/a/tensorboard/ours").iterdir())
+
+
+def test_results_and_a_reward_of_version_1_still_open(results, tmp_path):
+    stored = shutil.copytree(
+        Path(__file__).parents[1] / "stored/v1/human_input/irl", tmp_path / "a"
+    )
+    assert load_reward(stored / "reward.json", ["effort", "speed"]).weights.tolist() == [2, 1]
+    results.write(stored, "irl", PlannerConfig())
+    assert json.loads((stored / "results.json").read_text()) == results.summary()
