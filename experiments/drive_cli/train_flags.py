@@ -46,8 +46,8 @@ class TrainFlags:
             values = self.command.flags
             given = {name: values[name].value for name in values if values[name].present}
             settings = self.settings().items()
-            given["set"] = [f"{k}={v}" for k, v in settings if not k.endswith("learning_rate")]
-            given["set"].append(f"learning_rate={error.learning_rate / _GENTLER:g}")
+            kept = [f"{k}={v}" for k, v in settings if not k.endswith("learning_rate")]
+            given["set"] = [*kept, f"learning_rate={error.learning_rate / _GENTLER:g}"]
             if error.has_model:
                 names = (f"{error.workdir}-{number}" for number in itertools.count(2))
                 unused = next(name for name in names if not UPath(name).exists())
