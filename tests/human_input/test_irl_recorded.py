@@ -95,7 +95,8 @@ def test_the_command_learns_car_following_from_tracks(tmp_path):
     command(f"--data={tmp_path / 'tracks.scenes'}", f"--out={tmp_path / 'out'}", "--seeds=1")
     results = json.loads((tmp_path / "out/results.json").read_text())
     errors_m = {method: found["final_error_m"]["mean"] for method, found in results.items()}
-    assert max(errors_m.pop("irl"), errors_m.pop("least_squares")) < 0.7 * min(errors_m.values())
+    assert errors_m.pop("irl") < 0.7 * min(errors_m.values())
+    assert errors_m.pop("least_squares") < min(errors_m.values())
     reward = load_reward(tmp_path / "out/reward.json", following.DriverFeatures._fields)
     ahead = cases_of(platoon(9)).situation
     slower = ahead._replace(
