@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -35,10 +36,10 @@ def row(folder: Path, command: str, sizes: tuple[int, ...] = SIZES, *, cold: boo
     """Runs a command, in which `{n}` is the size, `{in}` the inputs and `{out}` a new folder."""
 
     def cell(size: int, caches: Path) -> str:
-        os.environ["NUMBA_CACHE_DIR"] = str(caches)
-        os.environ["ROTR_CACHE"] = tempfile.mkdtemp(dir=folder)
+        own = {"NUMBA_CACHE_DIR": str(caches), "ROTR_CACHE": tempfile.mkdtemp(dir=folder)}
         places = {"n": size, "in": folder, "out": tempfile.mkdtemp(dir=folder)}
-        seconds, megabytes = run_command(*(word.format_map(places) for word in command.split()))
+        with mock.patch.dict(os.environ, own):
+            seconds, megabytes = run_command(*(word.format_map(places) for word in command.split()))
         return f"{seconds:.{2 if seconds < 1 else 1}f} s, {megabytes / 1000:.1f} GB"
 
     caches = Path(tempfile.mkdtemp(dir=folder))
@@ -87,10 +88,10 @@ def human_input(folder: Path) -> Rows:
 
 
 def hour(folder: Path) -> Rows:
-    """One CSV file of an hour at 25 Hz: 5,000 tracks in 5 million rows. Each run is cold."""
+    """One CSV file of an hour at 25 Hz: 5,000 tracks in 5 million rows."""
     write_long_csv(folder / "hour.csv")
     for verb in ("train --steps=100 --workdir", "evaluate --every_s=10 --out", "predict --out"):
-        yield row(folder, f"rotr {verb}={{out}} --data={{in}}/hour.csv", (1,), cold=False)
+        yield row(folder, f"rotr {verb}={{out}} --data={{in}}/hour.csv", (1,))
 
 
 def library(_: Path) -> Rows:
