@@ -38,13 +38,14 @@ def make_stand_ins(folder, page, streets):
     (folder / "tracks.csv").write_text(csv_text(street()))
     if page in ("hrnet.md", "correcting.md", "sweeps.md"):
         for name in ("velodyne", "labelled", "held_out", "sweeps", "sequences/04", "."):
-            write_sweep(folder / name / "000000.bin", *painted_road((1.8, -5.2)))
+            write_sweep(folder / name / "000000.bin", *painted_road((-1.8, -5.2)))
         write_sweep(folder / "argoverse2/sensor/000000.bin", *painted_road())
     elif page == "irl.md":
         (folder / "recordings").mkdir()
         scenes = native.read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))
         native.write_scenes(folder / "recordings/a.scenes", scenes[:4])
     elif page not in ("simulation.md", "model_card.md", "lidar_simulation.md"):
+        shutil.copytree(bundled.MODEL, folder / "runs/trained")
         write_sweep(folder / "sweep.bin", painted_road()[0])
         for name in ("recordings", "held_out", "traffic/train", "traffic/test"):
             (folder / name).mkdir(parents=True)
