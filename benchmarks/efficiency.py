@@ -12,12 +12,12 @@ import tensorflow as tf
 from measure import best_seconds
 
 import hrnet_maps.config
-import hrnet_maps.stream
+import hrnet_maps.datasets.stream
 import rotr_tf.config
 from drivecore import configs
 from drivecore.tables import markdown_table
 from drivecore.training.trainer import Task, Trainer
-from hrnet_maps.splits import open_splits
+from hrnet_maps.datasets.splits import open_splits
 from hrnet_maps.training import TracingTask
 from rotr_tf import bundled
 from rotr_tf.datasets import splits
@@ -43,7 +43,7 @@ def make_task(name: str) -> ForecastTask | TracingTask:
         stream = ExampleStream(splits.whole(open_store(bundled.TRAFFIC), "train"), config)
         return ForecastTask(config, stream, None)
     config = configs.override(hrnet_maps.config.PRESETS[preset], {"train.steps": 10**6})
-    stream = hrnet_maps.stream.ExampleStream(open_splits(config).training, config)
+    stream = hrnet_maps.datasets.stream.ExampleStream(open_splits(config).training, config)
     return TracingTask(config, stream, None)
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import hrnet_roads
 
 from drivecore.tables import markdown_table
-from hrnet_maps.baseline import Baseline
 from hrnet_maps.evaluation import evaluate
+from hrnet_maps.evaluation.baselines import Baseline
 from hrnet_maps.tracer import Tracer
 
 

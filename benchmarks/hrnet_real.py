@@ -19,9 +19,9 @@ from drivecore.formats.lidar.options import DriveOptions
 from drivecore.formats.lidar.poses import transform
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
-from hrnet_maps.accumulation import Drive
 from hrnet_maps.birdseye import birdseye, points_in_view, to_metres
-from hrnet_maps.ground import find_ground
+from hrnet_maps.birdseye.ground import find_ground
+from hrnet_maps.mapping.accumulation import Drive
 from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.tracer import Tracer

@@ -22,8 +22,8 @@ from hrnet_roads_opendrive import read_opendrive
 from hrnet_roads_pieces import Map, Pieces
 
 from drivecore.arrays import FloatArray
-from drivecore.formats import lanelet2
-from drivecore.formats.projections import ScaledMercator
+from drivecore.formats.maps import lanelet2
+from drivecore.formats.maps.projections import ScaledMercator
 from drivecore.roadmap import CENTRE_LINES, Element
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table

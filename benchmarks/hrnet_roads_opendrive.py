@@ -11,8 +11,8 @@ import numpy as np
 from hrnet_roads_pieces import Pieces
 
 from drivecore.arrays import FloatArray
-from drivecore.formats import xml_file
-from drivecore.formats.xml_file import Node
+from drivecore.formats.common import xml_file
+from drivecore.formats.common.xml_file import Node
 from hrnet_maps.simulation.road import Mark
 
 _STEP_M = 1.0

@@ -18,8 +18,8 @@ import tensorflow as tf
 
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.tables import markdown_table
-from hrnet_maps.baseline import Baseline, extract_lines
 from hrnet_maps.birdseye import birdseye
+from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.tracer import Tracer
 
 _TIMED = 50

@@ -23,7 +23,7 @@ import psutil
 from made_up_traffic import crowd, write_long_csv
 from measure import best_seconds, run_command
 
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
 from rotr_tf import bundled
@@ -96,7 +96,7 @@ def hour(folder: Path) -> Rows:
 
 def library(_: Path) -> Rows:
     """Sizes are vehicles in a scene with 500 lanes, and thousands of points in a sweep."""
-    from hrnet_maps.datasets import unseen_sweeps
+    from hrnet_maps.datasets.labelled import unseen_sweeps
     from hrnet_maps.tracer import Tracer
     from rotr_tf.predictor import Predictor
 

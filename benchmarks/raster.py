@@ -19,7 +19,7 @@ from made_up_traffic import crowd
 from measure import best_seconds
 from opencv_raster import OpenCvRaster
 
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.scene import Scene
 from drivecore.tables import markdown_table
 from rotr_tf import bundled

@@ -2,7 +2,7 @@
 
     python benchmarks/traffic_statistics.py SIMULATED_FOLDER
 
-Real recordings come from the folder named by DRIVE_DATA. docs/simulation.md explains each row.
+Real recordings come from the folder named by DRIVE_DATA. docs/rotr_simulation.md explains each row.
 """
 
 import collections

@@ -18,9 +18,9 @@ from rotr_tf.config import InputConfig
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation import Scoreboard
+from rotr_tf.evaluation.reports import GroupScores
 from rotr_tf.inputs.examples import Examples, draw
 from rotr_tf.predictor import Predictor
-from rotr_tf.reports import GroupScores
 
 NOW_S = {"Argoverse 2": (2.5, 3.5, 4.5, 5.5), "CommonRoad": (2.5, 3.5, 4.5, 5.5)}
 HEADER = (

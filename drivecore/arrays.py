@@ -1,4 +1,4 @@
-"""Array aliases, and helpers for ragged arrays stored as flat values plus offsets."""
+"""Array aliases, and small helpers: for ragged arrays (flat values plus offsets) and for logits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -21,3 +21,15 @@ def offsets_of(lengths: Sequence[int] | IntArray) -> IntArray:
 def owners_of(offsets: IntArray) -> IntArray:
     """Returns [value] the item that owns each value."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+# SciPy has these two, but importing it takes longer than a forecast does.
+def softmax(logits: FloatArray, axis: int | tuple[int, ...] = -1) -> FloatArray:
+    """Returns probabilities that sum to 1 over `axis`."""
+    weights = np.exp(logits - logits.max(axis, keepdims=True))
+    return weights / weights.sum(axis, keepdims=True)
+
+
+def sigmoid(logits: FloatArray) -> FloatArray:
+    """Returns the probability of each logit."""
+    return np.exp(-np.logaddexp(0, -logits))

@@ -57,9 +57,10 @@ def main() -> None:
     """Opens the window, or makes the given edits."""
     from drivecore import bad_files, windows
     from drivecore.formats.lidar.sweeps import find_sweeps
-    from hrnet_maps import bundled, datasets
+    from hrnet_maps import bundled
     from hrnet_maps.config import stored_config
     from hrnet_maps.correction import session, window
+    from hrnet_maps.datasets import labelled
 
     sweeps = find_sweeps(_DATA.value)
     add, delete = ([_point(flag.name, text) for text in flag.value] for flag in (_ADD, _DELETE))
@@ -67,7 +68,7 @@ def main() -> None:
     if by_flag and len(sweeps) > 1:
         raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
     view = stored_config(_MODEL.value or bundled.MODEL).model.image
-    sweeps, errors = datasets.check_sweeps(sweeps, view, _OPTIONS())
+    sweeps, errors = labelled.check_sweeps(sweeps, view, _OPTIONS())
     if not sweeps:
         raise bad_files.nothing_usable(_DATA.value, errors)
     if not by_flag:

@@ -30,19 +30,20 @@ def main() -> None:
     """Loads the model and scores it."""
     from tqdm import tqdm
 
-    from hrnet_maps import bundled, datasets
+    from hrnet_maps import bundled
     from hrnet_maps.config import stored_config
-    from hrnet_maps.splits import trained_on
+    from hrnet_maps.datasets import labelled
+    from hrnet_maps.datasets.splits import trained_on
 
     workdir = FLAGS.model or bundled.MODEL
     if FLAGS.data:
         view = stored_config(workdir).model.image
-        sweeps, errors = datasets.recorded_sweeps(FLAGS.data, view, SWEEP_OPTIONS())
+        sweeps, errors = labelled.recorded_sweeps(FLAGS.data, view, SWEEP_OPTIONS())
     else:
-        sweeps, errors = datasets.unseen_sweeps(FLAGS.sweeps, FLAGS.seed), []
+        sweeps, errors = labelled.unseen_sweeps(FLAGS.sweeps, FLAGS.seed), []
     start_tensorflow()
-    from hrnet_maps.baseline import Baseline, has_baseline
     from hrnet_maps.evaluation import evaluate
+    from hrnet_maps.evaluation.baselines import Baseline, has_baseline
     from hrnet_maps.tracer import Tracer
 
     tracer = Tracer.load(workdir)

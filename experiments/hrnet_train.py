@@ -18,7 +18,7 @@ def main() -> None:
     from drivecore import configs
     from hrnet_maps import bundled
     from hrnet_maps.config import base_config
-    from hrnet_maps.splits import open_splits
+    from hrnet_maps.datasets.splits import open_splits
 
     init_from = bundled.MODEL if FLAGS.init_from == "bundled" else FLAGS.init_from
     config = configs.override(base_config(FLAGS.preset, init_from), TRAINING.changes())

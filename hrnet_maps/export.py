@@ -4,9 +4,9 @@ from typing import Any
 
 from drivecore import configs, storage
 from drivecore.training.export import export_model
-from hrnet_maps import datasets, regions
-from hrnet_maps.birdseye import birdseye
-from hrnet_maps.model import HierarchicalNetwork, Tensors
+from hrnet_maps.birdseye import birdseye, regions
+from hrnet_maps.datasets import labelled
+from hrnet_maps.model.network import HierarchicalNetwork, Tensors
 
 _OUTPUTS = (
     *("band", "region_logits", "go_logit", "region", "belief_logit"),
@@ -24,6 +24,6 @@ def export(model: HierarchicalNetwork, out: storage.PathLike) -> dict[str, Any]:
             outputs["first_vertex"] = regions.first_vertex(outputs["region"], config)
         return outputs
 
-    example = {"image": birdseye(datasets.unseen_sweeps(1)[0][0], config.image)[None]}
+    example = {"image": birdseye(labelled.unseen_sweeps(1)[0][0], config.image)[None]}
     facts = {"step_m": config.step_m, "config": configs.to_dict(config)}
     return export_model(out, model, forward, example, facts)

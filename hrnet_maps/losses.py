@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from hrnet_maps.network.counting import Counted
-from hrnet_maps.network.drawing import Drawn, Guide
-from hrnet_maps.polylines import REPEATED_SHARE, SAME_LINE_M
-from hrnet_maps.targets import FAR_M
+from hrnet_maps.birdseye.polylines import REPEATED_SHARE, SAME_LINE_M
+from hrnet_maps.datasets.targets import FAR_M
+from hrnet_maps.model.counting import Counted
+from hrnet_maps.model.drawing import Drawn, Guide
 
 BAND_HALF_WIDTH_M = 0.5
 """The baseline learns the truth widened to 20 pixels of 5 cm."""

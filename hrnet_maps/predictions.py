@@ -17,9 +17,9 @@ from drivecore.formats.lidar.geojson import write_boundaries
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids
 from drivecore.sweep import Sweep
-from hrnet_maps import datasets
-from hrnet_maps.accumulation import Drive, drives_of
-from hrnet_maps.joining import MapJoiner
+from hrnet_maps.datasets import labelled
+from hrnet_maps.mapping.accumulation import Drive, drives_of
+from hrnet_maps.mapping.joining import MapJoiner
 from hrnet_maps.plots import animations
 from hrnet_maps.plots.sweeps import sweep_picture
 from hrnet_maps.plots.world import world_figure
@@ -102,7 +102,7 @@ def predict_files(
 
 def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0) -> None:
     """Traces and animates a simulated sweep: the seed's first with four or more boundaries."""
-    sweeps, folder = datasets.unseen_sweeps(_DEMO_CANDIDATES, seed), Path(out)
+    sweeps, folder = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed), Path(out)
     for index in range(len(sweeps)):
         sweep, truth = sweeps[index]
         if len(truth) >= _DEMO_BOUNDARIES:

@@ -12,15 +12,15 @@ import numpy as np
 
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.folders import split_of
-from drivecore.formats.guards import reading
+from drivecore.formats.common.folders import split_of
+from drivecore.formats.common.guards import reading
 from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.poses import read_poses, transform
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, stem_of, sweep_ids
 from drivecore.sweep import Sweep
-from hrnet_maps.recordings_lines import chain, in_view, without_doubles
+from hrnet_maps.datasets.labels import chain, in_view, without_doubles
 
 _log = logging.getLogger(__name__)
 

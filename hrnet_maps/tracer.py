@@ -14,10 +14,10 @@ from drivecore.errors import InputError, UserError
 from drivecore.sweep import Sweep
 from drivecore.training.models import load_model
 from drivecore.training.workdir import Workdir
-from hrnet_maps import bundled, polylines, regions
-from hrnet_maps.birdseye import birdseye
+from hrnet_maps import bundled
+from hrnet_maps.birdseye import birdseye, polylines, regions
 from hrnet_maps.config import stored_config
-from hrnet_maps.model import HierarchicalNetwork, Tensors
+from hrnet_maps.model.network import HierarchicalNetwork, Tensors
 from hrnet_maps.tracing import Tracing
 
 _DOUBTFUL_M = 0.5  # A vertex with this spread has a certainty of 1/e.

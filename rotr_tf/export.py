@@ -3,13 +3,13 @@
 from typing import Any
 
 from drivecore import configs, storage
-from drivecore.formats.native import read_scenes
+from drivecore.formats.tracks.native import read_scenes
 from drivecore.training.export import export_model
 from rotr_tf import bundled
 from rotr_tf.datasets import moments
 from rotr_tf.inputs import examples, layout
 from rotr_tf.inputs.table import tabulate
-from rotr_tf.model import Forecaster
+from rotr_tf.model.forecaster import Forecaster
 
 _EXAMPLE_NOW_S = 10.0
 _EXAMPLE_TARGETS = 2

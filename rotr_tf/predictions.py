@@ -16,8 +16,8 @@ from drivecore import bad_files, storage
 from drivecore.arrays import FloatArray
 from drivecore.configs import Positive, Whole
 from drivecore.errors import InputError
-from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.scene_reader import SceneReader
+from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from rotr_tf.config import ClassName
 from rotr_tf.datasets.moments import observed_times

@@ -15,11 +15,12 @@ from drivecore.training.workdir import Workdir
 from rotr_tf import bundled
 from rotr_tf.config import stored_config
 from rotr_tf.datasets import moments
+from rotr_tf.decoding import decode
 from rotr_tf.forecasts import Forecasts, Modes
 from rotr_tf.inputs import examples as drawing
 from rotr_tf.inputs.examples import Examples
 from rotr_tf.inputs.table import SceneTable, tabulate
-from rotr_tf.model import Forecaster
+from rotr_tf.model.forecaster import Forecaster
 
 _PIXELS_A_BATCH = 32 * 64 * 64
 _BATCHES_DRAWN = 8  # At a time, so that the rasters of a crowded scene need not fit in memory.
@@ -88,7 +89,7 @@ class Predictor:
             outputs = {
                 name: out.numpy()[:count] for name, out in self._forward(padded.pick()).items()
             }
-            modes = self.model.head.modes(outputs, part)
+            modes = decode(outputs, part, self.model.config)
             parts.append(modes if heat_maps else modes._replace(heat_maps=None))
         return _joined(parts)
 

@@ -40,7 +40,7 @@ def two_cpus_first(request):
 
 @pytest.fixture(scope="session")
 def streets(tmp_path_factory):
-    from drivecore.formats import native
+    from drivecore.formats.tracks import native
     from tests.made_up import street
 
     path = tmp_path_factory.mktemp("streets") / "streets.scenes"

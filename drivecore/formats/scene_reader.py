@@ -8,8 +8,8 @@ from tqdm import tqdm
 
 from drivecore import bad_files
 from drivecore.errors import InputError
-from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.sources import find_sources
+from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
 
 

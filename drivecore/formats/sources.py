@@ -10,20 +10,20 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from drivecore.errors import InputError
-from drivecore.formats import (
+from drivecore.formats.common import folders
+from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
+from drivecore.formats.tracks import (
     argoverse1,
     argoverse2,
     commonroad,
-    folders,
     interaction,
     interaction_layout,
     native,
     plain_csv,
 )
-from drivecore.formats.csv_options import DEFAULT_OPTIONS, CsvOptions
-from drivecore.formats.csv_table import CsvFile, MissingColumnsError
-from drivecore.formats.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
-from drivecore.formats.plausibility import check_extent, describe_leap
+from drivecore.formats.tracks.csv_options import DEFAULT_OPTIONS, CsvOptions
+from drivecore.formats.tracks.csv_table import CsvFile, MissingColumnsError
+from drivecore.formats.tracks.plausibility import check_extent, describe_leap
 from drivecore.scene import Scene
 
 _KNOWN = (
@@ -102,7 +102,7 @@ class Source:
             case Container.XML:
                 return [commonroad.read_scene(self.path, self.name)]
             case Container.TFRECORD:
-                from drivecore.formats import waymo  # Only this format needs protobuf.
+                from drivecore.formats.tracks import waymo  # Only this format needs protobuf.
 
                 return waymo.read_scenes(self.path)
             case Container.NATIVE:

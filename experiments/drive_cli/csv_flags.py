@@ -5,7 +5,7 @@ from collections.abc import Callable
 from absl import flags
 
 from drivecore.errors import UserError
-from drivecore.formats.csv_options import (
+from drivecore.formats.tracks.csv_options import (
     CLASS_NAMES,
     DEFAULT_OPTIONS,
     METRES_PER,

@@ -1,4 +1,4 @@
-"""A LiDAR simulator that makes labelled sweeps on the fly. See docs/lidar_simulation.md."""
+"""A LiDAR simulator that makes labelled sweeps on the fly. See docs/hrnet_simulation.md."""
 
 import numpy as np
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray, StrArray
 from drivecore.errors import InputError, UserError
-from drivecore.formats import guards
-from drivecore.formats.csv_table import CsvFile, column_key
+from drivecore.formats.common import guards
+from drivecore.formats.tracks.csv_table import CsvFile, column_key
 from human_input.imitation import columns
 
 COLUMNS = ("choice", "robot", "chosen")

@@ -6,7 +6,7 @@ import numpy as np
 
 from drivecore import storage
 from drivecore.arrays import FloatArray, StrArray
-from drivecore.formats.csv_table import CsvFile
+from drivecore.formats.tracks.csv_table import CsvFile
 
 FORMAT_VERSION = 1
 """Of the logs that we write, in their column `format_version`. A user's table need have none."""

@@ -12,8 +12,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.formats import guards
-from drivecore.formats.csv_table import CsvFile, MissingColumnsError, column_key
+from drivecore.formats.common import guards
+from drivecore.formats.tracks.csv_table import CsvFile, MissingColumnsError, column_key
 from human_input.imitation import columns
 from human_input.imitation.demonstrations import Demonstrations
 

@@ -7,7 +7,7 @@ import shapely
 from scipy import ndimage, spatial
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.map_builder import MEETING_M
+from drivecore.formats.maps.map_builder import MEETING_M
 from drivecore.geometry import arc_length, resample, wrap_angle
 from drivecore.roadmap import CENTRE_LINES, RoadMap
 

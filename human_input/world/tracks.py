@@ -3,8 +3,8 @@
 import numpy as np
 
 from drivecore import storage
-from drivecore.formats import native
-from drivecore.formats.map_builder import MapBuilder
+from drivecore.formats.maps.map_builder import MapBuilder
+from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene, Tracks
 from human_input.world import batches, roads

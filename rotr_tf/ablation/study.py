@@ -10,7 +10,7 @@ from upath import UPath
 
 from drivecore import configs, storage
 from drivecore.errors import UserError
-from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.tracks.csv_options import CsvOptions
 from rotr_tf import bundled
 from rotr_tf.ablation import figures, table
 from rotr_tf.ablation.wrong_way import wrong_way_share
@@ -18,8 +18,8 @@ from rotr_tf.config import PRESETS, RunConfig
 from rotr_tf.datasets import splits
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation import score_subset
+from rotr_tf.evaluation.reports import FORMAT_VERSION
 from rotr_tf.predictor import Predictor
-from rotr_tf.reports import FORMAT_VERSION
 from rotr_tf.training import train
 
 VARIANTS: dict[str, dict[str, Any]] = {

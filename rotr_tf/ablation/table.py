@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from drivecore.tables import markdown_table
-from rotr_tf.baselines import BASELINES
+from rotr_tf.evaluation.baselines import BASELINES
 
 _COLUMNS = {
     "top-1, 1 s": "moving/{}/top1/l2_1s",

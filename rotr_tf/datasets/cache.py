@@ -18,7 +18,7 @@ import platformdirs
 
 from drivecore import storage
 from drivecore.errors import InputError
-from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.tracks.csv_options import CsvOptions
 
 _DATA_PATH = "data-path.txt"
 

@@ -15,9 +15,9 @@ from tqdm import tqdm
 
 from drivecore import parallel, storage
 from drivecore.errors import InputError
-from drivecore.formats import native
-from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.sources import Container, Source
+from drivecore.formats.tracks import native
+from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry, catalogue
 

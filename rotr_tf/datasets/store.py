@@ -11,11 +11,11 @@ import msgspec
 
 from drivecore import bad_files, storage
 from drivecore.errors import InputError
-from drivecore.formats import native
-from drivecore.formats.csv_options import CsvOptions
-from drivecore.formats.folders import STORE_MANIFEST as MANIFEST
-from drivecore.formats.guards import reading
+from drivecore.formats.common.folders import STORE_MANIFEST as MANIFEST
+from drivecore.formats.common.guards import reading
 from drivecore.formats.sources import Source, find_sources
+from drivecore.formats.tracks import native
+from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
 from rotr_tf.datasets import cache
 from rotr_tf.datasets.catalogue import Entry

@@ -6,10 +6,7 @@ import keras
 from keras import KerasTensor
 
 from drivecore import configs
-from drivecore.arrays import Arrays
 from rotr_tf.config import ModelConfig
-from rotr_tf.forecasts import Modes
-from rotr_tf.inputs.examples import Examples
 
 Tensors = dict[str, KerasTensor]
 
@@ -32,10 +29,6 @@ class Head(keras.layers.Layer):
             batch: The inputs; `future`, zero where `future_valid` is false; and [batch, mode]
                 uniform `noise`, which makes sampling a function of the batch.
         """
-        raise NotImplementedError
-
-    def modes(self, outputs: Arrays, examples: Examples) -> Modes:
-        """Turns the outputs of `call` into trajectories in the targets' frames."""
         raise NotImplementedError
 
     def get_config(self) -> dict[str, Any]:

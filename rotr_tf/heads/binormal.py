@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from keras import KerasTensor, layers, ops
 
-from drivecore.arrays import FloatArray
 from rotr_tf.config import ModelConfig
 
 MIN_SIGMA_M = 0.03
@@ -26,15 +25,6 @@ def means_of(y_pred: KerasTensor) -> KerasTensor:
     """Returns [..., step, xy] from [..., 5T] in the loss's layout."""
     steps = y_pred.shape[-1] // 5
     return ops.reshape(y_pred[..., : 2 * steps], (-1, *y_pred.shape[1:-1], steps, 2))
-
-
-def unpack(y_pred: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Returns means [..., step, xy] and covariances [..., step, 2, 2] from [..., 5T]."""
-    steps = y_pred.shape[-1] // 5
-    mean, log_variance, rho = np.split(y_pred.astype(np.float64), [2 * steps, 4 * steps], axis=-1)
-    sigma = np.exp(log_variance / 2).reshape(*rho.shape, 2)
-    correlation = np.where(np.eye(2, dtype=bool), 1.0, rho[..., None, None])
-    return mean.reshape(sigma.shape), correlation * sigma[..., :, None] * sigma[..., None, :]
 
 
 class BinormalDecoder(layers.Layer):

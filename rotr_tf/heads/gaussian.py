@@ -3,16 +3,12 @@
 from typing import Any
 
 import keras
-import numpy as np
 from keras import KerasTensor, ops
 
-from drivecore.arrays import Arrays
 from rotr_tf import losses
 from rotr_tf.config import ModelConfig
-from rotr_tf.forecasts import Modes
 from rotr_tf.heads import binormal
 from rotr_tf.heads.base import Head, Tensors
-from rotr_tf.inputs.examples import Examples
 
 
 @keras.saving.register_keras_serializable("rotr_tf")
@@ -34,7 +30,3 @@ class GaussianHead(Head):
         distance = losses.masked_mean(losses.distances(future, binormal.means_of(y_pred)), valid)
         loss = likelihood + self.config.head.distance_weight * distance
         return {"loss": loss, "binormal": likelihood, "distance_m": distance}
-
-    def modes(self, outputs: Arrays, examples: Examples) -> Modes:
-        xy, covariance = binormal.unpack(outputs["y_pred"][:, None])
-        return Modes(xy, np.ones((len(xy), 1)), covariance)

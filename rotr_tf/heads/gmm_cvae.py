@@ -5,15 +5,11 @@ from typing import Any
 import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
-from scipy import special
 
-from drivecore.arrays import Arrays
 from rotr_tf import losses
 from rotr_tf.config import ModelConfig
-from rotr_tf.forecasts import Modes
 from rotr_tf.heads import binormal
 from rotr_tf.heads.base import Head, Tensors
-from rotr_tf.inputs.examples import Examples
 
 # Where a residual head's categories start, as accelerations (ahead, left) in m/s^2.
 _ANCHORS = [(0.0, 0.0), (-0.7, 0.0), (0.7, 0.0), (-1.5, 0.0), (-0.4, 0.8), (-0.4, -0.8)]
@@ -68,12 +64,6 @@ class GmmCvaeHead(Head):
             "nearest_m": nearest,
             "mode_wins": ops.one_hot(ops.argmin(distance, axis=-1), head.modes),
         }
-
-    def modes(self, outputs: Arrays, examples: Examples) -> Modes:
-        order = np.argsort(-outputs["logits"], axis=-1, kind="stable")
-        logits = np.take_along_axis(outputs["logits"].astype(np.float64), order, axis=1)
-        xy, covariance = binormal.unpack(np.take_along_axis(outputs["y_pred"], order[..., None], 1))
-        return Modes(xy, special.softmax(logits, axis=-1), covariance)
 
     def _decode(self, code: KerasTensor, latent: KerasTensor, velocity: KerasTensor) -> KerasTensor:
         """Decodes [batch or 1, sample, category] one-hot or relaxed latents."""

@@ -5,16 +5,11 @@ from typing import Any
 import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
-from scipy import special
 
-from drivecore.arrays import Arrays
 from rotr_tf import losses
 from rotr_tf.config import ModelConfig
-from rotr_tf.forecasts import Modes
 from rotr_tf.heads.base import Head, Tensors
 from rotr_tf.inputs import layout
-from rotr_tf.inputs.examples import Examples
-from rotr_tf.samplers import SAMPLERS
 
 _RELU = {"padding": "same", "activation": "relu", "kernel_initializer": "he_normal"}
 _FEEDBACK_CELLS = 16  # The GRU reads the last grid pooled to about this size.
@@ -68,18 +63,6 @@ class GridHead(Head):
             "loss": ops.sum(ops.where(valid, entropy, 0.0), axis=-1),
             "outside_grid": losses.masked_mean(outside, valid),
         }
-
-    def modes(self, outputs: Arrays, examples: Examples) -> Modes:
-        head, inputs = self.config.head, self.config.inputs
-        heat_maps = special.softmax(outputs["logits"], axis=(2, 3))
-        pixel_m = examples.pixel_m.astype(np.float64)
-        cell_m = pixel_m[:, None] * [1, -1]
-        origin = np.tile(inputs.origin_px, (len(heat_maps), 1))
-        velocity, t_s = examples.velocity / cell_m, np.array(inputs.t_s)
-        sampler = SAMPLERS[head.sampler]
-        cells, probability = sampler(heat_maps, origin, velocity, pixel_m, t_s, head.modes)
-        xy = (cells - origin[:, None, None]) * cell_m[:, None, None]
-        return Modes(xy, probability, heat_maps=heat_maps)
 
     def _decode(self, code: KerasTensor, road: KerasTensor) -> KerasTensor:
         """Returns [batch, grid, row, column] logits."""

@@ -8,7 +8,7 @@ from upath import UPath
 
 from drivecore import configs, parallel, simulated_sets, storage
 from drivecore.errors import UserError
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from rotr_tf.simulation import sumo
 from rotr_tf.simulation.config import SimulationConfig
 from rotr_tf.simulation.scenes import simulate_scene

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from tests.bad_input import parsers
 from tests.formats import samples
 from tests.formats.samples import write

@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import feather
 
-from drivecore.formats import native
 from drivecore.formats.lidar.geojson import read_scored_boundaries, write_boundaries
 from drivecore.formats.lidar.poses import read_poses
 from drivecore.formats.lidar.sweeps import read_sweep
 from drivecore.formats.sources import find_sources
+from drivecore.formats.tracks import native
 from hrnet_maps.recordings import find_recordings
 from rotr_tf.datasets import catalogue, splits, store
 from rotr_tf.inputs.table import tabulate

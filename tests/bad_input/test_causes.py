@@ -12,12 +12,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecore.errors import InputError
-from drivecore.formats import native
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.formats.lidar.trajectory import read_trajectory
+from drivecore.formats.tracks import native
 from drivecore.scene import LONGEST_GAP_S, Scene
 from hrnet_maps.birdseye import BirdseyeConfig
-from hrnet_maps.datasets import recorded_sweeps
+from hrnet_maps.datasets.labelled import recorded_sweeps
 from hrnet_maps.recordings import find_recordings
 from rotr_tf.datasets import store
 from rotr_tf.datasets.moments import observed_times

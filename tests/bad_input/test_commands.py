@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from drivecore.errors import InputError
-from drivecore.formats import native
-from hrnet_maps import splits
+from drivecore.formats.tracks import native
+from hrnet_maps.datasets import splits
 from tests.bad_input import parsers
 from tests.commands.manual import run_command
 from tests.formats import samples
@@ -41,7 +41,8 @@ def cut(path):
 
 
 @pytest.mark.parametrize(("command", "verb"), VERBS)
-def test_the_wrong_kind_of_input_is_named(tmp_path, command, verb):  # F5
+def test_the_wrong_kind_of_input_is_named(tmp_path, command, verb):
+    """Guards against silence, or a parser's traceback, on bad input."""
     (empty := tmp_path / "empty").mkdir()
     tracks = [cut(writer(tmp_path / "tracks" / name)) for name, writer in samples.WRITERS.items()]
     sweeps = []

@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 
-from drivecore.formats import csv_table, guards
+from drivecore.formats.common import guards
 from drivecore.formats.lidar import fields
+from drivecore.formats.tracks import csv_table
 from tests.bad_input import bombs, parsers
 from tests.formats.samples import RECORDING_HEADER
 

@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from rotr_tf import bundled
 from tests.commands.manual import PAGES, commands, fresh_script, run_command, run_examples
 from tests.hrnet.made_up import painted_road, write_sweep
@@ -36,15 +36,15 @@ def needs_more(command):
 
 def make_stand_ins(folder, page, streets):
     (folder / "tracks.csv").write_text(csv_text(street()))
-    if page in ("hrnet.md", "correcting.md", "sweeps.md"):
+    if page in ("hrnet.md", "hrnet_correcting.md", "hrnet_sweeps.md"):
         for name in ("velodyne", "labelled", "held_out", "sweeps", "sequences/04", "."):
             write_sweep(folder / name / "000000.bin", *painted_road((-1.8, -5.2)))
         write_sweep(folder / "argoverse2/sensor/000000.bin", *painted_road())
-    elif page == "irl.md":
+    elif page == "human_input_irl.md":
         (folder / "recordings").mkdir()
         scenes = native.read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))
         native.write_scenes(folder / "recordings/a.scenes", scenes[:4])
-    elif page not in ("simulation.md", "model_card.md", "lidar_simulation.md"):
+    elif page not in ("rotr_simulation.md", "rotr_model_card.md", "hrnet_simulation.md"):
         shutil.copytree(bundled.MODEL, folder / "runs/trained")
         write_sweep(folder / "sweep.bin", painted_road()[0])
         for name in ("recordings", "held_out", "traffic/train", "traffic/test"):
@@ -59,18 +59,18 @@ def make_stand_ins(folder, page, streets):
     [
         "README.md",
         "scaling.md",
-        "formats.md",
-        "sweeps.md",
-        "samplers.md",
-        "lidar_simulation.md",
+        "rotr_formats.md",
+        "hrnet_sweeps.md",
+        "rotr_samplers.md",
+        "hrnet_simulation.md",
         *(
             pytest.param(f"{page}.md", marks=pytest.mark.long)
             for page in (
-                *("forecasting", "hrnet", "correcting", "hrnet_model_card"),
-                *("human_input", "cloning", "irl", "interaction", "fleet"),
+                *("rotr", "hrnet", "hrnet_correcting", "hrnet_model_card", "human_input"),
+                *(f"human_input_{verb}" for verb in ("cloning", "irl", "interaction", "fleet")),
             )
         ),
-        pytest.param("model_card.md", marks=[pytest.mark.long, NEEDS_SUMO]),
+        pytest.param("rotr_model_card.md", marks=[pytest.mark.long, NEEDS_SUMO]),
     ],
 )
 def test_a_page_runs(page, tmp_path, monkeypatch, streets):

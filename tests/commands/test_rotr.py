@@ -13,7 +13,7 @@ import pytest
 from upath import UPath
 
 from drive_cli import dispatch
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from tests.commands.manual import run_command
 from tests.made_up import TINY, csv_text, street, until
 
@@ -60,7 +60,8 @@ def test_prepare_train_evaluate_predict(tmp_path, streets, capsys):
     assert len(list((tmp_path / "out/pictures").iterdir())) == 1
 
 
-def test_every_scene_is_forecast_without_futures_maps_or_full_batches(tmp_path):  # F23
+def test_every_scene_is_forecast_without_futures_maps_or_full_batches(tmp_path):
+    """Guards against scenes missing from the output."""
     for seed in range(6):
         native.write_scenes(tmp_path / f"{seed}.scenes", [until(street(seed, cars=1), 2.0)])
     (tmp_path / "no map.csv").write_text(csv_text(until(street(6, cars=1), 2.0)))
@@ -87,7 +88,8 @@ def test_the_bundled_model_follows_a_steady_car_and_can_be_fine_tuned(tmp_path, 
     np.testing.assert_allclose(tuned["x"][:5], top["x"], atol=0.5)
 
 
-def test_a_bad_file_is_named_and_the_good_ones_are_done(tmp_path, streets):  # F5
+def test_a_bad_file_is_named_and_the_good_ones_are_done(tmp_path, streets):
+    """Guards against silence, or a parser's traceback, on bad input."""
     (tmp_path / "good.csv").write_text(csv_text(street()))
     (tmp_path / "cut.scenes").write_bytes(streets.read_bytes()[:500])
     with pytest.raises(SystemExit, match=r"cut\.scenes: is not a whole"):
@@ -109,7 +111,8 @@ def test_a_bad_file_is_named_and_the_good_ones_are_done(tmp_path, streets):  # F
         (["train"], "workdir"),
     ],
 )
-def test_a_bad_request_gets_a_message_and_writes_nothing(tmp_path, arguments, message):  # F5
+def test_a_bad_request_gets_a_message_and_writes_nothing(tmp_path, arguments, message):
+    """Guards against silence, or a parser's traceback, on bad input."""
     (tmp_path / "empty").mkdir()
     (tmp_path / "a.csv").write_text(csv_text(street()))
     with pytest.raises(SystemExit, match=message):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from drivecore import configs, storage
 from drivecore.errors import InputError, UserError
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.scene import Tracks
 from rotr_tf.config import RunConfig
 from tests.made_up import street

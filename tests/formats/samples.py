@@ -9,10 +9,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from drivecore.errors import InputError
-from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.common.tfrecord import masked_crc
 from drivecore.formats.sources import find_sources
-from drivecore.formats.tfrecord import masked_crc
-from drivecore.formats.waymo_schema import Scenario
+from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.formats.tracks.waymo_schema import Scenario
 
 
 def read(path, **options):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecore.errors import InputError
-from drivecore.formats import lanelet2
-from drivecore.formats.map_builder import TOLERANCE_M, MapBuilder
-from drivecore.formats.projections import ScaledMercator, UtmAtZero
+from drivecore.formats.maps import lanelet2
+from drivecore.formats.maps.map_builder import TOLERANCE_M, MapBuilder
+from drivecore.formats.maps.projections import ScaledMercator, UtmAtZero
 from drivecore.geometry import rotation
 from drivecore.roadmap import Element
 from tests.formats.samples import EASTWARDS, osm, shapes, write

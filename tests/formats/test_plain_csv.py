@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from drive_cli import csv_flags
 from drivecore.errors import UserError
-from drivecore.formats import csv_table
-from drivecore.formats.csv_options import CsvOptions
+from drivecore.formats.tracks import csv_table
+from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import AgentClass
 from tests.formats.samples import PLAIN, read_one, refusal, table, write
 

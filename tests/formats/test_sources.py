@@ -7,9 +7,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from drivecore.errors import InputError
-from drivecore.formats import native
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES
+from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES
 from drivecore.formats.sources import find_sources
+from drivecore.formats.tracks import native
 from tests.formats import samples
 from tests.formats.samples import PLAIN, WRITERS, read, read_one, refusal, write
 

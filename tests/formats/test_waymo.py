@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from drivecore.errors import InputError
+from drivecore.formats.common.tfrecord import masked_crc, records
 from drivecore.formats.sources import find_sources
-from drivecore.formats.tfrecord import masked_crc, records
 from drivecore.roadmap import Element, Light
 from drivecore.scene import AgentClass
 from tests.formats.samples import read_one, refusal, shapes, tfrecord, waymo_scenario, write

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, special
 
-from hrnet_maps.network.blocks import BRC, BRUC, Conv2D, Residual, unfold
-from hrnet_maps.network.cells import ConvLSTM, ConvRNN
-from hrnet_maps.network.counting import first_of
-from hrnet_maps.network.crop import Crop
+from hrnet_maps.model.blocks import BRC, BRUC, Conv2D, Residual, unfold
+from hrnet_maps.model.cells import ConvLSTM, ConvRNN
+from hrnet_maps.model.counting import first_of
+from hrnet_maps.model.crop import Crop
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 
@@ -137,7 +137,8 @@ def test_the_first_start_and_halting_share_all_probability(logits):
     assert_close(special.expit(go_logit[0]), 1 - none_before[-1])
 
 
-def test_the_blocks_survive_saving_in_a_model_of_ones_own(tmp_path):  # F17
+def test_the_blocks_survive_saving_in_a_model_of_ones_own(tmp_path):
+    """Guards against layers that reload wrongly."""
     x = image = keras.Input(X.shape[1:])
     for block in (Conv2D(3, 4, 1, 1), BRC(3, 4, 2, 1), BRUC(3, 4, 1, 1), Residual(3, 6, 2, 1)):
         x = block(x)

@@ -52,7 +52,8 @@ def test_predict_without_data_animates_a_simulated_sweep(hrnet, tmp_path):
     assert len(read_boundaries(tmp_path / "simulated.geojson")) >= 3
 
 
-def test_predict_does_the_good_files_and_names_the_bad(hrnet, tmp_path):  # F4, F13
+def test_predict_does_the_good_files_and_names_the_bad(hrnet, tmp_path):
+    """Guards against a crash on empty input."""
     sweep, _ = painted_road()
     write_sweep(tmp_path / "in/good.bin", sweep)
     write_sweep(tmp_path / "in/unpainted.bin", painted_road([])[0])
@@ -109,7 +110,7 @@ def test_train_resume_and_evaluate_on_labelled_files(hrnet, tmp_path, capsys):
     hrnet("evaluate", f"--data={tmp_path}/data", f"--model={tmp_path}/whole")
     assert "of these sweeps were in the training set" in capsys.readouterr().out
     scores = json.loads((tmp_path / "whole/metrics.json").read_text())["scores"]
-    assert (scores["model"]["true"], len(scores)) == (6, 5)  # F24: an untrained model is scored.
+    assert (scores["model"]["true"], len(scores)) == (6, 5)  # An untrained model is scored.
 
     write_sweep(tmp_path / "data/south/2.bin", *painted_road([3.0]))
     with pytest.raises(SystemExit, match="the data has changed"):

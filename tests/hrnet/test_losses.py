@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hrnet_maps import losses
-from hrnet_maps.network.counting import Counted
+from hrnet_maps.model.counting import Counted
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 

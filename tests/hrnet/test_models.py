@@ -6,9 +6,9 @@ import tensorflow as tf
 
 from drivecore.errors import UserError
 from hrnet_maps.config import PRESETS
-from hrnet_maps.model import HierarchicalNetwork
-from hrnet_maps.objective import example_losses
-from hrnet_maps.stream import ExampleStream
+from hrnet_maps.datasets.stream import ExampleStream
+from hrnet_maps.model.network import HierarchicalNetwork
+from hrnet_maps.training.objective import example_losses
 from tests.hrnet.made_up import tiny
 from tests.training.registry import ROADS, perturb
 
@@ -26,7 +26,8 @@ def gradients_of(model, batch, weights):
 
 
 @pytest.mark.parametrize("name", PRESETS)
-def test_padding_reaches_no_gradient(name):  # F6
+def test_padding_reaches_no_gradient(name):
+    """Guards against placeholders and gaps taken for positions."""
     config = tiny(name, batch_size=3)
     model, batch = perturbed(config), ExampleStream(ROADS, config).batch(0)
     before = gradients_of(model, batch, config.loss)

@@ -4,7 +4,7 @@ import pytest
 
 from drivecore.errors import InputError
 from hrnet_maps.config import RunConfig
-from hrnet_maps.splits import open_splits
+from hrnet_maps.datasets.splits import open_splits
 from tests.hrnet.made_up import painted_road, write_sweep
 
 ROAD = painted_road()
@@ -24,7 +24,8 @@ def test_a_datasets_own_splits_are_respected(tmp_path):
     assert splits_of(tmp_path, ["train/a", "val/b", "test/c"]) == [["train/a"], ["val/b"]]
 
 
-def test_no_place_is_on_both_sides(tmp_path):  # F15
+def test_no_place_is_on_both_sides(tmp_path):
+    """Guards against training and validation that share a road."""
     parts = splits_of(tmp_path, [f"{place}/{index}" for place in "abc" for index in range(2)])
     training, validation = ({name[0] for name in part} for part in parts)
     assert (len(training), len(validation), len(training | validation)) == (2, 1, 3)

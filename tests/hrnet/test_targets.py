@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 
 from drivecore import configs
 from drivecore.errors import UserError
-from hrnet_maps import datasets, polylines, regions, targets
-from hrnet_maps.birdseye import BirdseyeConfig, to_pixels
+from hrnet_maps.birdseye import BirdseyeConfig, polylines, regions, to_pixels
 from hrnet_maps.config import PRESETS, ModelConfig, RunConfig
-from hrnet_maps.stream import ExampleStream
+from hrnet_maps.datasets import labelled, targets
+from hrnet_maps.datasets.stream import ExampleStream
 from tests.hrnet.made_up import painted_road
 
 CONFIG, VIEW = ModelConfig(), BirdseyeConfig()
@@ -73,7 +73,7 @@ def test_mirroring_and_shifting_keep_the_labels_on_the_paint():
 
 def test_a_batch_depends_on_the_seed_and_the_step_alone():
     config = configs.override(RunConfig(), {"batch_size": 4})
-    sweeps = datasets.SimulatedSweeps(6, datasets.TRAINING)
+    sweeps = labelled.SimulatedSweeps(6, labelled.TRAINING)
     used = ExampleStream(sweeps, config)
     first, second = used.batch(0), used.batch(3)
     uncached = ExampleStream(sweeps, configs.override(config, {"cached_sweeps": 0}))

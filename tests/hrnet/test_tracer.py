@@ -8,12 +8,13 @@ import pytest
 from drivecore.errors import InputError
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
-from hrnet_maps import bundled, datasets, regions
-from hrnet_maps.baseline import Baseline, extract_lines
-from hrnet_maps.birdseye import BirdseyeConfig, to_metres
+from hrnet_maps import bundled
+from hrnet_maps.birdseye import BirdseyeConfig, regions, to_metres
+from hrnet_maps.datasets import labelled
+from hrnet_maps.datasets.splits import trained_on
 from hrnet_maps.evaluation import evaluate
+from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.recordings import find_recordings
-from hrnet_maps.splits import trained_on
 from hrnet_maps.tracer import Tracer
 from tests.hrnet.made_up import painted_road
 
@@ -54,14 +55,16 @@ def test_bare_asphalt_has_no_boundary(tracer, seed):
     assert (tracing.boundaries, tracing.attention.shape) == ([], (0, 16, 60))
 
 
-def test_no_points_give_no_boundary_and_none_in_view_a_message(tracer):  # F4
+def test_no_points_give_no_boundary_and_none_in_view_a_message(tracer):
+    """Guards against a crash on empty input."""
     sweep, _ = painted_road()
     assert not tracer.trace(Sweep("empty", sweep.xyz[:0], sweep.intensity[:0])).boundaries
     with pytest.raises(InputError, match="no point in view"):
         tracer.trace(dataclasses.replace(sweep, xyz=sweep.xyz + 1000))
 
 
-def test_how_a_cloud_is_stored_moves_no_line(tracer):  # F13
+def test_how_a_cloud_is_stored_moves_no_line(tracer):
+    """Guards against results that depend on how intensity is stored."""
     sweep, _ = painted_road(OFFSETS_M)
     order = np.random.default_rng(0).permutation(len(sweep.xyz))
     expected = tracer.trace(sweep).boundaries
@@ -113,7 +116,7 @@ def test_a_hole_in_the_segmentation_splits_the_baselines_boundary():
 
 
 def test_model_and_baseline_carry_over_to_unseen_sensors(tracer):
-    scores = evaluate(tracer, datasets.unseen_sweeps(40), Baseline(tracer.model)).scores
+    scores = evaluate(tracer, labelled.unseen_sweeps(40), Baseline(tracer.model)).scores
     for method, least in (("model", 0.7), ("baseline 0.5", 0.5)):
         assert scores[method].right_count > 0.5
         assert min(scores[method].precision[10], scores[method].recall[10]) > least

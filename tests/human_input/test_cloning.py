@@ -164,7 +164,8 @@ def test_five_seeds_test_each_row_once_and_keep_episodes_whole():
     assert (folds[:, ::3].repeat(3, axis=1) == folds).all()
 
 
-def test_the_command_clones_a_file_and_explains_why_dagger_cannot_run(tmp_path, capsys):  # F27
+def test_the_command_clones_a_file_and_explains_why_dagger_cannot_run(tmp_path, capsys):
+    """Guards against DAgger without a usable expert."""
     x = rng().uniform(-1, 1, 300)
     np.savetxt(data := tmp_path / "d.csv", np.c_[x, abs(x)], "%f", ",", header="x,a", comments="")
     small = ["--set=hidden=16", "--set=steps=800", "--set=weight_penalty=0", "--seeds=2"]

@@ -48,7 +48,8 @@ def lines(mode, lengths=(5, 5, 5)):
 
 
 @pytest.mark.parametrize("make", [Line, functools.partial(lines, AutoresetMode.NEXT_STEP)])
-def test_states_follow_the_learner_and_labels_the_expert(make):  # F27
+def test_states_follow_the_learner_and_labels_the_expert(make):
+    """Guards against DAgger without a usable expert."""
     config = DaggerConfig(rounds=3, labels_per_round=5, beta_decay=0)
     result = dagger(make(), always(1.0), rng(), config, learner=lambda *_: always(-1.0))
     by_expert, by_learner = [0, 1, 2, 3, 4], [0, -1, -2, -3, -4]
@@ -57,7 +58,8 @@ def test_states_follow_the_learner_and_labels_the_expert(make):  # F27
     assert [round.labels for round in result.rounds] == [5, 10, 15]
 
 
-def test_recordings_without_an_expert_get_an_explanation():  # F27
+def test_recordings_without_an_expert_get_an_explanation():
+    """Guards against DAgger without a usable expert."""
     recordings = collect(Line(), always(1.0), 5, rng())
     for expert in (None, recordings):
         with pytest.raises(UserError, match=r"an expert that it can ask.*cloning or inverse"):
@@ -143,6 +145,7 @@ def test_other_spaces_are_refused_by_name(attribute, space, name):
 
 
 @pytest.mark.parametrize("answer", [None, [np.nan], [1.0, 1.0], "left", ([1.0], None)])
-def test_an_expert_that_gives_no_usable_action_is_named(answer):  # F27
+def test_an_expert_that_gives_no_usable_action_is_named(answer):
+    """Guards against DAgger without a usable expert."""
     with pytest.raises(UserError, match="the expert gave"):
         evaluate_expert(Line(), lambda _: answer, 1, rng())

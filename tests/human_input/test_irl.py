@@ -33,7 +33,8 @@ def exact_demonstrations(discount):
 
 
 @pytest.mark.parametrize("discount", [0.9, 1.0])
-def test_the_gradient_vanishes_at_the_true_reward_and_duplicates_change_nothing(discount):  # F25
+def test_the_gradient_vanishes_at_the_true_reward_and_duplicates_change_nothing(discount):
+    """Guards against feature counts on different scales."""
     starts, plans, density = exact_demonstrations(discount)
     expansion = cioc.expand(chain, starts, plans, discount)
     np.testing.assert_allclose(cioc.likelihood_derivatives(expansion, TRUTH)[0], 0, atol=1e-9)
@@ -70,7 +71,8 @@ def test_a_features_unit_makes_no_difference():
     np.testing.assert_allclose(cioc.fit(expansion).weights * units, TRUTH, rtol=1e-3)
 
 
-def test_episode_length_and_a_constant_reward_leave_the_policy_alone():  # F26
+def test_episode_length_and_a_constant_reward_leave_the_policy_alone():
+    """Guards against a reward that is biased by episode length."""
     rng = np.random.default_rng(0)
     episodes = [(rng.normal(size=(n, 3)), rng.normal(0, 0.3, (n, 1))) for n in (3, 50)]
     episodes[0][0][:, 2] = 4.0  # The short one ends in a crash.

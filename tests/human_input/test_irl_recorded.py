@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 from drivecore.errors import InputError
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
 from human_input.irl import following, recorded_study

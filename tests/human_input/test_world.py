@@ -179,7 +179,8 @@ def episode(seed):
 """
 
 
-def test_a_seed_gives_one_episode_in_any_process():  # F28
+def test_a_seed_gives_one_episode_in_any_process():
+    """Guards against simulation that is slow or cannot be repeated."""
     exec(EPISODE, names := {})
     episode = names["episode"]
     assert episode(0) == episode(0) != episode(1)
@@ -187,7 +188,9 @@ def test_a_seed_gives_one_episode_in_any_process():  # F28
     assert subprocess.run(command, capture_output=True, text=True).stdout.strip() == episode(0)
 
 
-def test_256_episodes_cost_little_more_than_one():  # F28
+def test_256_episodes_cost_little_more_than_one():
+    """Guards against simulation that is slow or cannot be repeated."""
+
     def seconds(count):
         simulator, rng, times = Simulator(), np.random.default_rng(0), []
         for _ in range(3):

@@ -10,10 +10,10 @@ def test_the_worlds_manual_drives_and_saves_episodes(tmp_path, monkeypatch):
 
 
 def test_the_inverse_rl_manual_finds_the_carts_weights():
-    distance, effort = run_examples("irl.md")["reward"].weights
+    distance, effort = run_examples("human_input_irl.md")["reward"].weights
     assert distance / effort == pytest.approx(0.5, rel=0.15)
 
 
 def test_the_interaction_manual_plans_against_a_readers_predictor():
-    costs = run_examples("interaction.md")["costs"]
+    costs = run_examples("human_input_interaction.md")["costs"]
     assert costs["learned"] < costs["mine"] < 2 * costs["learned"]

@@ -17,7 +17,7 @@ from hrnet_maps.birdseye import (
     to_metres,
     to_pixels,
 )
-from hrnet_maps.ground import find_ground
+from hrnet_maps.birdseye.ground import find_ground
 from tests.lidar.roads import LINES_Y, flat, road_sweep, with_box
 
 ALL = BirdseyeConfig(rows=96, columns=480, channels=CHANNELS)
@@ -87,7 +87,8 @@ def test_a_kerb_shows_in_the_height():
 
 
 @pytest.mark.parametrize(("scale", "lift_m"), [(255, 0), (65535, 1.8), (1e-3, -2.2), (1, 2.8)])
-def test_scale_order_and_height_change_nothing(scale, lift_m):  # F13
+def test_scale_order_and_height_change_nothing(scale, lift_m):
+    """Guards against results that depend on how intensity is stored."""
     sweep = with_box(road_sweep(RELIEFS["cambered"], bias=0.1), (9, -1, -1.5), (13, 1, -0.3))
     order = np.random.default_rng(0).permutation(len(sweep.xyz))
     other = Sweep(
@@ -144,7 +145,8 @@ def test_reflections_from_below_the_road_do_not_move_it():
     assert ground.on_ground[xyz[:, 2] > -2].mean() > 0.99
 
 
-def test_no_point_in_view_is_an_error_that_states_the_extent():  # F4
+def test_no_point_in_view_is_an_error_that_states_the_extent():
+    """Guards against a crash on empty input."""
     far = Sweep("far", np.float32([[500, 100, 3], [620, 140, 9]]), np.float32([1, 2]))
     with pytest.raises(InputError, match=r"far: has no point in view.*x 500.0 to 620.0"):
         birdseye(far, ALL)
@@ -154,7 +156,8 @@ def test_no_points_give_a_blank_image():
     assert not birdseye(Sweep("none", np.empty((0, 3)), np.empty(0)), ALL).any()
 
 
-def test_constant_intensity_is_an_error():  # F13
+def test_constant_intensity_is_an_error():
+    """Guards against results that depend on how intensity is stored."""
     sweep = road_sweep()
     sweep.intensity[:] = 100
     with pytest.raises(InputError, match="constant intensity 100"):

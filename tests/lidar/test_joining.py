@@ -9,8 +9,8 @@ from drivecore.formats.lidar.crs import Georeference
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.geometry import arc_length
 from drivecore.sweep import Sweep
-from hrnet_maps.joining import MapJoiner
-from hrnet_maps.recordings_lines import in_view
+from hrnet_maps.datasets.labels import in_view
+from hrnet_maps.mapping.joining import MapJoiner
 from tests.lidar.roads import pose, road_sweep
 
 BLANK = Sweep("blank", np.empty((0, 3)), np.empty(0))

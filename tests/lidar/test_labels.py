@@ -15,8 +15,8 @@ from drivecore.formats.lidar.geojson import (
     write_boundaries,
 )
 from drivecore.sweep import Sweep
+from hrnet_maps.datasets.labels import chain, in_view
 from hrnet_maps.recordings import find_recordings
-from hrnet_maps.recordings_lines import chain, in_view
 from tests.lidar.roads import write_bin
 
 LINE = np.array([[0.0, 1.75], [48.0, 2.0]])

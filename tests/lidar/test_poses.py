@@ -9,8 +9,8 @@ from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.poses import read_poses, transform
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
-from hrnet_maps.accumulation import accumulate, drives_of
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.mapping.accumulation import accumulate, drives_of
 from tests.lidar.roads import (
     pose,
     road_sweep,

@@ -51,7 +51,8 @@ def test_a_file_cut_short_is_refused(write, name):
     ("encoding", "padding_stored"),
     [("binary", True), *((e, p) for e in ("ascii", "binary_compressed") for p in (True, False))],
 )
-def test_pcd_with_padding_a_short_field_and_a_nan_row(write, encoding, padding_stored):  # F14
+def test_pcd_with_padding_a_short_field_and_a_nan_row(write, encoding, padding_stored):
+    """Guards against a misread PCD layout."""
     header = (
         "# .PCD v.7\nVERSION .7\nFIELDS x y z _ intensity _\nSIZE 4 4 4 1 2 1\nTYPE F F F U U U\n"
         f"COUNT 1 1 1 4 1 12\nWIDTH 3\nHEIGHT 1\nPOINTS 3\nDATA {encoding}\n"
@@ -81,11 +82,11 @@ def test_a_pcd_needs_no_count_line_and_its_zero_rows_are_no_returns(write):
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("five.bin", FIVE.tobytes(), "seems to have 5 values a point"),  # F13
+        ("five.bin", FIVE.tobytes(), "seems to have 5 values a point"),
         ("three.bin", XYZ.tobytes(), "seems to have 3 values a point"),
         ("four.pcd.bin", ROWS.tobytes(), "seems to have 4 values a point"),
         ("noise.bin", np.random.default_rng(0).bytes(1600), "does not hold float32 coordinates"),
-        ("dark.feather", arrow(**HALVES), "no field 'intensity'.*fields are x, y, z"),  # F13
+        ("dark.feather", arrow(**HALVES), "no field 'intensity'.*fields are x, y, z"),
         ("void.feather", arrow(**HALVES, intensity=np.full(20, np.nan)), "no number in"),
         ("boxes.feather", arrow(tx_m=[1.0]), "is not a point cloud"),
         ("empty.ply", b"", "is empty"),
@@ -176,7 +177,7 @@ def test_flags_import_no_numpy_and_readers_no_tensorflow():
     code = """
 import sys, drive_cli.sweep_flags
 assert "numpy" not in sys.modules
-import hrnet_maps.recordings, hrnet_maps.joining, hrnet_maps.accumulation
+import hrnet_maps.recordings, hrnet_maps.mapping.joining, hrnet_maps.mapping.accumulation
 assert "tensorflow" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", code], check=True)

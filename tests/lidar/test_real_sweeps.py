@@ -6,8 +6,8 @@ import pytest
 from drivecore.formats.lidar.options import DriveOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
-from hrnet_maps.accumulation import drives_of
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye, to_metres, to_pixels
+from hrnet_maps.mapping.accumulation import drives_of
 from hrnet_maps.recordings import find_recordings
 
 CONFIG = BirdseyeConfig(96, 480, channels=("contrast", "occupancy"))

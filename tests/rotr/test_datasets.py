@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecore.errors import InputError
-from drivecore.formats import native
 from drivecore.formats.sources import find_sources
+from drivecore.formats.tracks import native
 from drivecore.scene import Scene, Tracks
 from rotr_tf.config import DataConfig, InputConfig
 from rotr_tf.datasets import moments, splits, store, timing
@@ -27,7 +27,8 @@ def ids(subset):
     return {scene.scene_id for shard in subset.shards for scene in subset.read(shard)}
 
 
-def test_the_store_is_small_and_holds_no_raster(tmp_path):  # F2
+def test_the_store_is_small_and_holds_no_raster(tmp_path):
+    """Guards against a cache that outgrows its dataset."""
     prepared = store_of(tmp_path, [street(seed) for seed in range(20)])
     size = sum(path.stat().st_size for path in prepared.path.iterdir())
     for side in (32, 512):
@@ -62,7 +63,8 @@ def test_prepare_keeps_to_its_own_folder_and_version(tmp_path, streets):
         store.open_store(prepared.path)
 
 
-def test_two_drives_over_one_road_stay_on_one_side(tmp_path):  # F15
+def test_two_drives_over_one_road_stay_on_one_side(tmp_path):
+    """Guards against training and validation that share a road."""
     # Some roads lie on the edge of a block, so that their two drives fall into different ones.
     drives = [
         moved(street(2 * road + drive, place="city"), [490.0 * road + 40 * drive, 0])
@@ -76,7 +78,8 @@ def test_two_drives_over_one_road_stay_on_one_side(tmp_path):  # F15
         assert not roads[0] & roads[1]
 
 
-def test_a_lone_recording_splits_into_times_that_share_no_track(tmp_path):  # F15
+def test_a_lone_recording_splits_into_times_that_share_no_track(tmp_path):
+    """Guards against training and validation that share a road."""
     time_s = np.concatenate([TIME_S + 3 * track for track in range(40)])
     xy = np.tile(straight([0, 0], [5, 0]), (40, 1))
     tracks = Tracks.from_rows(list(map(str, range(40))), np.repeat(range(40), 101), time_s, xy)
@@ -151,7 +154,8 @@ def test_a_large_file_is_not_spent_on_validation(tmp_path):
         assert ids(splits.split(store_of(tmp_path, scenes), None, 0.15)[1]) == {"street9"}
 
 
-def test_overlapping_snippets_are_grouped_whatever_their_origin(drive_data):  # F15
+def test_overlapping_snippets_are_grouped_whatever_their_origin(drive_data):
+    """Guards against training and validation that share a road."""
     paths = sorted((drive_data / "commonroad/2018b").glob("USA_US101*"))
     labels = overlap_groups(scene for path in paths for scene in find_sources(path)[0].read())
     group = dict(zip((int(path.name.split("_")[1][6:]) for path in paths), labels, strict=True))
@@ -160,7 +164,8 @@ def test_overlapping_snippets_are_grouped_whatever_their_origin(drive_data):  # 
     assert len(set(labels)) >= 3
 
 
-def test_windows_of_one_track_stay_on_one_side(tmp_path):  # F15
+def test_windows_of_one_track_stay_on_one_side(tmp_path):
+    """Guards against training and validation that share a road."""
     time_s, scenes = np.arange(400) * 0.1, []
     for drive in range(6):
         path = np.cumsum(np.random.default_rng(drive).uniform(0.2, 0.6, (400, 2)), axis=0)

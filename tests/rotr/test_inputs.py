@@ -8,16 +8,16 @@ from scipy import ndimage
 
 from benchmarks.opencv_raster import OpenCvRaster
 from drivecore import geometry
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
 from rotr_tf import bundled
 from rotr_tf.config import PRESETS, InputConfig
 from rotr_tf.datasets import moments
-from rotr_tf.frames import StateChannels, channel_names
 from rotr_tf.inputs import examples, layout, roads
 from rotr_tf.inputs.table import tabulate
 from rotr_tf.inputs.view import View
+from rotr_tf.model.frames import StateChannels, channel_names
 from tests.made_up import TIME_S, draw, moved, straight, street, tracks_of, until
 
 COMPACT, PAPER = (PRESETS[name].model.inputs for name in ("compact", "paper"))
@@ -57,7 +57,8 @@ def test_the_papers_twenty_channels_agree_with_opencv():
                     assert within_a_pixel(*images[::-1]) > 0.95
 
 
-def test_a_neighbour_ahead_and_to_the_left_lands_on_its_pixel():  # F7
+def test_a_neighbour_ahead_and_to_the_left_lands_on_its_pixel():
+    """Guards against a mirrored or transposed raster."""
     inputs = InputConfig(rows=48, columns=64, pixel_m=0.5, behind=0.25, zoom_speed_mps=0)
     paths = {"a": straight([-15, 0], [5, 0]), "b": straight([10.2, 3.2], [0, 0])}
     drawn = draw(moved(Scene("s", tracks_of(paths, classes=[0, 2])), 100, np.radians(30)), inputs)
@@ -69,7 +70,8 @@ def test_a_neighbour_ahead_and_to_the_left_lands_on_its_pixel():  # F7
 
 
 @given(st.floats(-np.pi, np.pi), st.floats(-5e6, 5e6))
-def test_turning_and_shifting_the_scene_changes_no_input(angle_rad, shift):  # F7
+def test_turning_and_shifting_the_scene_changes_no_input(angle_rad, shift):
+    """Guards against a mirrored or transposed raster."""
     scene = street()
     assert_same_inputs(draw(scene, COMPACT), draw(moved(scene, shift, angle_rad), COMPACT), 1e-4)
 
@@ -87,7 +89,8 @@ def test_nothing_after_the_present_is_an_input(inputs, now_s):
 
 
 @BOTH
-def test_a_lone_vehicle_without_a_map_is_ordinary(inputs):  # F4
+def test_a_lone_vehicle_without_a_map_is_ordinary(inputs):
+    """Guards against a crash on empty input."""
     drawn = draw(Scene("s", tracks_of({"a": straight([0, 0], [3, 4])})), inputs)
     assert drawn.entities[0, -1, :, layout.VALID].sum() == 1
     assert drawn.raster[..., : layout.ROAD].any()
@@ -95,7 +98,8 @@ def test_a_lone_vehicle_without_a_map_is_ordinary(inputs):  # F4
     assert np.linalg.norm(drawn.velocity) == pytest.approx(5)
 
 
-def test_long_gaps_are_masked_and_short_ones_bridged():  # F6
+def test_long_gaps_are_masked_and_short_ones_bridged():
+    """Guards against placeholders and gaps taken for positions."""
     path = straight([0, 0], [4, 0])
     path[3:18] = path[39:42] = path[45:68] = path[76:] = np.nan
     drawn = draw(Scene("s", tracks_of({"a": path})), COMPACT)
@@ -104,14 +108,16 @@ def test_long_gaps_are_masked_and_short_ones_bridged():  # F6
     assert drawn.history[0, :, 2].tolist() == [1] * 13 + [0] * 13
 
 
-def test_a_parked_car_keeps_its_wrapped_heading_despite_jitter():  # F8
+def test_a_parked_car_keeps_its_wrapped_heading_despite_jitter():
+    """Guards against headings taken to lie within one turn."""
     jitter = np.random.default_rng(0).normal(0, 0.01, (len(TIME_S), 2))
     scene = Scene("s", tracks_of({"a": jitter, "b": jitter + 5}, heading_rad=[7.77, np.nan]))
     headings = [draw(scene, COMPACT, [0, 1], now_s).pose[:, 2] for now_s in (2.0, 3.0, 4.0)]
     np.testing.assert_allclose(headings, [[7.77 - 2 * np.pi, 0]] * 3, atol=1e-5)
 
 
-def test_a_heading_that_crosses_pi_is_no_turn():  # F8
+def test_a_heading_that_crosses_pi_is_no_turn():
+    """Guards against headings taken to lie within one turn."""
     path = straight([0, 0], [-8, 0]) + [0, 0.05] * np.sin(3 * TIME_S)[:, None]
     scene = Scene("s", tracks_of({"a": path}))
     drawn = draw(scene, COMPACT, [0] * 20, np.linspace(2.5, 4.4, 20))
@@ -171,7 +177,8 @@ def test_tables_and_threads_change_nothing(inputs):
 
 
 @given(st.integers(0, 1000), st.integers(0, 200))
-def test_the_index_finds_every_shape_in_view_and_none_far_away(seed, count):  # F1
+def test_the_index_finds_every_shape_in_view_and_none_far_away(seed, count):
+    """Guards against drawing time that grows with the map outside the view."""
     starts = np.random.default_rng(seed).uniform(-150, 150, (count, 2))
     road_map = RoadMap.from_shapes((Element.LANE, np.array([xy, xy + 1])) for xy in starts)
     maps = tabulate([dataclasses.replace(street(), road_map=road_map)]).maps

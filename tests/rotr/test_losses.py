@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from rotr_tf.decoding import unpack
 from rotr_tf.heads import binormal
 from rotr_tf.losses import binormal_log_likelihood_loss
 
@@ -38,7 +39,7 @@ def test_agrees_with_scipy(seed, steps):
     loss = binormal_log_likelihood_loss(y_true, y_pred)
     assert loss.dtype == tf.float64
     np.testing.assert_allclose(loss + LOG_2PI, -densities.mean(1), rtol=0, atol=1e-8)
-    np.testing.assert_allclose(binormal.unpack(y_pred)[1], covariance)
+    np.testing.assert_allclose(unpack(y_pred)[1], covariance)
 
 
 def test_agrees_with_tensorflow_probability():
@@ -52,7 +53,8 @@ def test_agrees_with_tensorflow_probability():
     np.testing.assert_allclose(loss, expected, rtol=0, atol=1e-8)
 
 
-def test_one_step_by_hand():  # F11
+def test_one_step_by_hand():
+    """Guards against a formula that is not the normal density."""
     y_pred = np.array([[0, 0, np.log(4), np.log(0.25), 0.7]])
     expected = -stats.multivariate_normal.logpdf([1, -1], [0, 0], [[4, 0.7], [0.7, 0.25]])
     loss = binormal_log_likelihood_loss(np.array([[1.0, -1.0]]), y_pred)
@@ -68,7 +70,8 @@ def test_gradient_agrees_with_finite_differences():
 
 
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16", "float16"])
-def test_bounded_outputs_keep_loss_and_gradient_finite(dtype):  # F10
+def test_bounded_outputs_keep_loss_and_gradient_finite(dtype):
+    """Guards against a loss that turns NaN or infinite."""
     grid = np.meshgrid([-100, 100], [-100, 100], [-20, 0, 20], [0, 1e4], [-1e4, 0])
     raw = tf.cast(np.stack(grid, -1).reshape(-1, 5), dtype)
     with tf.GradientTape() as tape:

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rotr_tf import baselines, metrics
+from rotr_tf import metrics
+from rotr_tf.evaluation import baselines
 from rotr_tf.forecasts import Modes
 
 
@@ -14,7 +15,8 @@ def score(modes, steps, valid=None):
     return means.result()
 
 
-def test_argoverse_scores_the_mode_with_the_lowest_final_error():  # F22
+def test_argoverse_scores_the_mode_with_the_lowest_final_error():
+    """Guards against scoring the wrong mode."""
     xy = np.zeros((1, 2, 60, 2))
     xy[0, 0, :, 0], xy[0, 1, :, 0], xy[0, 1, -1, 0] = 1.0, 3.0, 0.9
     result = score(Modes(xy, np.array([[0.9, 0.1]])), 60)
@@ -31,7 +33,8 @@ def test_best_of_five_drops_the_least_likely_mode():
     assert [result[key] for key in ("top1/l2_1s", "best5/l2_1s", "k6/min_fde")] == [6, 2, 0]
 
 
-def test_steps_that_are_not_valid_do_not_count():  # F6
+def test_steps_that_are_not_valid_do_not_count():
+    """Guards against placeholders and gaps taken for positions."""
     xy = np.array([[[[3.0, 4], [6, 8]]], [[[0, 1], [0, 2]]]])
     result = score(Modes(xy, np.ones((2, 1))), 2, np.array([[False, True], [True, True]]))
     assert (result["top1/l2_1s"], result["top1/l2_2s"], result["k1/min_ade"]) == (1, 6, 5.75)

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from drivecore.errors import InputError, UserError
 from drivecore.training.models import load_model, save_model
-from rotr_tf.model import Forecaster
+from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.predictor import Predictor
 from tests.made_up import draw, moved, street, tiny, until
 from tests.training.registry import FORECASTERS, config_of, perturb
@@ -20,7 +20,8 @@ def perturbed(config):
 
 
 @EVERY_MODEL
-def test_placeholders_reach_neither_loss_nor_gradient(name):  # F6
+def test_placeholders_reach_neither_loss_nor_gradient(name):
+    """Guards against placeholders and gaps taken for positions."""
     config = config_of(name)
     model, drawn = perturbed(config), draw(street(), config.model.inputs, [0, 1])
     drawn.future_valid[0, 1:] = drawn.future_valid[1] = False

@@ -11,8 +11,8 @@ import pytest
 
 from drivecore import parallel
 from drivecore.errors import InputError, UserError
-from drivecore.formats.csv_options import CsvOptions
 from drivecore.formats.sources import Source, find_sources
+from drivecore.formats.tracks.csv_options import CsvOptions
 from rotr_tf.datasets import splits, store
 from tests.made_up import csv_text, street
 

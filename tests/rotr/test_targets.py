@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.measure import run_command
 from drivecore import configs
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.training.trainer import Trainer
 from rotr_tf import bundled
 from rotr_tf.config import PRESETS, RunConfig
@@ -24,7 +24,8 @@ def stream_of(data, config):
     return ExampleStream(splits.whole(store.open_store(data), "train"), config)
 
 
-def test_memory_levels_off_over_many_maps_and_passes(tmp_path, monkeypatch):  # F3
+def test_memory_levels_off_over_many_maps_and_passes(tmp_path, monkeypatch):
+    """Guards against memory that climbs during training."""
     monkeypatch.setattr(store, "SHARD_POINTS", 1000)
     scenes = [moved(street(seed, cars=1), 10.0 * seed) for seed in range(200)]
     native.write_scenes(tmp_path / "a.scenes", scenes)

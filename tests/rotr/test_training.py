@@ -8,7 +8,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 
 from drivecore import storage
 from drivecore.errors import InputError
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
 from drivecore.training.workdir import Workdir
@@ -29,7 +29,8 @@ def ten_steps(tmp_path_factory, streets):
     return workdir
 
 
-def test_a_resumed_run_equals_an_unbroken_one(tmp_path, streets, ten_steps):  # F21
+def test_a_resumed_run_equals_an_unbroken_one(tmp_path, streets, ten_steps):
+    """Guards against optimiser state lost on resuming."""
     train(tmp_path, tiny(steps=5, validate_every=5), streets)
     train(tmp_path, tiny(steps=10, validate_every=5, checkpoint_every=3), streets)
     progress = json.loads((tmp_path / "progress.json").read_text())
@@ -91,7 +92,8 @@ def test_too_many_bad_files_stop_training(tmp_path):
         train(tmp_path / "run", tiny(), tmp_path)
 
 
-def test_cars_exactly_at_rest_keep_training_finite(tmp_path):  # F10
+def test_cars_exactly_at_rest_keep_training_finite(tmp_path):
+    """Guards against a loss that turns NaN or infinite."""
     paths = {str(car): straight([9 * car, 0], [0, 0]) for car in range(8)}
     native.write_scenes(tmp_path / "a.scenes", [Scene("s", tracks_of(paths))])
     train(tmp_path / "run", tiny(steps=300, learning_rate=0.02), tmp_path / "a.scenes")
@@ -110,7 +112,8 @@ def t_junction(side, exits):
 
 
 @pytest.mark.parametrize("kind", ["gmm_cvae", "grid"])
-def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):  # F12
+def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
+    """Guards against modes that collapse or ignore the map."""
     ways = [(1, (1, -1)), (-1, (1, -1)), (1, (1,)), (-1, (-1,))]
     data = tmp_path / "t.scenes"
     native.write_scenes(data, [t_junction(*way) for way in ways])

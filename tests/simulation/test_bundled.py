@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import rotr_tf
-from drivecore.formats.native import read_scenes
+from drivecore.formats.tracks.native import read_scenes
 from rotr_tf.simulation.layouts import KINDS
 
 TRAFFIC = Path(rotr_tf.__file__).parent / "data" / "traffic"

@@ -7,7 +7,7 @@ import pytest
 from drive_commands import rotr_simulate
 
 from drivecore.errors import InputError, UserError
-from drivecore.formats.native import read_scenes
+from drivecore.formats.tracks.native import read_scenes
 from drivecore.roadmap import Element, Light
 from drivecore.scene import AgentClass
 from rotr_tf.simulation import sumo

@@ -14,17 +14,17 @@ import pytest
 
 from drivecore import configs, simulated_sets, storage
 from drivecore.errors import InputError
-from drivecore.formats import native
 from drivecore.formats.lidar.geojson import read_scored_boundaries, require_replaceable
 from drivecore.formats.lidar.poses import read_poses
+from drivecore.formats.tracks import native
 from hrnet_maps import evaluation as tracing
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.simulation.files import SweepSet, write_sweeps
 from rotr_tf import evaluation as forecasting
-from rotr_tf import reports
 from rotr_tf.ablation import table
 from rotr_tf.datasets.catalogue import catalogue
 from rotr_tf.datasets.store import MANIFEST, open_store
+from rotr_tf.evaluation import reports
 from rotr_tf.predictions import read_predictions
 from rotr_tf.simulation.config import SimulationConfig
 

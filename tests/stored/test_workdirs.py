@@ -13,9 +13,9 @@ import rotr_tf.config
 import rotr_tf.training
 from drivecore import configs
 from drivecore.errors import InputError
-from drivecore.formats import native
+from drivecore.formats.tracks import native
 from drivecore.training.workdir import Workdir
-from hrnet_maps.splits import trained_on
+from hrnet_maps.datasets.splits import trained_on
 from hrnet_maps.tracer import load_network
 from rotr_tf.evaluation import training_digests
 from rotr_tf.predictor import Predictor

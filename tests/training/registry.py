@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
+import hrnet_maps.datasets.stream
 import hrnet_maps.export
-import hrnet_maps.stream
 import rotr_tf.export
-from hrnet_maps.model import HierarchicalNetwork
+from hrnet_maps.model.network import HierarchicalNetwork
 from hrnet_maps.training import TracingTask
 from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.inputs.examples import INPUTS
-from rotr_tf.model import Forecaster
+from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.training import ForecastTask
 from tests import made_up
 from tests.hrnet import made_up as made_up_roads
@@ -45,7 +45,9 @@ ROTR = Family(
 HRNET = Family(
     made_up_roads.tiny,
     HierarchicalNetwork,
-    lambda config, _: TracingTask(config, hrnet_maps.stream.ExampleStream(ROADS, config), None),
+    lambda config, _: TracingTask(
+        config, hrnet_maps.datasets.stream.ExampleStream(ROADS, config), None
+    ),
     lambda batch: batch["image"],
     hrnet_maps.export.export,
 )

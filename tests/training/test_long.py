@@ -36,8 +36,8 @@ def finish(command):
 
 
 def test_a_run_killed_at_twenty_random_moments_ends_as_an_unbroken_one(train, tmp_path):
-    import hrnet_maps.model  # noqa: F401
-    import rotr_tf.model  # noqa: F401
+    import hrnet_maps.model.network  # noqa: F401
+    import rotr_tf.model.forecaster  # noqa: F401
 
     flags = ("--steps=800", "--checkpoint_every=3", "--set=validate_every=100")
     whole, broken = tmp_path / "whole", tmp_path / "broken"
@@ -59,7 +59,8 @@ def test_a_run_killed_at_twenty_random_moments_ends_as_an_unbroken_one(train, tm
     np.testing.assert_equal(*(model.get_weights() for model in models))
 
 
-def test_two_workers_outlive_a_kill_and_end_with_the_weights_of_one_device(train, tmp_path):  # F19
+def test_two_workers_outlive_a_kill_and_end_with_the_weights_of_one_device(train, tmp_path):
+    """Guards against gradients that depend on the number of devices."""
     flags = ("--steps=30", "--checkpoint_every=2", "--set=optimizer=sgd")
     one, two = tmp_path / "one", tmp_path / "two"
     finish(train(one, *flags))

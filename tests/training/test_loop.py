@@ -39,7 +39,8 @@ def at_step(wanted, action):
     return Regression(lambda step: action() if step == wanted else None)
 
 
-def test_a_constant_stays_constant_on_two_devices(tmp_path):  # F18
+def test_a_constant_stays_constant_on_two_devices(tmp_path):
+    """Guards against means that go wrong when replicas add them up."""
     rarely = dict.fromkeys(("log_every", "validate_every", "checkpoint_every"), 250)
     fit(tmp_path, strategy="mirrored", steps=250, **rarely)
     assert scalars(tmp_path / "tensorboard", "train/one") == [(250, 1.0)]
@@ -188,7 +189,8 @@ def test_an_unusable_gpu_gets_a_warning_unless_it_is_hidden(tmp_path, monkeypatc
     assert [record.levelno for record in caplog.records] == [logging.WARNING]
 
 
-def test_two_workers_outlive_a_kill_and_end_with_the_weights_of_one_device(tmp_path):  # F19
+def test_two_workers_outlive_a_kill_and_end_with_the_weights_of_one_device(tmp_path):
+    """Guards against gradients that depend on the number of devices."""
     settings = {"optimizer": "sgd", "steps": 200, "validate_every": 50}
     fit(tmp_path / "one", **settings)
     command = [sys.executable, "-m", "tests.training.toy", tmp_path / "two"]

@@ -55,7 +55,8 @@ def test_the_registry_has_every_preset_and_head():
 
 
 @EVERY_MODEL
-def test_two_devices_and_xla_take_the_step_of_one(name, streets):  # F19, F20
+def test_two_devices_and_xla_take_the_step_of_one(name, streets):
+    """Guards against gradients that depend on the number of devices."""
     plain = moves_of(trainer_of(name, streets, **SGD))
     assert np.abs(plain).max() > 1e-4
     mirrored = trainer_of(name, streets, **SGD, strategy="mirrored", xla="on")
@@ -69,7 +70,8 @@ def test_two_devices_and_xla_take_the_step_of_one(name, streets):  # F19, F20
 
 
 @EVERY_MODEL
-def test_bfloat16_steps_lower_a_float32_loss(name, streets):  # F10
+def test_bfloat16_steps_lower_a_float32_loss(name, streets):
+    """Guards against a loss that turns NaN or infinite."""
     trainer = trainer_of(name, streets, precision="mixed_bfloat16")
     batch = next(trainer.batches())
     losses = [trainer.train(batch)["loss"] for _ in range(10)]
@@ -93,14 +95,15 @@ def outputs_of_a_new_process(script, folder, models):
     return pickle.loads(subprocess.check_output(command, input=pickle.dumps(inputs), cwd=folder))
 
 
-def test_every_model_reloads_in_a_new_process(tmp_path, models):  # F16, F17
+def test_every_model_reloads_in_a_new_process(tmp_path, models):
+    """Guards against layers that Keras 3 cannot save, and layers that reload wrongly."""
     for name, (model, _, _) in models.items():
         assert {type(layer).__module__.split(".")[0] for layer in model.layers} <= {
             *("keras", "rotr_tf", "hrnet_maps")
         }
         save_model(model, tmp_path / f"{name}.keras")
     script = (
-        "import hrnet_maps.model, rotr_tf.model\n"
+        "import hrnet_maps.model.network, rotr_tf.model.forecaster\n"
         "from drivecore.training.models import load_model\n"
         "run = lambda name, inputs: load_model(f'{name}.keras')(inputs)"
     )
@@ -110,7 +113,8 @@ def test_every_model_reloads_in_a_new_process(tmp_path, models):  # F16, F17
             np.testing.assert_allclose(found[name][key], value, atol=1e-4, err_msg=f"{name} {key}")
 
 
-def test_every_export_runs_without_our_packages(tmp_path, models):  # F20
+def test_every_export_runs_without_our_packages(tmp_path, models):
+    """Guards against layers that cannot be compiled or exported."""
     for name, (model, _, _) in models.items():
         family_of(name).export(model, tmp_path / name)
     script = (

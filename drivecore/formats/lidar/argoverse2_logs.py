@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.formats import json_file
-from drivecore.formats.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
+from drivecore.formats.common import json_file
+from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 
 POSES = "city_SE3_egovehicle.feather"
 MAX_PAINTED_LINES = 20_000

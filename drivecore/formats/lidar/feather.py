@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from drivecore.formats.guards import require_at_most
+from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.lidar.fields import MAX_BYTES, Fields, require_count
 
 _LZ4_MAGIC, _ZSTD_MAGIC = 0x184D2204, 0xFD2FB528

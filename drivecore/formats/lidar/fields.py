@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from drivecore.arrays import BoolArray, FloatArray
-from drivecore.formats.guards import FARTHEST_M, require_at_most
+from drivecore.formats.common.guards import FARTHEST_M, require_at_most
 from drivecore.formats.lidar.options import FORWARD_XY, SweepOptions
 from drivecore.sweep import Sweep
 

@@ -14,8 +14,8 @@ import numpy as np
 from drivecore import storage
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats import json_file
-from drivecore.formats.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
+from drivecore.formats.common import json_file
+from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 
 FORMAT_VERSION = 1
 MAX_LINES, MAX_POINTS = 1000, 100_000

@@ -9,7 +9,7 @@ import numpy as np
 
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
 from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, FORWARD_XY, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, forward_axis, stem_of

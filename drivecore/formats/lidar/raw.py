@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.guards import FARTHEST_M
+from drivecore.formats.common.guards import FARTHEST_M
 from drivecore.formats.lidar.fields import Fields, require_count
 
 KITTI_COLUMNS = 4

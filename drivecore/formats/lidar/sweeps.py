@@ -8,8 +8,8 @@ from pathlib import Path
 
 from drivecore import bad_files
 from drivecore.errors import InputError
-from drivecore.formats.folders import walk
-from drivecore.formats.guards import reading
+from drivecore.formats.common.folders import walk
+from drivecore.formats.common.guards import reading
 from drivecore.formats.lidar import feather, las, pcd, ply, raw
 from drivecore.formats.lidar.fields import MAX_BYTES, Fields, to_sweep
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions

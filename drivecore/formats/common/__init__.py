@@ -1,0 +1,1 @@
+"""What the readers share: limits, folders, and the containers that formats come in."""

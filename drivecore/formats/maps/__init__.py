@@ -1,0 +1,1 @@
+"""Readers of road maps: one module for each format."""

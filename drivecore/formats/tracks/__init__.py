@@ -1,0 +1,1 @@
+"""Readers of tracks: one module for each format."""

@@ -1,0 +1,116 @@
+"""Argoverse 2 forecasting scenarios: a Parquet file of tracks, and a JSON map beside it."""
+
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from drivecore.arrays import FloatArray
+from drivecore.errors import InputError
+from drivecore.formats.common import json_file, parquet_file
+from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats.maps.map_builder import MapBuilder, centre_line
+from drivecore.formats.tracks import rows
+from drivecore.formats.tracks.csv_table import Labels, MissingColumnsError
+from drivecore.formats.tracks.plausibility import check_units
+from drivecore.roadmap import Element, RoadMap
+from drivecore.scene import Scene
+
+_LABELS = ("track_id", "object_type", "scenario_id", "city")
+_NUMBERS = ("timestep", "position_x", "position_y", "heading", "object_category")
+_VELOCITY = ("velocity_x", "velocity_y")
+_STEPS_PER_S = 10
+_PRESENT_STEP = 49
+_SCORED = 2  # The focal track has category 3.
+
+
+def map_beside(path: Path) -> Path | None:
+    """Returns a scenario's map, if it is there."""
+    candidate = path.with_name(f"log_map_archive_{path.stem.removeprefix('scenario_')}.json")
+    return candidate if candidate.is_file() else None
+
+
+def is_other_table(path: Path) -> bool:
+    """Returns whether a file is sound Parquet, but not a scenario."""
+    try:
+        with reading(path):
+            return "position_x" not in pq.read_schema(path).names
+    except InputError:
+        return False
+
+
+def read_scene(path: Path, map_path: Path | None) -> Scene:
+    """Reads one scenario. The focal and the scored tracks are marked."""
+    with path.open("rb") as stream:
+        file = parquet_file.open_table(stream)
+        found = file.schema_arrow.names
+        if missing := [name for name in _LABELS + _NUMBERS if name not in found]:
+            raise ValueError(
+                f"is not an Argoverse 2 scenario: {MissingColumnsError(missing, found)}"
+            )
+        table = file.read([*_LABELS, *_NUMBERS, *_VELOCITY], use_threads=False)
+    if not len(table):
+        raise ValueError("has no rows")
+    for name in {*_NUMBERS, *_VELOCITY}.intersection(found):
+        if not pa.types.is_primitive(table[name].type):
+            raise ValueError(f"has a column {name} that does not hold numbers")
+    ids, kinds, scenarios, cities = (Labels.from_arrow(table[name]) for name in _LABELS)
+    step, x, y, heading, category = (table[name].cast("double").to_numpy() for name in _NUMBERS)
+    if len(scenarios.names) > 1:
+        raise ValueError(f"holds {len(scenarios.names)} scenarios instead of one")
+
+    xy = np.stack([x, y], axis=-1)
+    velocity = [table[name].cast("double").to_numpy() for name in _VELOCITY if name in found]
+    tracks = rows.tracks_of(
+        ids,
+        step / _STEPS_PER_S,
+        xy,
+        classes=rows.classes_of(kinds, path),
+        heading_rad=rows.headings_of(heading),
+        speed_mps=rows.speeds_of(*velocity) if velocity else np.nan,
+        marked=category >= _SCORED,
+    )
+    check_units(tracks)
+    first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
+    return Scene(
+        str(scenarios.names[0]),
+        tracks,
+        read_map(map_path) if map_path else RoadMap.from_shapes(),
+        present_s=float(_PRESENT_STEP - first_step) / _STEPS_PER_S,
+        place=str(cities.names[0]),
+    )
+
+
+def read_map(path: Path) -> RoadMap:
+    """Reads a `log_map_archive_*.json`, of a scenario or of a sensor log."""
+    with reading(path, MAX_DOCUMENT_BYTES):
+        archive = json_file.load(path)
+        builder = MapBuilder()
+        for area in archive["drivable_areas"].values():
+            builder.add(Element.ROAD, _xy(area["area_boundary"]))
+        for crossing in archive.get("pedestrian_crossings", {}).values():
+            builder.add_area(Element.CROSSWALK, _xy(crossing["edge1"]), _xy(crossing["edge2"]))
+        for lane in archive["lane_segments"].values():
+            sides = {side: _xy(lane[f"{side}_lane_boundary"]) for side in ("left", "right")}
+            for side, points in sides.items():
+                if (paint := _paint(lane[f"{side}_lane_mark_type"])) is not None:
+                    builder.add(paint, points)
+            if lane["lane_type"] != "BIKE":
+                builder.add(
+                    Element.CONNECTION if lane["is_intersection"] else Element.LANE,
+                    _xy(lane["centerline"]) if "centerline" in lane else centre_line(**sides),
+                )
+        return builder.build()
+
+
+def _paint(mark_type: str) -> Element | None:
+    if "YELLOW" in mark_type:
+        return Element.YELLOW_LINE
+    if "SOLID" in mark_type:
+        return Element.SOLID_LINE
+    return Element.DASHED_LINE if "DASH" in mark_type else None
+
+
+def _xy(points: list[dict[str, float]]) -> FloatArray:
+    return np.array([(point["x"], point["y"]) for point in points], np.float64).reshape(-1, 2)

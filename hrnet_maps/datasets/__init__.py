@@ -1,0 +1,1 @@
+"""From labelled sweeps to a stream of training examples: the labels, the split and the order."""

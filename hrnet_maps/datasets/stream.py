@@ -1,0 +1,98 @@
+"""Training batches, as a pure function of the seed and the step."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from drivecore.arrays import Arrays, FloatArray, IntArray
+from drivecore.sweep import Sweep
+from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.birdseye.polylines import clip_to_view
+from hrnet_maps.config import RunConfig
+from hrnet_maps.datasets import targets
+from hrnet_maps.datasets.labelled import LabelledSweeps
+
+_ORDER, _AUGMENTATION = range(2)  # Independent random streams.
+_LEVELS = 127
+
+
+class Frame(NamedTuple):
+    """A labelled bird's-eye image, of which only the pixels that hold something are kept.
+
+    Attributes:
+        pixels: [pixel, (row, column)].
+        values: [pixel, channel] int8, in units of 1/127.
+        boundaries: Each [point, xy].
+    """
+
+    pixels: IntArray
+    values: IntArray
+    boundaries: Sequence[FloatArray]
+
+    @classmethod
+    def draw(cls, sweep: Sweep, boundaries: Sequence[FloatArray], config: BirdseyeConfig) -> Self:
+        """Draws a sweep, and keeps of its boundaries what is in view."""
+        image = birdseye(sweep, config)
+        rows, columns = np.nonzero(np.abs(image) @ np.ones(image.shape[-1], image.dtype))
+        pixels = np.stack([rows, columns], -1).astype(np.int16)
+        lines = [clip_to_view(line, config) for line in boundaries]
+        return cls(pixels, np.rint(image[rows, columns] * _LEVELS).astype(np.int8), lines)
+
+    def image(self, config: BirdseyeConfig) -> FloatArray:
+        """Returns [row, column, channel] float32."""
+        image = np.zeros(config.shape, np.int8)
+        image[tuple(self.pixels.T)] = self.values
+        return image * np.float32(1 / _LEVELS)
+
+    def moved(self, mirror: bool, shift: int, config: BirdseyeConfig) -> Self:
+        """Returns it mirrored or not, and then moved `shift` pixels to the right."""
+        row, column = self.pixels.T
+        column = (config.columns - 1 - column if mirror else column) + shift
+        inside = (column >= 0) & (column < config.columns)
+        scale, offset_m = (1, -1 if mirror else 1), (0, -shift * config.pixel_m[1])
+        lines = [line * scale + offset_m for line in self.boundaries]
+        pixels = np.stack([row[inside], column[inside]], -1)
+        return type(self)(pixels, self.values.compress(inside, axis=0), lines)
+
+
+class ExampleStream:
+    """Shuffles the sweeps anew for each pass. Each is read or simulated when it is first wanted."""
+
+    def __init__(self, sweeps: LabelledSweeps, config: RunConfig) -> None:
+        self._sweeps, self._config = sweeps, config
+        self._frames: dict[int, Frame] = {}
+        self._order = functools.lru_cache(2)(self._shuffle)
+
+    def batch(self, step: int, rows: slice = slice(None)) -> Arrays:
+        """Returns some rows of a step's batch: `image`, `step`, and those of `make_targets`."""
+        size = self._config.train.batch_size
+        examples = [self._example(step * size + row) for row in range(size)[rows]]
+        stacked = {name: np.stack([one[name] for one in examples]) for name in examples[0]}
+        return stacked | {"step": np.full(len(examples), step, np.int32)}
+
+    def frame(self, index: int) -> Frame:
+        """Returns one sweep, drawn."""
+        if index in self._frames:
+            return self._frames[index]
+        frame = Frame.draw(*self._sweeps[index], self._config.model.image)
+        if index < self._config.data.cached_sweeps:
+            self._frames[index] = frame
+        return frame
+
+    def _shuffle(self, passes: int) -> IntArray:
+        random = np.random.default_rng([self._config.train.seed, _ORDER, passes])
+        return random.permutation(len(self._sweeps))
+
+    def _example(self, number: int) -> Arrays:
+        model, data = self._config.model, self._config.data
+        passes, place = divmod(number, len(self._sweeps))
+        frame = self.frame(int(self._order(passes)[place]))
+        random = np.random.default_rng([self._config.train.seed, _AUGMENTATION, number])
+        reach = round(data.shift_m / model.image.pixel_m[1])
+        shift = int(random.integers(-reach, reach + 1))
+        frame = frame.moved(random.random() < data.mirror, shift, model.image)
+        lines = targets.drawable(frame.boundaries, model)
+        wanted = targets.make_targets(lines, model, data.start_noise_m, random)
+        return {"image": frame.image(model.image), **wanted}

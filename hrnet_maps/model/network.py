@@ -1,0 +1,76 @@
+"""The whole network: a backbone, and the counting and drawing networks on top of it."""
+
+from typing import Any, Self
+
+import keras
+import numpy as np
+from keras import KerasTensor, ops
+
+from drivecore import configs
+from drivecore.errors import UserError
+from hrnet_maps.birdseye import regions
+from hrnet_maps.config import ModelConfig
+from hrnet_maps.model.backbone import build_backbone
+from hrnet_maps.model.blocks import serializable
+from hrnet_maps.model.counting import Counted, Counter
+from hrnet_maps.model.drawing import Drawer, Drawn, Guide, Starts
+
+Tensors = dict[str, KerasTensor]
+
+
+@serializable
+class HierarchicalNetwork(keras.Model):
+    """Takes [batch, row, column, channel] bird's-eye images to boundaries.
+
+    It is built on construction. With `config.baseline_only` it has only the backbone.
+    """
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(autocast=False, **kwargs)
+        self.config = config
+        self.backbone = build_backbone(config)
+        if not config.baseline_only:
+            self.counter = Counter(config, name="counter")
+            self.counter.build((None, *config.counter.regions, config.counter.width))
+            self.drawer = Drawer(config, name="drawer")
+            self.drawer.build((None, *config.map_shape, config.backbone.features + 1))
+        self.built = True
+
+    def call(self, image: KerasTensor, training: bool = False) -> Tensors:
+        """Returns the baseline's `band`, and the fields of `Counted` and of `Drawn`."""
+        maps = self.backbone(image, training=training)
+        if self.config.baseline_only:
+            return {"band": maps["band"]}
+        counted = self.count(maps)
+        drawn = self.draw(maps, counted.region, ops.sigmoid(counted.belief_logit))
+        return {"band": maps["band"], **counted._asdict(), **drawn._asdict()}
+
+    def count(self, maps: Tensors, forced: KerasTensor | None = None) -> Counted:
+        """Runs the counting network on the backbone's maps; see `Counter`."""
+        return Counted._make(self.counter(maps["regions"], forced))
+
+    def draw(
+        self, maps: Tensors, region: KerasTensor, weight: KerasTensor, guide: Guide | None = None
+    ) -> Drawn:
+        """Runs the drawing network from [batch, boundary] regions; see `Starts` for `weight`."""
+        centres_y_m = regions.region_centres(self.config)[:, 1].astype(np.float32)
+        vertex = regions.first_vertex(region, self.config)
+        starts = Starts(vertex, ops.take(centres_y_m, region), weight)
+        features = ops.concatenate([2 * ops.sigmoid(maps["line"]), maps["features"]], -1)
+        return Drawn._make(self.drawer(features, maps["slope"], starts, guide))
+
+    def start_from(self, other: Self) -> None:
+        """Copies the weights of a network of the same sizes."""
+        if [w.shape for w in self.weights] != [w.shape for w in other.weights]:
+            raise UserError("--init_from needs a network of the same sizes as its model has")
+        self.set_weights(other.get_weights())
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "config": configs.to_dict(self.config)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(configs.from_dict(ModelConfig, config["config"]), name=config["name"])
+
+    def get_build_config(self) -> None:
+        """There is nothing to record: the configuration fixes every shape."""

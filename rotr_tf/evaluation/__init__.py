@@ -1,0 +1,142 @@
+"""Scores a forecaster beside the physics baselines, on the same cases."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from tqdm import tqdm
+from upath import UPath
+
+from drivecore import configs, storage
+from drivecore.arrays import BoolArray, FloatArray
+from drivecore.errors import InputError
+from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.training.workdir import FORMAT_VERSION
+from rotr_tf import metrics
+from rotr_tf.datasets import cases, moments, splits, timing
+from rotr_tf.datasets.store import open_store
+from rotr_tf.evaluation import reports
+from rotr_tf.evaluation.baselines import BASELINES
+from rotr_tf.evaluation.reports import GroupScores, Report
+from rotr_tf.inputs.examples import Examples, draw
+from rotr_tf.predictions import PredictConfig
+from rotr_tf.predictor import Predictor
+
+TRAINING_SCENES = "training_scenes.json"
+"""A workdir's list of the digests of the scenes that its model learned from."""
+
+_CHUNK = 8  # Batches drawn at once.
+
+
+class Scoreboard:
+    """Running scores of a model and the baselines, for named groups of cases."""
+
+    def __init__(self, predictor: Predictor, t_s: FloatArray) -> None:
+        self._predictor, self._t_s = predictor, t_s
+        self._counts: Counter[str] = Counter()
+        self._means: dict[str, dict[str, metrics.Means]] = defaultdict(
+            lambda: defaultdict(metrics.Means)
+        )
+
+    def add(self, examples: Examples, groups: Mapping[str, BoolArray]) -> None:
+        """Forecasts examples whose last step is valid, and counts them in their groups."""
+        forecasts = {"model": self._predictor.modes(examples)}
+        forecasts |= {name: run(examples.velocity, self._t_s) for name, run in BASELINES.items()}
+        self._counts.update({group: int(chosen.sum()) for group, chosen in groups.items()})
+        for name, modes in forecasts.items():
+            values = metrics.case_metrics(modes, examples.future, examples.future_valid, self._t_s)
+            if name == "model" and self._predictor.model.config.head.kind == "grid":
+                values["final/outside_grid"] = self._outside_grid(examples)
+            for group, chosen in groups.items():
+                self._means[group][name].add(values, chosen)
+
+    def result(self) -> dict[str, GroupScores]:
+        """Returns the groups that have cases."""
+        return {
+            group: GroupScores(count, {k: v.result() for k, v in self._means[group].items()})
+            for group, count in self._counts.items()
+            if count
+        }
+
+    def _outside_grid(self, examples: Examples) -> FloatArray:
+        inputs = self._predictor.inputs
+        cell = examples.future[:, -1] * [1, -1] / examples.pixel_m[:, None] + inputs.origin_px + 0.5
+        return ((cell < 0) | (cell >= [inputs.columns, inputs.rows])).any(axis=1).astype(float)
+
+
+def evaluate(
+    predictor: Predictor,
+    data: str | Path,
+    config: PredictConfig | None = None,
+    options: CsvOptions | None = None,
+    *,
+    trained_on: Iterable[str] = (),
+    blank_raster: bool = False,
+) -> Report:
+    """Scores the targets whose tracks last to the horizon.
+
+    Args:
+        predictor: The model.
+        data: Recordings or a store. Of a publisher's layout, the validation split is scored.
+        config: Moments and classes. The default is the dataset's present, else every second.
+        options: For plain CSV files.
+        trained_on: Digests of the model's training scenes, from `training_digests`.
+        blank_raster: Whether to show the network an empty raster, to see what it gains from it.
+    """
+    config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
+    report = score_subset(
+        predictor, subset, config.targets, config.now_s, config.every_s, blank_raster=blank_raster
+    )
+    if not report.groups:
+        lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
+        causes = [f"{lasting}, so nothing can be scored", *report.bad_files[:10]]
+        raise InputError(data, "\n  ".join(causes))
+    digests = set(trained_on)
+    seen = sum(entry.digest in digests for entry in subset.entries)
+    return dataclasses.replace(report, scenes_in_training=seen)
+
+
+def score_subset(
+    predictor: Predictor,
+    subset: splits.Subset,
+    classes: Sequence[str],
+    now_s: Sequence[float] = (),
+    every_s: float | None = None,
+    *,
+    blank_raster: bool = False,
+) -> Report:
+    """Like `evaluate`, for part of a store."""
+    inputs = timing.fit_horizon(predictor.inputs, subset.entries)
+    board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), _CHUNK * predictor.batch_size
+    found = cases.find_cases(subset, inputs, classes, now_s, every_s)
+    for _, table, requests in tqdm(
+        found, "Scoring", len(subset.shards), unit="shard", disable=None
+    ):
+        of_class = moments.is_of_class(table.tracks, classes)
+        for first in range(0, len(requests), chunk):
+            tracks = requests["track"][first : first + chunk]
+            examples = draw([table], requests[first : first + chunk], inputs)
+            if blank_raster:
+                examples.raster[:] = 0
+            moving = cases.is_moving(examples)
+            groups = {
+                "marked": table.tracks.marked[tracks],
+                "moving": of_class[tracks] & moving,
+                "turning": of_class[tracks] & cases.is_turning(examples, inputs.step_s),
+                "stationary": of_class[tracks] & ~moving,
+            }
+            board.add(examples, groups)
+    return Report(inputs.t_s, len(subset.entries), 0, board.result(), subset.store.bad_files)
+
+
+def read_report(path: storage.PathLike) -> Report:
+    """Reads a `metrics.json` of `rotr evaluate`."""
+    return configs.from_dict(Report, storage.read_versioned(path, reports.FORMAT_VERSION))
+
+
+def training_digests(workdir: storage.PathLike) -> list[str]:
+    """Returns what a workdir records of its training scenes; the bundled model records none."""
+    path = UPath(workdir) / TRAINING_SCENES
+    return list(storage.read_versioned(path, FORMAT_VERSION)["digests"]) if path.exists() else []

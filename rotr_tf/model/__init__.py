@@ -1,0 +1,1 @@
+"""The forecasting network up to its head."""
