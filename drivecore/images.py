@@ -1,7 +1,7 @@
 """Figures as files and pixels, and a network's input as a figure."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -27,6 +27,23 @@ def save_png(picture: Picture, path: storage.PathLike) -> None:
     """Writes a figure or [row, column, rgb] pixels as a PNG file, whole or not at all."""
     with storage.writing(path) as file:
         Image.fromarray(to_pixels(picture)).save(file, "png", compress_level=_FAST_COMPRESSION)
+
+
+def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.PathLike) -> None:
+    """Writes pictures, each with the milliseconds for which it shows, as a GIF that loops.
+
+    Raises:
+        ValueError: If there is no frame.
+    """
+    shots = [
+        (picture if isinstance(picture, Image.Image) else Image.fromarray(to_pixels(picture)), ms)
+        for picture, ms in frames
+    ]
+    if not shots:
+        raise ValueError("an animation needs at least one frame")
+    (first, *rest), durations_ms = zip(*shots, strict=True)
+    with storage.writing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0)
 
 
 def to_pixels(picture: Picture) -> NDArray[np.uint8]:

@@ -9,7 +9,7 @@ from absl import flags
 from drive_cli import shared_flags
 
 if TYPE_CHECKING:
-    from human_input.results import Results
+    from human_input.common.results import Results
 
 Config = TypeVar("Config")
 
@@ -31,7 +31,7 @@ class StudyFlags:
             presets: Dataclasses with a field `seeds`, which counts the repeats.
         """
         from drivecore import configs
-        from human_input.results import check_folder
+        from human_input.common.results import check_folder
 
         seeds = {} if self.seeds.value is None else {"seeds": self.seeds.value}
         config = configs.override(presets[self.preset.value], seeds | self.changes())

@@ -25,7 +25,7 @@ Frame = tuple[Image.Image, int]  # And the milliseconds for which it shows.
 
 def write_tracing_gif(path: storage.PathLike, sweep: Sweep, tracing: Tracing) -> None:
     """Shows the model attending to a starting region and tracing from it, boundary by boundary."""
-    _write_gif(path, _tracing_frames(sweep, tracing))
+    images.save_gif(_tracing_frames(sweep, tracing), path)
 
 
 def write_sequence_gif(path: storage.PathLike, traced: Iterable[tuple[Sweep, Tracing]]) -> None:
@@ -34,7 +34,7 @@ def write_sequence_gif(path: storage.PathLike, traced: Iterable[tuple[Sweep, Tra
     Raises:
         ValueError: If there is no sweep.
     """
-    _write_gif(path, (_sweep_frame(*pair) for pair in itertools.islice(traced, MOST_SWEEPS)))
+    images.save_gif((_sweep_frame(*pair) for pair in itertools.islice(traced, MOST_SWEEPS)), path)
 
 
 def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
@@ -83,11 +83,3 @@ def _palette() -> Image.Image:
     palette = Image.new("P", (1, 1))
     palette.putpalette(np.rint(255 * rgb).astype(np.uint8).tobytes())
     return palette
-
-
-def _write_gif(path: storage.PathLike, frames: Iterable[Frame]) -> None:
-    if not (listed := list(frames)):
-        raise ValueError("an animation needs at least one sweep")
-    (first, *rest), durations_ms = zip(*listed, strict=True)
-    with storage.writing(path) as file:
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0)

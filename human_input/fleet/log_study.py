@@ -10,12 +10,12 @@ from tqdm import tqdm
 
 from drivecore.arrays import FloatArray
 from drivecore.configs import Count
+from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.fleet import luce
 from human_input.fleet.choices import Choices
 from human_input.fleet.scorer import NetworkScorer, Scorer, scores_of
 from human_input.imitation import holdout
-from human_input.networks.network import NetworkConfig
-from human_input.results import Results
 
 _MOST_PANELS = 16
 _MOST_ROBOTS = 1000

@@ -5,10 +5,10 @@ import tensorflow as tf
 
 from drivecore.arrays import FloatArray
 from drivecore.errors import UserError
+from human_input.common.fitting import Loss, fit
+from human_input.common.network import NetworkConfig
 from human_input.fleet.choices import Choices
 from human_input.fleet.scorer import NetworkScorer
-from human_input.networks.fitting import Loss, fit
-from human_input.networks.network import NetworkConfig
 
 DEFAULT_NETWORK = NetworkConfig((32, 32, 32), steps=4000, learning_rate=0.01, weight_penalty=3)
 LARGE_NETWORK = NetworkConfig((32, 32, 32, 32, 32), steps=25_000, weight_penalty=6)

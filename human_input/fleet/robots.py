@@ -6,11 +6,11 @@ import sys
 import numpy as np
 
 from drivecore.configs import Count
+from human_input.common.network import NetworkConfig
 from human_input.fleet.supervision import Chooser, SameLuck, Shift, ShiftConfig, supervise
 from human_input.imitation import rollouts
 from human_input.imitation.cloning import clone
 from human_input.imitation.demonstrations import Demonstrations, Policy
-from human_input.networks.network import NetworkConfig
 from human_input.world.config import PlannerConfig, WorldConfig
 from human_input.world.env import DrivingVectorEnv
 from human_input.world.planner import CHUNK, Planner

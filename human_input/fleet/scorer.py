@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from drivecore import storage
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.errors import UserError
-from human_input.networks import network as networks
+from human_input.common import network as networks
 
 Scorer = Callable[[FloatArray], FloatArray]
 """Maps [robot, feature] states to [robot] scores: phi. Higher means more worth helping."""

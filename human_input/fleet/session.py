@@ -8,12 +8,12 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.configs import Count, Positive
 from drivecore.errors import UserError
+from human_input.common.network import NetworkConfig
 from human_input.fleet import choices, logs, luce
 from human_input.fleet.robots import Robots, RobotsConfig, observation_names
 from human_input.fleet.scorer import Scorer, choose
 from human_input.imitation.demonstrations import Policy
 from human_input.imitation.recordings import read_recording
-from human_input.networks.network import NetworkConfig
 
 MOST_ROBOTS = 24
 

@@ -8,14 +8,14 @@ from tqdm import tqdm
 
 from drivecore.configs import Count
 from drivecore.errors import UserError
+from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.fleet import luce, supervision
 from human_input.fleet.choices import Choices
 from human_input.fleet.operator import OperatorConfig, Urgency, temperature_for
 from human_input.fleet.robots import Robots, RobotsConfig, observation_names
 from human_input.fleet.scorer import NetworkScorer, Scorer, choose
 from human_input.fleet.supervision import Chooser, Shift, ShiftConfig, arg_max
-from human_input.networks.network import NetworkConfig
-from human_input.results import Results
 
 
 @dataclasses.dataclass(frozen=True)

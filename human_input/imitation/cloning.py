@@ -7,10 +7,10 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from drivecore.errors import UserError
+from human_input.common.fitting import fit
+from human_input.common.network import NetworkConfig, mean_and_spread
 from human_input.imitation.demonstrations import Demonstrations, Policy
 from human_input.imitation.policy import NetworkPolicy
-from human_input.networks.fitting import fit
-from human_input.networks.network import NetworkConfig, mean_and_spread
 
 Learner = Callable[[Demonstrations, np.random.Generator], Policy]
 """Trains a policy. `clone` is one."""

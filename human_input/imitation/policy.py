@@ -8,8 +8,8 @@ from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from drivecore import storage
+from human_input.common import network as networks
 from human_input.imitation.demonstrations import Actions, ActionSpace
-from human_input.networks import network as networks
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from drivecore.configs import Count
+from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.imitation import holdout
 from human_input.imitation.cloning import clone
 from human_input.imitation.demonstrations import Actions
 from human_input.imitation.policy import NetworkPolicy
 from human_input.imitation.recordings import Recording
-from human_input.networks.network import NetworkConfig
-from human_input.results import Results
 
 _MOST_PANELS = 6
 _MOST_POINTS = 400

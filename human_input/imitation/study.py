@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from drivecore.configs import Count
+from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.imitation import rollouts
 from human_input.imitation.cloning import clone
 from human_input.imitation.dagger import DaggerConfig, dagger
 from human_input.imitation.demonstrations import Policy
-from human_input.networks.network import NetworkConfig
-from human_input.results import Results
 from human_input.world.config import PlannerConfig, WorldConfig
 from human_input.world.env import DrivingVectorEnv
 from human_input.world.planner import Planner

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from drivecore.configs import Count, NonNegative, Positive
-from human_input.networks.network import NetworkConfig
+from human_input.common.network import NetworkConfig
 from human_input.world.config import Horizon, PlannerConfig, WorldConfig
 
 Samples = Annotated[

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from human_input.common import fitting
+from human_input.common.network import NetworkConfig, forward, mean_and_spread
 from human_input.interaction import human
 from human_input.interaction.config import GameConfig
 from human_input.interaction.game import Exchanges
 from human_input.interaction.human import Mind, Pair
 from human_input.interaction.robot import Predictor
 from human_input.irl import cioc
-from human_input.networks import fitting
-from human_input.networks.network import NetworkConfig, forward, mean_and_spread
 from human_input.world.dynamics import Cars, roll_out
 from human_input.world.state import coast
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from human_input.charts import side_by_side
+from human_input.common.charts import side_by_side
+from human_input.common.results import Results
 from human_input.interaction import predictors, robot
 from human_input.interaction.config import InteractionConfig
 from human_input.interaction.game import Exchanges, flatten, play
 from human_input.interaction.human import Mind
 from human_input.interaction.learning import Gatherer
 from human_input.interaction.robot import MERGE, SLOW_THE_HUMAN, Goal, Predictor
-from human_input.results import Results
 from human_input.world import batches
 from human_input.world.dynamics import Cars
 

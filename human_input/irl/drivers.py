@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.overlap import moving_runs
 
 _RUN = 8  # Steps of a track that make one signature.
-_GRAIN_M = 0.01
 _LEAST_DISTINCT = 5  # Steady tracks look alike everywhere.
 _LEAST_SHARED = 10
 
@@ -35,9 +35,8 @@ def hold_out(drivers: IntArray, share: float, rng: np.random.Generator) -> BoolA
 
 
 def _signatures(xy: FloatArray) -> set[int]:
-    steps = np.rint(np.linalg.norm(np.diff(xy, axis=0), axis=1) / _GRAIN_M).astype(int).tolist()
-    runs = (tuple(steps[start : start + _RUN]) for start in range(len(steps) - _RUN + 1))
-    return {hash(run) for run in runs if len(set(run)) >= _LEAST_DISTINCT and min(run) > 10}
+    runs = moving_runs(xy, _RUN).tolist()
+    return {hash(tuple(run)) for run in runs if len(set(run)) >= _LEAST_DISTINCT}
 
 
 def _shared(keys: Iterable[Iterable[Hashable]]) -> sparse.csr_array:

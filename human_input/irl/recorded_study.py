@@ -11,13 +11,13 @@ from drivecore import storage
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.errors import InputError
 from drivecore.formats.sources import find_sources
+from human_input.common.results import Results
 from human_input.irl import baselines, cioc, figures, following
 from human_input.irl.config import RecordedConfig
 from human_input.irl.drivers import hold_out
 from human_input.irl.following import STEP_S, DriverFeatures
 from human_input.irl.recordings import NothingToLearnError, Recordings, collect
 from human_input.irl.reward_file import save_reward
-from human_input.results import Results
 from human_input.world import batches
 
 _LOG = logging.getLogger(__name__)

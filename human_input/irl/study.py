@@ -10,10 +10,10 @@ from upath import UPath
 
 from drivecore import storage
 from drivecore.arrays import FloatArray
+from human_input.common.results import Results
 from human_input.irl import cioc, figures, pieces
 from human_input.irl.config import IrlConfig
 from human_input.irl.reward_file import save_reward
-from human_input.results import Results
 from human_input.world import batches, pictures, tracks
 from human_input.world.config import CAR_WIDTH_M, WorldConfig
 from human_input.world.derivatives import noisy_choice

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from PIL import Image
 
 from drivecore import images, storage
 from drivecore.arrays import FloatArray
@@ -77,10 +76,5 @@ def save_animation(
 ) -> None:
     """Writes one episode of [batch, step] states as a GIF that plays in real time."""
     episode = batches.take(states, index)
-    first, *rest = (
-        Image.fromarray(images.to_pixels(world_figure(config, episode, step)))
-        for step in range(batches.size(episode))
-    )
-    with storage.writing(path) as file:
-        frame_ms = round(1000 * config.step_s)
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=frame_ms, loop=0)
+    figures = (world_figure(config, episode, step) for step in range(batches.size(episode)))
+    images.save_gif(((figure, round(1000 * config.step_s)) for figure in figures), path)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from drivecore.arrays import IntArray
+from drivecore.overlap import moving_runs
 from drivecore.scene import Scene
 
 _RUN = 6  # Steps of a track that make one signature.
-_GRAIN_M = 0.01
 _KEPT_ONE_IN = 7
 _PASSES = 11  # Matching takes several times the memory of the signatures that it matches.
 
@@ -31,12 +31,8 @@ def _shared(signatures: list[IntArray]) -> sparse.csr_array:
 
 
 def _signatures(scene: Scene) -> IntArray:
-    """Hashes runs of step lengths, which survive a change of origin, clock and track ids."""
-    steps = np.rint(np.linalg.norm(np.diff(scene.tracks.xy, axis=0), axis=1) / _GRAIN_M)
-    if len(steps) < _RUN:
-        return np.empty(0, np.int64)
-    runs = np.lib.stride_tricks.sliding_window_view(steps.astype(np.int64), _RUN)
+    """Hashes a sample of the scene's uneven runs. Steady tracks look alike everywhere."""
+    runs = moving_runs(scene.tracks.xy, _RUN)
     hashes = runs @ 1009 ** np.arange(_RUN)
-    # Steady or standing tracks look alike everywhere.
     uneven = np.abs(np.diff(runs, 2, axis=1)).sum(axis=1) >= _RUN
-    return np.unique(hashes[uneven & (runs.min(axis=1) > 10) & (hashes % _KEPT_ONE_IN == 0)])
+    return np.unique(hashes[uneven & (hashes % _KEPT_ONE_IN == 0)])

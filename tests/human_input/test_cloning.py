@@ -7,13 +7,13 @@ import tensorflow as tf
 from gymnasium import spaces
 
 from drivecore.errors import InputError, UserError
+from human_input.common import fitting
+from human_input.common.network import NetworkConfig
 from human_input.imitation import holdout, study
 from human_input.imitation.cloning import clone, cross_entropy, squared_loss
 from human_input.imitation.demonstrations import Demonstrations
 from human_input.imitation.policy import NetworkPolicy
 from human_input.imitation.recordings import read_recording
-from human_input.networks import fitting
-from human_input.networks.network import NetworkConfig
 from tests.commands.manual import run_command
 
 STORED = Path(__file__).parents[1] / "stored/v1/human_input"

@@ -7,13 +7,13 @@ from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent
 from matplotlib.figure import Figure
 
 from drivecore import windows
+from human_input.common.network import NetworkConfig
 from human_input.fleet import console
 from human_input.fleet.choices import read_choices
 from human_input.fleet.robots import RobotsConfig
 from human_input.fleet.scorer import choose
 from human_input.fleet.session import ConsoleConfig, Session
 from human_input.imitation.recordings import read_recording
-from human_input.networks.network import NetworkConfig
 from human_input.world.config import WorldConfig
 from tests.commands.manual import run_command
 

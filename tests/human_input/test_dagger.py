@@ -7,10 +7,10 @@ from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from drivecore.errors import UserError
+from human_input.common.network import NetworkConfig
 from human_input.imitation.cloning import clone
 from human_input.imitation.dagger import DaggerConfig, dagger
 from human_input.imitation.rollouts import collect, evaluate, evaluate_expert
-from human_input.networks.network import NetworkConfig
 
 small_clone = functools.partial(clone, config=NetworkConfig(hidden=(16,), steps=300))
 

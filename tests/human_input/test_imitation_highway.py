@@ -6,11 +6,11 @@ import gymnasium
 import numpy as np
 import pytest
 
+from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.imitation.cloning import clone
 from human_input.imitation.dagger import DaggerConfig, dagger
 from human_input.imitation.rollouts import evaluate
-from human_input.networks.network import NetworkConfig
-from human_input.results import Results
 
 pytest.importorskip("highway_env")
 

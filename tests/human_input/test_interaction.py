@@ -3,12 +3,12 @@ import pytest
 import tensorflow as tf
 
 from drivecore import configs
+from human_input.common.network import NetworkConfig
 from human_input.interaction import human, predictors, robot, study
 from human_input.interaction.config import PRESETS, GameConfig
 from human_input.interaction.game import play
 from human_input.interaction.human import Mind, Pair
 from human_input.interaction.learning import Gatherer
-from human_input.networks.network import NetworkConfig
 from human_input.world import batches
 from human_input.world.dynamics import Cars
 

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from scipy import optimize, special
 
 from drivecore.errors import UserError
+from human_input.common.network import NetworkConfig
 from human_input.fleet import luce
 from human_input.fleet.choices import Choices
 from human_input.fleet.scorer import choose, scores_of
-from human_input.networks.network import NetworkConfig
 
 SCORES = st.lists(st.floats(-20, 20), min_size=2, max_size=8).map(np.array)
 LINEAR = NetworkConfig(hidden=(), steps=400, batch_size=512, learning_rate=0.1, weight_penalty=0)

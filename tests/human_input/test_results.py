@@ -8,8 +8,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from upath import UPath
 
 from drivecore.errors import InputError
+from human_input.common.results import Results, check_folder
 from human_input.irl.reward_file import load_reward
-from human_input.results import Results, check_folder
 from human_input.world.config import PlannerConfig
 
 

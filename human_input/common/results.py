@@ -14,7 +14,7 @@ from drivecore import configs, images, storage
 from drivecore.errors import InputError
 from drivecore.tables import markdown_table
 from drivecore.training.summaries import event_log, log_figure
-from human_input.charts import Chart, spread
+from human_input.common.charts import Chart, spread
 
 FORMAT_VERSION = 1
 """Of `results.json`, `curves.json` and `config.json`. The last of them records it."""

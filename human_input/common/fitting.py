@@ -15,7 +15,7 @@ import tensorflow as tf
 
 from drivecore.arrays import FloatArray
 from drivecore.errors import UserError
-from human_input.networks.network import Network, NetworkConfig, forward, mean_and_spread
+from human_input.common.network import Network, NetworkConfig, forward, mean_and_spread
 
 Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 """Maps [example, target] targets and [example, output] outputs to [example], as in Keras."""

@@ -1,0 +1,1 @@
+"""What the learners share: a small network, its training loop, charts and results."""

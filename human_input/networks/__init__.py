@@ -1,1 +1,0 @@
-"""The small network behind policies and scorers. Only `fitting` imports TensorFlow."""
