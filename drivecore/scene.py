@@ -150,6 +150,8 @@ class Scene:
         present_s: The moment that the dataset asks to forecast from, if it names one.
         place: Name of the world frame (a city, a site), empty if unknown. Scenes that are near
             each other in one place stay on one side of a split.
+        crs: The coordinate reference system of x and y, as PROJ spells it; empty if unknown.
+        geographic: Whether the source gave latitudes and longitudes, projected into `crs`.
     """
 
     scene_id: str
@@ -158,6 +160,8 @@ class Scene:
     signals: Signals = dataclasses.field(default_factory=Signals.from_rows)
     present_s: float | None = None
     place: str = ""
+    crs: str = ""
+    geographic: bool = False
 
     @property
     def duration_s(self) -> float:

@@ -1,14 +1,17 @@
-"""One pass over the scenes at a path, which keeps the errors of bad files for the end."""
+"""One pass over the scenes of any data, which keeps the errors of bad files for the end."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
 from drivecore import bad_files
+from drivecore.accounts import Account
 from drivecore.errors import InputError
-from drivecore.formats.sources import find_sources
+from drivecore.formats.sources import Source, find_sources, source_in_memory
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
 
@@ -19,31 +22,39 @@ class SceneReader:
     The first scene is read at once, so data of which nothing is usable is refused before any
     costly work, such as loading a model.
 
+    Args:
+        data: A file or folder, a `Scene`, a pandas or Arrow table, or a list of these.
+        options: How to read tables, and the map.
+
     Attributes:
-        path: The file or folder.
+        path: The file or folder, or a name for other data.
         errors: Of the bad files met so far.
+        account: Of all that was met so far.
 
     Raises:
         InputError: If no scene can be read.
     """
 
-    def __init__(self, path: str | Path, options: CsvOptions | None = None) -> None:
-        self.path = path
+    def __init__(self, data: Any, options: CsvOptions | None = None) -> None:
+        options = options or CsvOptions()
         self.errors: list[InputError] = []
-        scenes = self._read(options or CsvOptions())
+        self.account = Account()
+        sources = list_sources(data, options, self.account)
+        self.path = name_of(data, sources)
+        scenes = self._read(sources, options)
         first = list(itertools.islice(scenes, 1))
         if not first:
-            raise bad_files.nothing_usable(path, self.errors)
+            raise bad_files.nothing_usable(self.path, self.errors)
         self._scenes = itertools.chain(iter(first), scenes)
 
     def __iter__(self) -> Iterator[tuple[Path, Scene]]:
         return self._scenes
 
-    def _read(self, options: CsvOptions) -> Iterator[tuple[Path, Scene]]:
+    def _read(self, sources: list[Source], options: CsvOptions) -> Iterator[tuple[Path, Scene]]:
         met: set[str] = set()
-        for source in tqdm(find_sources(self.path), unit="file", disable=None, delay=1):
+        for source in tqdm(sources, unit="file", disable=None, delay=1):
             try:
-                for scene in source.read(options):
+                for scene in source.read(options, self.account):
                     if scene.scene_id in met:
                         cause = f"its scene id {scene.scene_id[:80]!r} was met before"
                         raise InputError(source.path, f"{cause}; give the two separately")
@@ -51,3 +62,24 @@ class SceneReader:
                     yield source.path, scene
             except InputError as error:
                 self.errors.append(error)
+
+
+def list_sources(data: Any, options: CsvOptions, account: Account) -> list[Source]:
+    """Lists the sources of any data that `SceneReader` takes."""
+    items = data if isinstance(data, list | tuple | Iterator) else [data]
+    sources = []
+    for number, item in enumerate(items):
+        if isinstance(item, str | os.PathLike):
+            sources += find_sources(item, options, account)
+        else:
+            sources.append(source_in_memory(item, f"table_{number}" if items is data else "table"))
+    if not sources:
+        raise InputError("data", "is an empty list")
+    return sources
+
+
+def name_of(data: Any, sources: list[Source]) -> str | Path:
+    """Returns what messages call the data."""
+    if isinstance(data, str | Path):
+        return data
+    return sources[0].path if len(sources) == 1 else "data"

@@ -5,10 +5,13 @@ import contextlib
 import dataclasses
 import enum
 import logging
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.common import folders
 from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
@@ -44,6 +47,7 @@ class Container(enum.Enum):
     XML = enum.auto()
     TFRECORD = enum.auto()
     NATIVE = enum.auto()
+    MEMORY = enum.auto()
 
 
 _CONTAINER_OF = {
@@ -66,6 +70,7 @@ class Source:
         split: "train", "val" or "test" if a folder below the path searched says so, else "".
         name: The scene's id, where the format has none of its own.
         container: The kind of file. A CSV's format is known only once its header is read.
+        content: The scene or the table, if it is in memory. `path` then only names it.
     """
 
     path: Path
@@ -73,13 +78,48 @@ class Source:
     split: str
     name: str
     container: Container
+    content: Any = dataclasses.field(default=None, compare=False)
 
-    def read(self, options: CsvOptions = DEFAULT_OPTIONS) -> Iterator[Scene]:
+    def read(
+        self, options: CsvOptions = DEFAULT_OPTIONS, account: Account | None = None
+    ) -> Iterator[Scene]:
         """Yields the file's scenes, at least one.
+
+        Args:
+            options: How to read a table, and the map.
+            account: Takes what was read, repaired and dropped. Without it, repairs are logged.
 
         Raises:
             InputError: If this file or one that it depends on is bad, possibly after some scenes.
         """
+        scenes, own = self._read(options), Account()
+        try:
+            while True:
+                with own.recording():
+                    scene = next(scenes, None)
+                if scene is None:
+                    return
+                own.count("scenes")
+                own.count("tracks", len(scene.tracks))
+                own.count("rows", len(scene.tracks.time_s))
+                yield scene
+        finally:
+            self._hand_over(own, account)
+
+    def _hand_over(self, own: Account, account: Account | None) -> None:
+        if changes := [line for line in own.totals() if not line.startswith("Read")]:
+            own.note(f"{self.path}: {' '.join(changes)}")
+        if account is None:
+            for line in own.notes:
+                _log.warning("%s", line)
+        elif own.counts.get("scenes"):
+            own.count("files", self.container is not Container.MEMORY)
+            account.add(own)
+
+    def _read(self, options: CsvOptions) -> Iterator[Scene]:
+        if self.container is Container.MEMORY:
+            yield self.content
+            return
         with reading(self.path, _MAX_BYTES.get(self.container)):
             for scene in self._scenes(options):
                 check_extent(scene)
@@ -105,7 +145,7 @@ class Source:
                 from drivecore.formats.tracks import waymo  # Only this format needs protobuf.
 
                 return waymo.read_scenes(self.path)
-            case Container.NATIVE:
+            case _:
                 return native.read_scenes(self.path)
 
     def _csv_scenes(self, options: CsvOptions) -> Iterable[Scene]:
@@ -124,11 +164,24 @@ class Source:
         return [plain_csv.read_scene(file, self.name, options)]
 
 
-def find_sources(path: str | Path) -> list[Source]:
+def source_in_memory(content: Any, name: str) -> Source:
+    """Returns the source of a `Scene`."""
+    if not isinstance(content, Scene):
+        raise InputError(name, "is not a path or a Scene")
+    return Source(Path(content.scene_id), (), "", content.scene_id, Container.MEMORY, content)
+
+
+def find_sources(
+    path: str | os.PathLike[str],
+    options: CsvOptions = DEFAULT_OPTIONS,
+    account: Account | None = None,
+) -> list[Source]:
     """Lists the recordings at a path, in a fixed order, without reading them.
 
     Args:
         path: A file, a folder of files or of scenario folders, or a dataset as published.
+        options: How tables will be read.
+        account: Takes what is passed over.
 
     Raises:
         InputError: If the path is missing, or nothing there is in a known format.

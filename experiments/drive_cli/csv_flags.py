@@ -1,61 +1,53 @@
-"""The flags that describe a plain CSV of tracks."""
+"""The flags that describe a table of tracks, and the map of any tracks."""
 
 from collections.abc import Callable
 
 from absl import flags
 
-from drivecore.errors import UserError
 from drivecore.formats.tracks.csv_options import (
     CLASS_NAMES,
-    DEFAULT_OPTIONS,
+    HEADING_UNITS,
     METRES_PER,
     SECONDS_PER,
     CsvOptions,
 )
 
-_COLUMNS = {
-    "id_column": "track ids",
-    "time_column": "timestamps",
-    "class_column": "classes; without one, every track is a vehicle",
-    "x_column": "x positions",
-    "y_column": "y positions",
-    "heading_column": "headings, in radians anticlockwise from +x, if there is one",
-    "length_column": "road users' lengths, if there is one",
-    "width_column": "road users' widths, if there is one",
+_TEXTS = {
+    "map": "The tracks' map: Lanelet2, OpenDRIVE, OpenStreetMap, SUMO, CommonRoad or Argoverse 2.",
+    "crs": "Coordinate reference system of x and y, such as EPSG:32632. "
+    "Default for latitudes and longitudes: their UTM zone.",
+    "map_origin": "LAT,LON at which x and y are 0.",
+    "id_column": "Table: column of track ids, by name or by position from 0, like every column. "
+    "Default: track_id; without it the file is one track.",
+    "time_column": "Table: column of timestamps, frames or ISO dates. Default: timestamp_ms.",
+    "x_column": "Table: column of x positions. Default: x.",
+    "y_column": "Table: column of y positions. Default: y.",
+    "lat_column": "Table: column of WGS84 latitudes, in place of y.",
+    "lon_column": "Table: column of WGS84 longitudes, in place of x.",
+    "class_column": "Table: column of classes. Default: agent_type, class or type.",
+    "heading_column": "Table: column of headings, if there is one.",
+    "length_column": "Table: column of road users' lengths, if there is one.",
+    "width_column": "Table: column of road users' widths, if there is one.",
+    "frame_rate_hz": "Table: frames a second, if the time column counts frames.",
+    "classes": "Table: what its class labels mean, such as 1=vehicle,2=cyclist. The classes are "
+    f"{', '.join(CLASS_NAMES)}.",
 }
-_UNITS = {
-    "time_unit": ("timestamps", SECONDS_PER),
-    "length_unit": ("positions and sizes", METRES_PER),
+_CHOICES = {
+    "default_class": (CLASS_NAMES, "Table: class of rows without a label. Default: vehicle."),
+    "time_unit": (SECONDS_PER, "Table: unit of timestamps. Default: ms."),
+    "length_unit": (METRES_PER, "Table: unit of positions and sizes. Default: m."),
+    "heading_unit": (
+        HEADING_UNITS,
+        "Table: rad or deg anticlockwise from +x, or compass degrees. Default: rad.",
+    ),
 }
 
 
 def define(flag_values: flags.FlagValues) -> Callable[[], CsvOptions]:
     """Adds the flags to `flag_values`, and returns a function to call once they are parsed."""
-    for name, what in _COLUMNS.items():
-        default = getattr(DEFAULT_OPTIONS, name) or None
-        flags.DEFINE_string(name, default, f"Plain CSV: column of {what}.", flag_values)
-    for name, (what, units) in _UNITS.items():
-        default = getattr(DEFAULT_OPTIONS, name)
-        flags.DEFINE_enum(name, default, list(units), f"Plain CSV: unit of {what}.", flag_values)
-    classes = flags.DEFINE_list(
-        "classes",
-        [],
-        f"Plain CSV: what its class labels mean, such as 1=vehicle,2=cyclist. The classes are "
-        f"{', '.join(CLASS_NAMES)}.",
-        flag_values,
-    )
-
-    def options() -> CsvOptions:
-        return CsvOptions(
-            **{name: flag_values[name].value or "" for name in (*_COLUMNS, *_UNITS)},
-            classes=tuple(_label_and_class(pair) for pair in classes.value),
-        )
-
-    return options
-
-
-def _label_and_class(pair: str) -> tuple[str, str]:
-    label, equals, name = pair.rpartition("=")
-    if not equals:
-        raise UserError(f"--classes takes label=class pairs, such as 1=vehicle, not {pair!r}")
-    return label.strip(), name.strip().lower()
+    # No flag has a default of its own, so that the reader can tell which were given.
+    for name, text in _TEXTS.items():
+        flags.DEFINE_string(name, None, text, flag_values)
+    for name, (choices, text) in _CHOICES.items():
+        flags.DEFINE_enum(name, None, list(choices), text, flag_values)
+    return lambda: CsvOptions(**{name: flag_values[name].value for name in (*_TEXTS, *_CHOICES)})

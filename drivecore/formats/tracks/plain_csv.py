@@ -1,12 +1,12 @@
 """A table with one row per observation, and no map."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
 
 from drivecore.formats.tracks import rows
 from drivecore.formats.tracks.csv_options import (
-    DEFAULT_OPTIONS,
     METRES_PER,
     SECONDS_PER,
     CsvOptions,
@@ -20,19 +20,23 @@ from drivecore.formats.tracks.plausibility import (
 )
 from drivecore.scene import Scene
 
+_PLAIN = CsvOptions("track_id", "timestamp_ms", "agent_type", "x", "y", "", "", "", "ms", "m")
 
-def needed_columns(options: CsvOptions) -> list[str]:
+
+def needed_columns(given: CsvOptions) -> list[str]:
     """Returns the id, time, x and y columns, as `CsvFile` spells them."""
+    options: Any = dataclasses.replace(_PLAIN, **given.given())
     names = (options.id_column, options.time_column, options.x_column, options.y_column)
     return [column_key(name) for name in names]
 
 
-def read_scene(file: CsvFile, scene_id: str, options: CsvOptions) -> Scene:
+def read_scene(file: CsvFile, scene_id: str, given: CsvOptions) -> Scene:
     """Reads the one scene of a file."""
+    options: Any = dataclasses.replace(_PLAIN, **given.given())
     track, time, x, y = needed_columns(options)
     kind, heading = column_key(options.class_column), column_key(options.heading_column)
     size = column_key(options.length_column), column_key(options.width_column)
-    if kind == DEFAULT_OPTIONS.class_column and not file.has([kind]):
+    if kind == _PLAIN.class_column and not file.has([kind]):
         kind = ""
     labels, numbers = file.read(
         [name for name in (track, kind) if name],

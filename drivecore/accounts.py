@@ -1,0 +1,107 @@
+"""The account of a run's input: what was read, repaired, dropped and passed over.
+
+Readers call `count` and `note` wherever they change or leave out something. Within
+`Account.recording` that goes into the account, and anywhere else it is logged as a warning.
+"""
+
+import contextlib
+import contextvars
+import dataclasses
+import logging
+from collections.abc import Iterator
+
+_MOST_NOTES = 1000
+_MOST_SHOWN = 10
+
+# For each key of `Account.counts`: its heading in the summary, and its singular and plural.
+_WORDING = {
+    "files": ("Read", "file", "files"),
+    "scenes": ("Read", "scene", "scenes"),
+    "tracks": ("Read", "track", "tracks"),
+    "rows": ("Read", "observation", "observations"),
+    "merged_rows": ("Repaired", "repeated row merged", "repeated rows merged"),
+    "jumps": ("Repaired", "track split at a jump", "tracks split at jumps"),
+    "reused_ids": ("Repaired", "track split at a reused id", "tracks split at reused ids"),
+    "settled_classes": ("Repaired", "changing class settled", "changing classes settled"),
+    "impossible_rows": ("Dropped", "impossible position", "impossible positions"),
+    "blank_rows": ("Dropped", "row without a time or position", "rows without a time or position"),
+    "other_files": ("Passed over", "file that holds no tracks", "files that hold no tracks"),
+    "own_folders": ("Passed over", "workdir or store", "workdirs or stores"),
+    "other_splits": ("Passed over", "scene of another split", "scenes of other splits"),
+    "without_targets": ("Passed over", "scene without a target", "scenes without a target"),
+}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Account:
+    """What became of the input.
+
+    Attributes:
+        counts: How often each thing happened, such as `impossible_rows`. What never did is absent.
+        notes: Lines about single files, each once. Only the first thousand are kept.
+    """
+
+    counts: dict[str, int] = dataclasses.field(default_factory=dict)
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def count(self, key: str, times: int = 1) -> None:
+        """Adds to one of the counts."""
+        if times:
+            self.counts[key] = self.counts.get(key, 0) + int(times)
+
+    def note(self, line: str) -> None:
+        """Adds a line, which should name its file."""
+        if len(self.notes) < _MOST_NOTES and line not in self.notes:
+            self.notes.append(line)
+
+    def add(self, other: "Account") -> None:
+        """Adds all of another account."""
+        for key, times in other.counts.items():
+            self.count(key, times)
+        for line in other.notes:
+            self.note(line)
+
+    def totals(self) -> list[str]:
+        """Returns a sentence for each heading that has a count."""
+        phrases: dict[str, list[str]] = {}
+        for key, (heading, one, many) in _WORDING.items():
+            if times := self.counts.get(key):
+                phrases.setdefault(heading, []).append(f"{times:,} {one if times == 1 else many}")
+        return [f"{heading}: {', '.join(listed)}." for heading, listed in phrases.items()]
+
+    def summary(self) -> str:
+        """Returns the totals and the first notes, as lines that also read as Markdown."""
+        more = len(self.notes) - _MOST_SHOWN
+        notes = [*self.notes[:_MOST_SHOWN], *([f"and {more:,} more notes"] if more > 0 else [])]
+        return "\n".join([*self.totals(), *(f"- {line}" for line in notes)])
+
+    @contextlib.contextmanager
+    def recording(self) -> Iterator[None]:
+        """Takes the calls of `count` and `note` within the block. Do not yield inside it."""
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: contextvars.ContextVar[Account | None] = contextvars.ContextVar("account", default=None)
+
+
+def count(**times: int) -> None:
+    """Counts repairs and losses, by their keys in `Account.counts`."""
+    account = _current.get() or Account()
+    for key, number in times.items():
+        account.count(key, number)
+    if account is not _current.get() and account.counts:
+        _log.warning("%s", " ".join(account.totals()))
+
+
+def note(line: str) -> None:
+    """Says something about a file, which the line should name."""
+    if account := _current.get():
+        account.note(line)
+    else:
+        _log.warning("%s", line)
