@@ -55,6 +55,7 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]"],
+        "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
         "sim": ["eclipse-sumo"],
         "dev": [
             "build",

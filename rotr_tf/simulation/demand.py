@@ -7,8 +7,9 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.random import Generator
 
+from drivecore import sumo
 from drivecore.geometry import arc_length
-from rotr_tf.simulation import curves, drivers, sumo
+from rotr_tf.simulation import curves, drivers
 from rotr_tf.simulation.plan import Carriageway, Control, Plan
 
 _CYCLIST_SHARE = 0.012

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from drivecore import sumo
 from drivecore.scene import AgentClass
-from rotr_tf.simulation import sumo
 
 _MODELS = {"IDM": 0.35, "EIDM": 0.3, "Krauss": 0.35}
 

@@ -7,9 +7,10 @@ from xml.etree import ElementTree
 import numpy as np
 from pyarrow import csv
 
+from drivecore import sumo
 from drivecore.arrays import FloatArray
 from drivecore.roadmap import Light
-from rotr_tf.simulation import demand, network, sumo
+from rotr_tf.simulation import demand, network
 from rotr_tf.simulation.drivers import Body
 from rotr_tf.simulation.plan import Control, Plan
 

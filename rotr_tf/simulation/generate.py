@@ -6,10 +6,9 @@ import logging
 import tqdm
 from upath import UPath
 
-from drivecore import configs, parallel, simulated_sets, storage
+from drivecore import configs, parallel, simulated_sets, storage, sumo
 from drivecore.errors import UserError
 from drivecore.formats.tracks import native
-from rotr_tf.simulation import sumo
 from rotr_tf.simulation.config import SimulationConfig
 from rotr_tf.simulation.scenes import simulate_scene
 

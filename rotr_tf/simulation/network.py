@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from drivecore import sumo
 from drivecore.arrays import FloatArray
 from drivecore.roadmap import Element
-from rotr_tf.simulation import sumo
 from rotr_tf.simulation.plan import Carriageway, Control, Plan
 
 FILE = "roads.net.xml"

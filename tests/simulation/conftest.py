@@ -1,7 +1,7 @@
 import pytest
 
+from drivecore import sumo
 from drivecore.errors import UserError
-from rotr_tf.simulation import sumo
 
 
 @pytest.fixture(scope="session")

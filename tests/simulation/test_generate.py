@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 from drive_commands import rotr_simulate
 
+from drivecore import sumo
 from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks.native import read_scenes
 from drivecore.roadmap import Element, Light
 from drivecore.scene import AgentClass
-from rotr_tf.simulation import sumo
 from rotr_tf.simulation.config import SimulationConfig
 from rotr_tf.simulation.generate import simulate
 from rotr_tf.simulation.layouts import KINDS
