@@ -90,6 +90,11 @@ class DrawerConfig:
         if self.crop[0] % self.patch[0] or self.crop[1] % self.patch[1]:
             raise ValueError(f"patches of {self.patch} do not tile a crop of {self.crop}")
 
+    @property
+    def is_the_papers(self) -> bool:
+        """Whether it has none of our changes."""
+        return not (self.follow_heading or self.share or self.verify)
+
 
 @dataclasses.dataclass(frozen=True)
 class ModelConfig:

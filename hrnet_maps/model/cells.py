@@ -41,15 +41,16 @@ class ConvRNN(_Cell):
 
 @serializable
 class ConvLSTM(_Cell):
-    """An LSTM with convolutions for its matrix products. Gates: input, forget, output, update."""
+    """An LSTM with convolutions for its matrix products."""
 
     gates = 4
 
     def call(
         self, x: KerasTensor, state: tuple[KerasTensor, KerasTensor] | None = None
     ) -> tuple[KerasTensor, KerasTensor]:
-        """Returns the next (hidden, memory)."""
-        hidden, memory = (self.blank(x), self.blank(x)) if state is None else state
-        enter, keep, show, update = ops.split(self.conv(ops.concatenate([x, hidden], -1)), 4, -1)
-        memory = ops.sigmoid(keep) * memory + ops.sigmoid(enter) * ops.tanh(update)
-        return ops.sigmoid(show) * ops.tanh(memory), memory
+        """Returns the next (hidden state, cell state)."""
+        hidden, cell = (self.blank(x), self.blank(x)) if state is None else state
+        gates = self.conv(ops.concatenate([x, hidden], -1))
+        input_gate, forget_gate, output_gate, candidate = ops.split(gates, 4, -1)
+        cell = ops.sigmoid(forget_gate) * cell + ops.sigmoid(input_gate) * ops.tanh(candidate)
+        return ops.sigmoid(output_gate) * ops.tanh(cell), cell

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 from keras import KerasTensor, layers, ops
 
 from hrnet_maps.model.blocks import serializable
@@ -58,7 +59,7 @@ class Crop(layers.Layer):
             left, column_share = _whole_and_part(left[..., None])
             row = first_row + ops.clip(row, -1, rows)
             index = row[..., None] * (columns + 2) + ops.clip(left + across, -1, columns) + 1
-            pixels = _blend(ops.take(table, index, axis=0), column_share, self.width, channels)
+            pixels = _blend(tf.gather(table, index), column_share, self.width, channels)
             pixels = _blend(pixels, row_share, self.height, self.width * channels)
             return ops.reshape(pixels, (-1, centres.shape[1], self.height, self.width, channels))
 

@@ -12,8 +12,8 @@ from hrnet_maps.birdseye import regions
 from hrnet_maps.config import ModelConfig
 from hrnet_maps.model.backbone import build_backbone
 from hrnet_maps.model.blocks import serializable
-from hrnet_maps.model.counting import Counted, Counter
-from hrnet_maps.model.drawing import Drawer, Drawn, Guide, Starts
+from hrnet_maps.model.counting import Counted, Counter, ScanningCounter
+from hrnet_maps.model.drawing import Drawer, Drawn, Guide, HeadingDrawer, Starts
 
 Tensors = dict[str, KerasTensor]
 
@@ -30,9 +30,11 @@ class HierarchicalNetwork(keras.Model):
         self.config = config
         self.backbone = build_backbone(config)
         if not config.baseline_only:
-            self.counter = Counter(config, name="counter")
+            counter = ScanningCounter if config.counter.scan else Counter
+            self.counter = counter(config, name="counter")
             self.counter.build((None, *config.counter.regions, config.counter.width))
-            self.drawer = Drawer(config, name="drawer")
+            drawer = Drawer if config.drawer.is_the_papers else HeadingDrawer
+            self.drawer = drawer(config, name="drawer")
             self.drawer.build((None, *config.map_shape, config.backbone.features + 1))
         self.built = True
 
@@ -57,6 +59,8 @@ class HierarchicalNetwork(keras.Model):
         vertex = regions.first_vertex(region, self.config)
         starts = Starts(vertex, ops.take(centres_y_m, region), weight)
         features = ops.concatenate([2 * ops.sigmoid(maps["line"]), maps["features"]], -1)
+        if isinstance(self.drawer, Drawer):
+            return Drawn._make(self.drawer(features, starts, guide))
         return Drawn._make(self.drawer(features, maps["slope"], starts, guide))
 
     def start_from(self, other: Self) -> None:

@@ -86,13 +86,13 @@ def test_conv_rnn_has_a_hardtanh():
 
 def test_conv_lstm():
     cell, found = trained(ConvLSTM(3, 4), X), None
-    hidden = memory = np.zeros((2, 6, 8, 4))
+    hidden = cell_state = np.zeros((2, 6, 8, 4))
     for x in (X, -X):
         found = cell(x, found)
         i, f, o, g = np.split(conv(np.concatenate([x, hidden], -1), cell.conv, 1, 1), 4, -1)
-        memory = special.expit(f) * memory + special.expit(i) * np.tanh(g)
-        hidden = special.expit(o) * np.tanh(memory)
-    assert_close(found, (hidden, memory))
+        cell_state = special.expit(f) * cell_state + special.expit(i) * np.tanh(g)
+        hidden = special.expit(o) * np.tanh(cell_state)
+    assert_close(found, (hidden, cell_state))
 
 
 def test_unfold_is_depth_to_space():
