@@ -22,8 +22,7 @@ from hrnet_roads_opendrive import read_opendrive
 from hrnet_roads_pieces import Map, Pieces
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.maps import lanelet2
-from drivecore.formats.maps.projections import ScaledMercator
+from drivecore.formats.maps.map_formats import read_map
 from drivecore.roadmap import CENTRE_LINES, Element
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
@@ -111,7 +110,7 @@ def _read_argoverse(path: Path) -> Pieces:
 
 
 def _read_karlsruhe(path: Path) -> Pieces:
-    road_map, pieces = lanelet2.read_map(path, ScaledMercator(8.42, 49.0)), Pieces()
+    road_map, pieces = read_map(path).road_map, Pieces()
 
     def shapes(*kinds: Element) -> Iterator[FloatArray]:
         return map(road_map.points, np.flatnonzero(np.isin(road_map.kinds, kinds)))

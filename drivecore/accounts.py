@@ -69,6 +69,9 @@ class Account:
         for key, (heading, one, many) in _WORDING.items():
             if times := self.counts.get(key):
                 phrases.setdefault(heading, []).append(f"{times:,} {one if times == 1 else many}")
+        on_map, off_map = (self.counts.get(key, 0) for key in ("tracks_on_map", "tracks_off_map"))
+        if mapped := on_map + off_map:
+            phrases["Map"] = [f"{on_map:,} of {mapped:,} tracks ({on_map / mapped:.0%}) lie on it"]
         return [f"{heading}: {', '.join(listed)}." for heading, listed in phrases.items()]
 
     def summary(self) -> str:

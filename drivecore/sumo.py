@@ -12,6 +12,9 @@ from xml.etree import ElementTree
 
 from drivecore.errors import UserError
 
+MUST_STOP = ("s", "w", "o", "O")
+"""The states of links with a stop line: a stop sign, an all-way stop, and under a light."""
+
 _LIBRARIES = "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
 _PROJ_CHATTER = ("pj_obj_create:", "proj_create:")
 

@@ -12,7 +12,7 @@ from tqdm import tqdm
 from drivecore import bad_files, images
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.lidar.crs import Georeference
+from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.geojson import write_boundaries
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids

@@ -1,7 +1,6 @@
 """Finds the recordings under a path, and reads each with the reader for its format."""
 
 import collections
-import contextlib
 import dataclasses
 import enum
 import logging
@@ -15,6 +14,8 @@ from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.common import folders
 from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
+from drivecore.formats.maps import map_formats
+from drivecore.formats.maps.choice import MapChoice, MapFinder
 from drivecore.formats.tracks import (
     argoverse1,
     argoverse2,
@@ -34,7 +35,6 @@ _KNOWN = (
     "CommonRoad (.xml), Waymo Scenario records (.tfrecord) and .scenes files"
 )
 _METADATA_CSV = re.compile(r"(.*meta_?(data)?|signal_phases_\d+)\.csv", re.IGNORECASE)
-_MAP_XML = re.compile(rb"<(osm|OpenDRIVE|net|kml)[\s>]")
 
 _log = logging.getLogger(__name__)
 
@@ -71,6 +71,7 @@ class Source:
         name: The scene's id, where the format has none of its own.
         container: The kind of file. A CSV's format is known only once its header is read.
         content: The scene or the table, if it is in memory. `path` then only names it.
+        nearby_maps: Those beside a table, or one folder up.
     """
 
     path: Path
@@ -79,6 +80,7 @@ class Source:
     name: str
     container: Container
     content: Any = dataclasses.field(default=None, compare=False)
+    nearby_maps: tuple[Path, ...] = ()
 
     def read(
         self, options: CsvOptions = DEFAULT_OPTIONS, account: Account | None = None
@@ -107,7 +109,7 @@ class Source:
             self._hand_over(own, account)
 
     def _hand_over(self, own: Account, account: Account | None) -> None:
-        if changes := [line for line in own.totals() if not line.startswith("Read")]:
+        if changes := [line for line in own.totals() if not line.startswith(("Read", "Map"))]:
             own.note(f"{self.path}: {' '.join(changes)}")
         if account is None:
             for line in own.notes:
@@ -117,14 +119,15 @@ class Source:
             account.add(own)
 
     def _read(self, options: CsvOptions) -> Iterator[Scene]:
+        maps = MapChoice(self.path, options, self.nearby_maps)
         if self.container is Container.MEMORY:
-            yield self.content
+            yield maps.apply(self.content)
             return
         with reading(self.path, _MAX_BYTES.get(self.container)):
-            for scene in self._scenes(options):
+            for scene in self._scenes(options, maps):
                 check_extent(scene)
                 self._warn(scene)
-                yield scene
+                yield maps.apply(scene)
 
     def _warn(self, scene: Scene) -> None:
         """Neither is an error, since the time to forecast from may come before it."""
@@ -133,10 +136,10 @@ class Source:
         if leap := describe_leap(scene.tracks):
             _log.warning("%s: %s. Leave unknown positions blank.", self.path, one_line(leap))
 
-    def _scenes(self, options: CsvOptions) -> Iterable[Scene]:
+    def _scenes(self, options: CsvOptions, maps: MapChoice) -> Iterable[Scene]:
         match self.container:
             case Container.CSV:
-                return self._csv_scenes(options)
+                return self._csv_scenes(options, maps)
             case Container.PARQUET:
                 return [argoverse2.read_scene(self.path, argoverse2.map_beside(self.path))]
             case Container.XML:
@@ -148,7 +151,7 @@ class Source:
             case _:
                 return native.read_scenes(self.path)
 
-    def _csv_scenes(self, options: CsvOptions) -> Iterable[Scene]:
+    def _csv_scenes(self, options: CsvOptions, maps: MapChoice) -> Iterable[Scene]:
         headers = (plain_csv.needed_columns(options), argoverse1.COLUMNS, interaction.COLUMNS)
         try:
             file = CsvFile.open(self.path, *headers)
@@ -160,7 +163,7 @@ class Source:
         layout = interaction_layout.locate(self.path)
         if interaction.recognises(file, layout):
             site = self.path.parent.resolve().name
-            return interaction.read_scenes(file, layout or interaction_layout.Layout(site))
+            return interaction.read_scenes(file, layout or interaction_layout.Layout(site), maps)
         return [plain_csv.read_scene(file, self.name, options)]
 
 
@@ -195,7 +198,17 @@ def find_sources(
         raise InputError(error.filename or root, f"cannot be read: {error.strerror}") from error
     if not sources:
         raise InputError(root, f"holds no recordings; the formats are {_KNOWN}")
-    return sources
+    maps = MapFinder(options)
+    return [_with_maps(source, maps) for source in sources]
+
+
+def _with_maps(source: Source, maps: MapFinder) -> Source:
+    has_own_map = source.container in (Container.TFRECORD, Container.NATIVE) or any(
+        map(map_formats.is_named_as_map, source.files[1:])
+    )
+    nearby = () if has_own_map else maps.near(source.path)
+    files = (*source.files, *nearby, *filter(None, [maps.given]))
+    return dataclasses.replace(source, files=files, nearby_maps=nearby)
 
 
 def _single(path: Path) -> Source:
@@ -231,8 +244,7 @@ def _is_beside_the_data(path: Path, container: Container) -> bool:
         case Container.PARQUET if not path.name.startswith("scenario_"):
             return path.name == "predictions.parquet" or argoverse2.is_other_table(path)
         case Container.XML:
-            with contextlib.suppress(InputError), reading(path), path.open("rb") as file:
-                return bool(_MAP_XML.search(file.read(4096)))
+            return map_formats.is_map(path)
     return False
 
 

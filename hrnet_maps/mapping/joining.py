@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.errors import InputError
-from drivecore.formats.lidar.crs import Georeference
+from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.geojson import write_boundaries
 from drivecore.formats.lidar.poses import transform
 from drivecore.geometry import arc_length, resample

@@ -15,7 +15,6 @@ FILE = "roads.net.xml"
 
 _PARKING_WIDTH_M = 2.3
 _SIDEWALK_WIDTH_M = 2.0
-_MUST_STOP = "swoO"  # SUMO's link states: stop sign, all-way stop, and under a light
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -116,7 +115,7 @@ def _read(plan: Plan, net: ElementTree.Element) -> Network:
     second_part = {_source(link): link["via"] for link in links if link["from"].startswith(":")}
     mapped = {way.name: way for way in plan.carriageways if way.street.mapped}
     links = [link for link in links if link["from"] in mapped and link["to"] in mapped]
-    stopping = {_source(link) for link in links if link["state"] in _MUST_STOP}
+    stopping = {_source(link) for link in links if link["state"] in sumo.MUST_STOP}
 
     network = Network([])
     for link in links:

@@ -50,7 +50,7 @@ def test_a_site_shares_its_map_until_the_file_changes(tmp_path):
 def test_a_map_far_from_its_tracks_is_refused(tmp_path):
     path = samples.interaction(tmp_path)
     write(tmp_path / "maps/Site.osm", osm([([(0, 902), (9, 902)], [(0, 900), (9, 900)], {})]))
-    assert "900 m from its map" in refusal(path).cause
+    assert "900 m from the tracks" in refusal(path).cause
 
 
 def test_challenge_cases_are_scenes_with_targets_and_a_present(tmp_path):

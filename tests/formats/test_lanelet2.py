@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecore.errors import InputError
-from drivecore.formats.maps import lanelet2
 from drivecore.formats.maps.map_builder import TOLERANCE_M, MapBuilder
-from drivecore.formats.maps.projections import ScaledMercator, UtmAtZero
+from drivecore.formats.maps.map_formats import read_map
+from drivecore.formats.maps.projections import ScaledMercator, utm_about
 from drivecore.geometry import rotation
 from drivecore.roadmap import Element
 from tests.formats.samples import EASTWARDS, osm, shapes, write
@@ -18,28 +18,22 @@ def local(x, y):
 
 
 def read(folder, lanelets, place=local):
-    return lanelet2.read_map(write(folder / "m.osm", osm(lanelets, place)), UtmAtZero())
+    return read_map(write(folder / "m.osm", osm(lanelets, place))).road_map
 
 
 def test_utm_is_not_a_flat_scale():
-    np.testing.assert_allclose(UtmAtZero()(np.array([[0.009, 0.009]])), [[1002.9, 996.1]], atol=0.1)
+    xy = utm_about(0, 0).from_degrees(np.array([[0.009, 0.009]]))
+    np.testing.assert_allclose(xy, [[1002.9, 996.1]], atol=0.1)
 
 
 def test_scaled_mercator_is_true_at_its_origin():
-    xy = ScaledMercator(8, 60)(np.array([[8, 60], [8.001, 60], [8, 60.001]]))
+    xy = ScaledMercator(8, 60).from_degrees(np.array([[8, 60], [8.001, 60], [8, 60.001]]))
     np.testing.assert_allclose(xy, [[0, 0], [55.66, 0], [0, 111.32]], atol=0.01)
 
 
-@pytest.mark.parametrize(
-    ("place", "cause"),
-    [
-        (lambda x, y: (f'lat="{49 + y / 1e5}" lon="{8 + x / 1e5}"', {}), "origin is unknown"),
-        (lambda x, y: ('lat="0" lon="0"', {}), "lack local_x"),
-    ],
-)
-def test_a_map_that_cannot_be_placed_is_refused(tmp_path, place, cause):
-    with pytest.raises(InputError, match=cause):
-        read(tmp_path, [EASTWARDS], place)
+def test_a_map_without_positions_is_refused(tmp_path):
+    with pytest.raises(InputError, match="lack local_x"):
+        read(tmp_path, [EASTWARDS], lambda x, y: ('lat="0" lon="0"', {}))
 
 
 @given(angle=st.floats(-4, 4), ways=st.tuples(*[st.sampled_from([1, -1])] * 2))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import shapely
 
-from drivecore.formats.lidar.crs import Georeference
+from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.geometry import arc_length
 from drivecore.sweep import Sweep

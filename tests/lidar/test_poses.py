@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from drivecore.errors import InputError, UserError
-from drivecore.formats.lidar.crs import Georeference
+from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.poses import read_poses, transform
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
@@ -117,7 +117,7 @@ def test_degrees_feet_and_unknown_systems_are_refused(crs):
 
 def test_local_poses_in_a_utm_zone_get_a_warning(monkeypatch):
     warnings = []
-    monkeypatch.setattr("drivecore.formats.lidar.crs._log.warning", lambda *a: warnings.append(a))
+    monkeypatch.setattr("drivecore.formats.common.crs._log.warning", lambda *a: warnings.append(a))
     Georeference("EPSG:32632").check(np.array([[456_000.0, 5_430_000.0]]))
     assert not warnings
     Georeference("EPSG:32632").check(np.zeros((1, 2)))

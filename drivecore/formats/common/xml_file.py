@@ -5,14 +5,15 @@ from xml.etree.ElementTree import Element as Node
 from xml.etree.ElementTree import TreeBuilder
 from xml.parsers import expat
 
-from drivecore.formats.common.guards import require_at_most
+from drivecore.formats.common import gzip_file
+from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, require_at_most
 
 __all__ = ["Node", "number", "parse"]
 
 MAX_MARKUP = 6_000_000
 
 
-def parse(path: Path, root_tag: str) -> Node:
+def parse(path: Path, root_tag: str | None = None) -> Node:
     """Returns a document's root, with namespace prefixes taken off all tags.
 
     Entities, default attributes and namespace names can each blow a small file up. So a document
@@ -21,7 +22,9 @@ def parse(path: Path, root_tag: str) -> Node:
     Raises:
         ValueError: If the file is not well formed, declares a document type or has another root.
     """
-    content = path.read_bytes()
+    with gzip_file.open_binary(path) as file:
+        content = file.read(MAX_DOCUMENT_BYTES + 1)
+    require_at_most(len(content), MAX_DOCUMENT_BYTES, "or more bytes")
     require_at_most(content.count(b"<") + content.count(b"="), MAX_MARKUP, "tags and attributes")
     builder, parser = TreeBuilder(), expat.ParserCreate()
     parser.buffer_text = True
@@ -36,7 +39,7 @@ def parse(path: Path, root_tag: str) -> Node:
     if ":" in root.tag:
         for node in root.iter():
             node.tag = node.tag.rpartition(":")[2]
-    if root.tag != root_tag:
+    if root_tag and root.tag != root_tag:
         raise ValueError(f"is XML with the root <{root.tag}>, where <{root_tag}> is expected")
     return root
 

@@ -8,10 +8,14 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.formats.common.xml_file import Node, number
 from drivecore.formats.maps.map_builder import MapBuilder, centre_line
-from drivecore.roadmap import Element, Light, RoadMap, Signals
+from drivecore.formats.maps.map_file import MapFile, left_out
+from drivecore.formats.maps.projections import Projected
+from drivecore.roadmap import Element, Light, Signals
 
 _OFF_THE_ROAD = {"sidewalk", "bicycleLane", "crosswalk"}
 _NOT_FOR_DRIVING = {"shoulder", "parking", "border", "restricted", "restricted_area"}
+_FOR_BUSES = {"busLane", "busStop"}
+_CARS = {"vehicle", "car"}
 _LIGHTS = {
     "green": Light.PERMITTED,
     "yellow": Light.YIELD,
@@ -22,12 +26,15 @@ _TURNS = ("Left", "Straight", "Right")
 _MOST_CHANGES = 10_000
 
 
-def read(root: Node, steps: range, step_s: float) -> tuple[RoadMap, Signals]:
+def read(root: Node, steps: range = range(0), step_s: float = 0.0) -> tuple[MapFile, Signals]:
     """Reads the map, and the lights' states during `steps`, of which the first is at time 0."""
     builder = MapBuilder()
-    shape_of = {}
+    shape_of, broken = {}, []
     for lanelet in root.findall("lanelet"):
-        if (shape := _add_lanelet(builder, lanelet)) is not None:
+        left, right = points_at(lanelet, "leftBound/point"), points_at(lanelet, "rightBound/point")
+        if min(len(left), len(right)) < 2:
+            broken.append(f"lanelet {lanelet.get('id')} lacks a bound")
+        elif (shape := _add_lanelet(builder, lanelet, left, right)) is not None:
             shape_of[lanelet.attrib["id"]] = shape
 
     turn_of = {
@@ -41,17 +48,31 @@ def read(root: Node, steps: range, step_s: float) -> tuple[RoadMap, Signals]:
     signals = Signals.from_rows(
         (shape_of[ref], (step - steps.start) * step_s, state)
         for ref, light in governed.items()
-        for step, state in _changes(light, steps)
+        for step, state in (_changes(light, steps) if steps else ())
     )
-    return builder.build(), signals
+    frame = _frame(root)
+    to_degrees = frame.to_degrees if frame else None
+    return MapFile(builder.build(), to_degrees, notes=left_out("lanelet", broken)), signals
 
 
-def _add_lanelet(builder: MapBuilder, lanelet: Node) -> int | None:
+def _frame(root: Node) -> Projected | None:
+    """Returns the scenario's frame. The schema leaves open how a rotation or a scaling applies."""
+    crs = root.findtext("location/geoTransformation/geoReference", "").strip()
+    step = "location/geoTransformation/additionalTransformation/{}".format
+    x, y = (float(root.findtext(step(f"{axis}Translation"), "0")) for axis in "xy")
+    turn_rad = float(root.findtext(step("zRotation"), "0"))
+    scale = float(root.findtext(step("scaling"), "1"))
+    return Projected.stated(crs, (x, y)) if crs and (turn_rad, scale) == (0, 1) else None
+
+
+def _add_lanelet(
+    builder: MapBuilder, lanelet: Node, left: FloatArray, right: FloatArray
+) -> int | None:
     """Adds a lanelet's shapes, and returns the index of its centre line if cars may use it."""
-    left, right = _xy(lanelet, "leftBound/point"), _xy(lanelet, "rightBound/point")
-    if min(len(left), len(right)) < 2:
-        raise ValueError(f"lanelet {lanelet.get('id')} lacks a bound")
-    types = {node.text for node in lanelet.findall("laneletType")}
+    types, one_way, both_ways = (
+        {(node.text or "").strip() for node in lanelet.findall(tag)}
+        for tag in ("laneletType", "userOneWay", "userBidirectional")
+    )
     if "crosswalk" in types:
         builder.add_area(Element.CROSSWALK, left, right)
     if types & _OFF_THE_ROAD:
@@ -62,12 +83,18 @@ def _add_lanelet(builder: MapBuilder, lanelet: Node) -> int | None:
         if (paint := _paint(lanelet.findtext(f"{bound}/lineMarking", ""))) is not None:
             builder.add(paint, points)
     if lanelet.find("stopLine") is not None:
-        points = _xy(lanelet, "stopLine/point")
+        points = points_at(lanelet, "stopLine/point")
         builder.add(Element.STOP_LINE, points if len(points) else np.stack([left[-1], right[-1]]))
-    if types & _NOT_FOR_DRIVING:
+    users = one_way | both_ways
+    if types & _NOT_FOR_DRIVING or not (users & _CARS if users else not types & _FOR_BUSES):
         return None
-    paired = len(left) == len(right)
-    return builder.add(Element.LANE, (left + right) / 2 if paired else centre_line(left, right))
+    kind = Element.CONNECTION if "intersection" in types else Element.LANE
+    centre = (left + right) / 2 if len(left) == len(right) else centre_line(left, right)
+    heights_m = [float(node.text or "nan") for node in lanelet.findall("leftBound/point/z")]
+    shape = builder.add(kind, centre, heights_m)
+    if both_ways & _CARS:
+        builder.add(kind, centre[::-1], heights_m)
+    return shape
 
 
 def _paint(marking: str) -> Element | None:
@@ -118,6 +145,7 @@ def _changes(light: Node, steps: range) -> Iterator[tuple[float, Light]]:
     raise ValueError(f"traffic light {light.get('id')} changes over {_MOST_CHANGES:,} times")
 
 
-def _xy(node: Node, path: str) -> FloatArray:
+def points_at(node: Node, path: str) -> FloatArray:
+    """Returns [point, xy] the points at `path` below `node`."""
     points = [(number(point, "x"), number(point, "y")) for point in node.findall(path)]
     return np.array(points).reshape(-1, 2)

@@ -1,21 +1,22 @@
 """Lanelet2 maps: OpenStreetMap XML in which a relation of two ways is a lane."""
 
 import functools
-from pathlib import Path
+from collections.abc import Callable
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.common import xml_file
-from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading, require_at_most
+from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.common.xml_file import Node
+from drivecore.formats.maps import crosswalks, lanelet2_rules, osm_xml, projections
 from drivecore.formats.maps.map_builder import MAX_POINTS, MapBuilder, centre_line
-from drivecore.formats.maps.projections import Projection
-from drivecore.roadmap import Element, RoadMap
+from drivecore.formats.maps.map_file import MapFile, left_out
+from drivecore.roadmap import Element
 
 _MOST_PIECES = 100
-_FOR_CARS = {"road", "highway", "play_street", "exit", "bus_lane"}
-_PAVED = _FOR_CARS | {"road_shoulder", "emergency_lane"}
+_NEAR_ZERO_DEG = 1.0
+_AGREEING_M = 1.0
+_CROSSWALK_SIDES = {"pedestrian_marking", "zebra_marking", "zebra"}
 _LINES = {
     "curbstone": Element.ROAD_EDGE,
     "road_border": Element.ROAD_EDGE,
@@ -23,70 +24,108 @@ _LINES = {
     "stop_line": Element.STOP_LINE,
 }
 
-
-def read_map(path: Path, projection: Projection) -> RoadMap:
-    """Reads a map. While the file is unchanged, recent calls share one object.
-
-    Args:
-        path: An `.osm` file.
-        projection: Used unless the nodes have `local_x` and `local_y` tags, as Autoware's do.
-    """
-    with reading(path, MAX_DOCUMENT_BYTES):
-        status = path.stat()
-        return _read_map(path.resolve(), projection, (status.st_mtime_ns, status.st_size))
+_ToDegrees = Callable[[FloatArray], FloatArray]
 
 
-@functools.lru_cache(maxsize=16)
-def _read_map(path: Path, projection: Projection, _version: tuple[int, int]) -> RoadMap:
-    root = xml_file.parse(path, "osm")
-    positions = _positions(_live(root, "node"), projection)
-    builder = MapBuilder()
-    ways = {}
-    for way in _live(root, "way"):
-        refs = [node.attrib["ref"] for node in way.findall("nd")]
-        if missing := [ref for ref in refs if ref not in positions]:
-            raise ValueError(f"way {way.get('id')} refers to node {missing[0]}, which is missing")
-        points = ways[way.attrib["id"]] = np.array([positions[ref] for ref in refs]).reshape(-1, 2)
-        if (kind := _line_kind(_tags(way))) is not None:
-            builder.add(kind, points)
+class _BrokenLaneletError(ValueError):
+    pass
 
-    lanelets = [node for node in _live(root, "relation") if _tags(node).get("type") == "lanelet"]
-    if not lanelets:
-        raise ValueError("has no lanelets, so it is not a Lanelet2 map")
+
+def lanelets_of(root: Node) -> list[Node]:
+    """Returns the lanelets of an `<osm>` document. OpenStreetMap's own data has none."""
+    relations = osm_xml.elements(root, "relation")
+    return [node for node in relations if osm_xml.tags(node).get("type") == "lanelet"]
+
+
+def read(root: Node) -> MapFile:
+    """Reads an `<osm>` document. A broken lanelet is left out, unless all are broken."""
+    nodes, lanelets = osm_xml.elements(root, "node"), lanelets_of(root)
+    if not nodes:
+        raise ValueError("has no nodes")
+    xy, to_degrees, has_metres = _coordinates(nodes)
+    ways = _ways(root, nodes, xy)
     members = (member.get("ref", "") for node in lanelets for member in node.findall("member"))
     require_at_most(sum(len(ways.get(ref, ())) for ref in members), MAX_POINTS, "map points")
+
+    builder, broken = MapBuilder(), []
+    _add_markings(builder, root, ways, lanelets)
     for lanelet in lanelets:
-        left, right = (_side(lanelet, role, ways) for role in ("left", "right"))
-        _add_lanelet(builder, _tags(lanelet), *_forwards(left, right))
+        try:
+            _add_lanelet(builder, lanelet, ways)
+        except _BrokenLaneletError as error:
+            broken.append(str(error))
+    if len(broken) == len(lanelets):
+        raise ValueError(f"has no whole lanelet: {broken[0]}")
     builder.infer_connections()
-    return builder.build()
+    return MapFile(builder.build(), to_degrees, has_metres, left_out("lanelet", broken))
 
 
-def _live(root: Node, tag: str) -> list[Node]:
-    """The JOSM editor keeps deleted elements in the file."""
-    return [node for node in root.findall(tag) if node.get("action") != "delete"]
-
-
-def _tags(node: Node) -> dict[str, str]:
-    return {tag.attrib["k"]: tag.attrib["v"] for tag in node.findall("tag")}
-
-
-def _positions(nodes: list[Node], projection: Projection) -> dict[str, FloatArray]:
-    """Returns [xy] metres by node id."""
-    tags = [_tags(node) for node in nodes]
-    xy: FloatArray
+def _coordinates(nodes: list[Node]) -> tuple[FloatArray, _ToDegrees | None, bool]:
+    """Returns [node, xy] metres, and `MapFile.to_degrees` and `has_metres` for them."""
+    spelled = [(node.get("lon") or "nan", node.get("lat") or "nan") for node in nodes]
+    degrees = np.array(spelled, np.float64)
+    located = np.isfinite(degrees).all() and np.ptp(degrees, axis=0).any()
+    tags = [osm_xml.tags(node) for node in nodes]
     if all("local_x" in tag for tag in tags):
         xy = np.array([(tag["local_x"], tag["local_y"]) for tag in tags], np.float64)
-    else:
-        degrees = np.array([(node.attrib["lon"], node.attrib["lat"]) for node in nodes], np.float64)
-        if not np.ptp(degrees, axis=0).any():
-            raise ValueError("has all nodes at one latitude and longitude, and some lack local_x")
-        xy = projection(degrees)
-    ids = [node.attrib["id"] for node in nodes]
-    positions = dict(zip(ids, xy, strict=True))
-    if len(positions) < len(ids) and not np.array_equal([positions[key] for key in ids], xy):
+        return xy, functools.partial(_degrees_of_local, xy, degrees) if located else None, True
+    if not located:
+        raise ValueError("has nodes without a latitude and longitude, and some lack local_x")
+    projections.check_degrees(degrees)
+    # INTERACTION and its followers write metres as degrees about (0, 0), where there is no road.
+    near_zero = bool((np.abs(degrees) < _NEAR_ZERO_DEG).all())
+    frame = projections.utm_about(0, 0) if near_zero else projections.ScaledMercator(*degrees[0])
+    return frame.from_degrees(degrees), frame.to_degrees, near_zero
+
+
+def _degrees_of_local(nodes_xy: FloatArray, nodes_deg: FloatArray, xy: FloatArray) -> FloatArray:
+    """Autoware's local frames are all close to an affine image of the UTM zone, so fit one."""
+    projections.check_degrees(nodes_deg)
+    utm, centre = projections.utm_about(*nodes_deg[0]), nodes_xy.mean(axis=0)
+    nodes, points = (np.column_stack([at - centre, np.ones(len(at))]) for at in (nodes_xy, xy))
+    nodes_utm = utm.from_degrees(nodes_deg)
+    utm_from_local = np.linalg.lstsq(nodes, nodes_utm, rcond=None)[0]
+    if np.median(np.hypot(*(nodes @ utm_from_local - nodes_utm).T)) > _AGREEING_M:
+        raise ValueError("has latitudes and longitudes that disagree with its local_x and local_y")
+    return utm.to_degrees(points @ utm_from_local)
+
+
+def _ways(root: Node, nodes: list[Node], xy: FloatArray) -> dict[str, FloatArray]:
+    """Returns the [point, (x, y, height)] of each way that has all its nodes, by its id."""
+    heights_m = np.array([osm_xml.tags(node).get("ele") or "nan" for node in nodes], np.float64)
+    row_of = {node.attrib["id"]: row for row, node in enumerate(nodes)}
+    rows = [row_of[node.attrib["id"]] for node in nodes]
+    if not np.array_equal(xy[rows], xy, equal_nan=True):
         raise ValueError("has two nodes with one id")
-    return positions
+    xyz = np.column_stack([xy, heights_m])
+    refs = {way.attrib["id"]: osm_xml.node_ids(way) for way in osm_xml.elements(root, "way")}
+    return {
+        way: xyz[[row_of[node] for node in own]]
+        for way, own in refs.items()
+        if own and all(node in row_of for node in own)
+    }
+
+
+def _add_markings(
+    builder: MapBuilder, root: Node, ways: dict[str, FloatArray], lanelets: list[Node]
+) -> None:
+    of_crosswalks = {
+        member.get("ref")
+        for lanelet in lanelets
+        if osm_xml.tags(lanelet).get("subtype") == "crosswalk"
+        for member in lanelet.findall("member")
+    }
+    sides = []
+    for way in osm_xml.elements(root, "way"):
+        name, tags = way.attrib["id"], osm_xml.tags(way)
+        if len(ways.get(name, ())) < 2:
+            continue
+        if (kind := _line_kind(tags)) is not None:
+            builder.add(kind, ways[name][:, :2])
+        elif tags.get("type") in _CROSSWALK_SIDES and name not in of_crosswalks:
+            sides.append(ways[name][:, :2])
+    for outline in crosswalks.outlines(sides):
+        builder.add(Element.CROSSWALK, outline)
 
 
 def _line_kind(tags: dict[str, str]) -> Element | None:
@@ -97,16 +136,32 @@ def _line_kind(tags: dict[str, str]) -> Element | None:
     return Element.DASHED_LINE if tags.get("subtype") == "dashed" else Element.SOLID_LINE
 
 
-def _side(lanelet: Node, role: str, ways: dict[str, FloatArray]) -> FloatArray:
-    """Returns [point, xy] one bound. A bound given as several ways is joined end to end."""
+def _add_lanelet(builder: MapBuilder, lanelet: Node, ways: dict[str, FloatArray]) -> None:
+    tags = osm_xml.tags(lanelet)
+    left_xyz, right_xyz = (_bound(lanelet, role, ways) for role in ("left", "right"))
+    left, right = _forwards(left_xyz[:, :2], right_xyz[:, :2])
+    if tags.get("subtype") == "crosswalk":
+        builder.add_area(Element.CROSSWALK, left, right)
+    elif lanelet2_rules.is_paved(tags):
+        builder.add_area(Element.ROAD, left, right)
+    if lanelet2_rules.is_for_cars(tags):
+        centre = centre_line(left, right)
+        kind = Element.CONNECTION if "turn_direction" in tags else Element.LANE
+        for line in [centre] if lanelet2_rules.is_one_way(tags) else [centre, centre[::-1]]:
+            builder.add(kind, line, heights_m=left_xyz[:, 2])
+
+
+def _bound(lanelet: Node, role: str, ways: dict[str, FloatArray]) -> FloatArray:
+    """Returns one bound, like a way. A bound given as several ways is joined end to end."""
     refs = [member.attrib["ref"] for member in lanelet.findall(f"member[@role='{role}']")]
-    if not refs or any(len(ways.get(ref, ())) == 0 for ref in refs):
-        raise ValueError(f"lanelet {lanelet.get('id')} lacks its {role} bound")
+    if not refs or not all(ref in ways for ref in refs):
+        part = "a way or a node of " if refs else ""
+        raise _BrokenLaneletError(f"lanelet {lanelet.get('id')} lacks {part}its {role} bound")
     require_at_most(len(refs), _MOST_PIECES, "ways in one bound of a lanelet")
     line, *rest = (ways[ref] for ref in refs)
     for piece in rest:
         pairs = [(a, b) for a in (line, line[::-1]) for b in (piece, piece[::-1])]
-        line = np.concatenate(min(pairs, key=lambda pair: np.hypot(*pair[0][-1] - pair[1][0])))
+        line = np.concatenate(min(pairs, key=lambda ab: np.hypot(*ab[0][-1, :2] - ab[1][0, :2])))
     return line
 
 
@@ -118,24 +173,3 @@ def _forwards(left: FloatArray, right: FloatArray) -> tuple[FloatArray, FloatArr
     x, y = (np.concatenate([left, right[::-1]]) - left[0]).T
     clockwise = x @ np.roll(y, -1) < y @ np.roll(x, -1)
     return (left, right) if clockwise else (left[::-1], right[::-1])
-
-
-def _add_lanelet(
-    builder: MapBuilder, tags: dict[str, str], left: FloatArray, right: FloatArray
-) -> None:
-    subtype = tags.get("subtype", "road")
-    # Naming any participant overrides the subtype's usual ones.
-    users = [
-        key for key, value in tags.items() if key.startswith("participant:") and value == "yes"
-    ]
-    for_cars = any("vehicle" in user for user in users) if users else subtype in _FOR_CARS
-    if subtype == "crosswalk":
-        builder.add_area(Element.CROSSWALK, left, right)
-    elif for_cars or (subtype in _PAVED and not users):
-        builder.add_area(Element.ROAD, left, right)
-    if for_cars:
-        centre = centre_line(left, right)
-        kind = Element.CONNECTION if "turn_direction" in tags else Element.LANE
-        builder.add(kind, centre)
-        if tags.get("one_way") in ("no", "false"):
-            builder.add(kind, centre[::-1])

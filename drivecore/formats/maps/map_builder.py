@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from drivecore.arrays import FloatArray, offsets_of, owners_of
 from drivecore.formats.common.guards import FARTHEST_M, require_at_most
@@ -23,6 +23,7 @@ MAX_LANE_PAIRS = 4_000_000
 
 _LANES_A_QUERY = 64
 _LEAST_CROSSING_SINE = 0.5
+_HEADROOM_M = 3.0
 _MOST_CENTRE_POINTS = 1000
 
 
@@ -33,10 +34,13 @@ class MapBuilder:
         self._kinds: list[Element] = []
         self._points: list[FloatArray] = []
         self._lines: dict[bytes, int] = {}
+        self._heights_m: dict[int, tuple[float, float]] = {}
         self._point_count = 0
 
-    def add(self, kind: Element, points: FloatArray) -> int | None:
+    def add(self, kind: Element, points: FloatArray, heights_m: ArrayLike = ()) -> int | None:
         """Adds a [point, xy] shape. A line that two lanes share is kept once.
+
+        The heights along a centre line, if known, tell a flyover from a junction.
 
         Returns:
             The shape's index, or None if it has too few points to be drawn.
@@ -54,6 +58,8 @@ class MapBuilder:
             key = min(landmarks.tobytes(), landmarks[::-1].tobytes())
             if self._lines.setdefault(key, index) != index:
                 return self._lines[key]
+        if np.size(heights_m):
+            self._heights_m[index] = (np.min(heights_m), np.max(heights_m))
         self._kinds.append(kind)
         self._points.append(points)
         return index
@@ -65,6 +71,19 @@ class MapBuilder:
     def add_area(self, kind: Element, left: FloatArray, right: FloatArray) -> None:
         """Adds the polygon between two [point, xy] sides that run the same way."""
         self.add(kind, np.concatenate([left, right[::-1]]))
+
+    def add_strip(self, kind: Element, centre: FloatArray, width_m: float) -> None:
+        """Adds the polygon of one width along a [point, xy] line."""
+        line = shapely.simplify(shapely.linestrings(centre), TOLERANCE_M, preserve_topology=False)
+        strip = shapely.buffer(line, width_m / 2, cap_style="flat", join_style="mitre")
+        self.add(kind, shapely.get_coordinates(shapely.get_exterior_ring(strip))[:-1])
+
+    def add_stop_line(self, end: FloatArray, inner: FloatArray, width_m: float) -> None:
+        """Adds a line across the [xy] end of a lane, whose next point is `inner`."""
+        dx, dy = inner - end
+        if dx or dy:
+            across = np.array([-dy, dx]) * width_m / 2 / np.hypot(dx, dy)
+            self.add(Element.STOP_LINE, np.stack([end - across, end + across]))
 
     def mark_connections(self, shapes: Collection[int]) -> None:
         """Declares that these centre lines run through a junction."""
@@ -84,7 +103,10 @@ class MapBuilder:
         dx, dy = (ends[:, 1] - ends[:, 0]).T
         chord_rad = np.arctan2(dy, dx)
         steep = np.abs(np.sin(chord_rad[one] - chord_rad[other])) > _LEAST_CROSSING_SINE
-        crossing = np.unique(one[steep & (gaps_m > MEETING_M)])
+        heights_m = [self._heights_m.get(lane, (np.nan, np.nan)) for lane in lanes.tolist()]
+        low_m, high_m = np.array(heights_m).T
+        flyover = np.maximum(low_m[one] - high_m[other], low_m[other] - high_m[one]) > _HEADROOM_M
+        crossing = np.unique(one[steep & ~flyover & (gaps_m > MEETING_M)])
         starts = shapely.points(ends[:, 0])
         _, forks = shapely.STRtree(starts).query(starts[crossing], "dwithin", MEETING_M)
         self.mark_connections(lanes[forks].tolist())

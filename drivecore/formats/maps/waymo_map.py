@@ -4,13 +4,12 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import shapely
 
 from drivecore.arrays import FloatArray
-from drivecore.formats.maps.map_builder import TOLERANCE_M, MapBuilder
+from drivecore.formats.maps.map_builder import MapBuilder
 from drivecore.roadmap import Element, Light, RoadMap, Signals
 
-_HALF_LANE_M = 1.85  # The dataset has no lane extents, so all lanes get a US lane's 12 feet.
+_LANE_WIDTH_M = 3.7  # The dataset has no lane extents, so all lanes get a US lane's 12 feet.
 _BIKE_LANE = 3
 _PAINT = {
     1: Element.DASHED_LINE,
@@ -52,21 +51,17 @@ def read(scenario: Any, time_s: FloatArray) -> tuple[RoadMap, Signals]:
 
 def _add_lane(builder: MapBuilder, lane: Any) -> int | None:
     centre = _xy(lane.polyline)
-    shape = builder.add(Element.CONNECTION if lane.interpolating else Element.LANE, centre)
+    kind = Element.CONNECTION if lane.interpolating else Element.LANE
+    shape = builder.add(kind, centre, heights_m=[point.z for point in lane.polyline])
     if shape is not None:
-        line = shapely.simplify(shapely.linestrings(centre), TOLERANCE_M, preserve_topology=False)
-        strip = shapely.buffer(line, _HALF_LANE_M, cap_style="flat", join_style="mitre")
-        builder.add(Element.ROAD, shapely.get_coordinates(shapely.get_exterior_ring(strip))[:-1])
+        builder.add_strip(Element.ROAD, centre, _LANE_WIDTH_M)
     return shape
 
 
 def _add_stop_line(builder: MapBuilder, centre: FloatArray, sign: Any) -> None:
     """Adds a line across the end of a lane that is nearer to its stop sign."""
     end, inner = min(centre[:2], centre[:-3:-1], key=lambda at: np.hypot(*at[0] - (sign.x, sign.y)))
-    dx, dy = inner - end
-    if dx or dy:
-        across = np.array([-dy, dx]) * _HALF_LANE_M / np.hypot(dx, dy)
-        builder.add(Element.STOP_LINE, np.stack([end - across, end + across]))
+    builder.add_stop_line(end, inner, _LANE_WIDTH_M)
 
 
 def _changes(

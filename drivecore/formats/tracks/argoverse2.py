@@ -6,15 +6,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.common import json_file, parquet_file
-from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
-from drivecore.formats.maps.map_builder import MapBuilder, centre_line
+from drivecore.formats.common import parquet_file
+from drivecore.formats.common.guards import reading
+from drivecore.formats.maps import argoverse2_map
 from drivecore.formats.tracks import rows
 from drivecore.formats.tracks.csv_table import Labels, MissingColumnsError
 from drivecore.formats.tracks.plausibility import check_units
-from drivecore.roadmap import Element, RoadMap
+from drivecore.roadmap import RoadMap
 from drivecore.scene import Scene
 
 _LABELS = ("track_id", "object_type", "scenario_id", "city")
@@ -76,41 +75,7 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
     return Scene(
         str(scenarios.names[0]),
         tracks,
-        read_map(map_path) if map_path else RoadMap.from_shapes(),
+        argoverse2_map.read_map(map_path) if map_path else RoadMap.from_shapes(),
         present_s=float(_PRESENT_STEP - first_step) / _STEPS_PER_S,
         place=str(cities.names[0]),
     )
-
-
-def read_map(path: Path) -> RoadMap:
-    """Reads a `log_map_archive_*.json`, of a scenario or of a sensor log."""
-    with reading(path, MAX_DOCUMENT_BYTES):
-        archive = json_file.load(path)
-        builder = MapBuilder()
-        for area in archive["drivable_areas"].values():
-            builder.add(Element.ROAD, _xy(area["area_boundary"]))
-        for crossing in archive.get("pedestrian_crossings", {}).values():
-            builder.add_area(Element.CROSSWALK, _xy(crossing["edge1"]), _xy(crossing["edge2"]))
-        for lane in archive["lane_segments"].values():
-            sides = {side: _xy(lane[f"{side}_lane_boundary"]) for side in ("left", "right")}
-            for side, points in sides.items():
-                if (paint := _paint(lane[f"{side}_lane_mark_type"])) is not None:
-                    builder.add(paint, points)
-            if lane["lane_type"] != "BIKE":
-                builder.add(
-                    Element.CONNECTION if lane["is_intersection"] else Element.LANE,
-                    _xy(lane["centerline"]) if "centerline" in lane else centre_line(**sides),
-                )
-        return builder.build()
-
-
-def _paint(mark_type: str) -> Element | None:
-    if "YELLOW" in mark_type:
-        return Element.YELLOW_LINE
-    if "SOLID" in mark_type:
-        return Element.SOLID_LINE
-    return Element.DASHED_LINE if "DASH" in mark_type else None
-
-
-def _xy(points: list[dict[str, float]]) -> FloatArray:
-    return np.array([(point["x"], point["y"]) for point in points], np.float64).reshape(-1, 2)

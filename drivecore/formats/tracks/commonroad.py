@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from drivecore import accounts
+from drivecore.arrays import FloatArray
 from drivecore.formats.common import xml_file
 from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.common.xml_file import Node, number
@@ -13,6 +15,7 @@ from drivecore.formats.maps import commonroad_map
 from drivecore.formats.tracks import rows
 from drivecore.formats.tracks.csv_table import Labels, text_array
 from drivecore.formats.tracks.plausibility import LONGEST_SCENE_S, check_units
+from drivecore.geometry import rotation
 from drivecore.scene import Scene, Tracks
 
 MAX_PARKED_STATES = 5_000_000
@@ -30,10 +33,12 @@ def read_scene(path: Path, scene_id: str) -> Scene:
     tracks, first_step = _tracks(root, step_s, path)
     check_units(tracks)
     steps = range(first_step, first_step + round(tracks.end_s.max() / step_s) + 1)
-    road_map, signals = commonroad_map.read(root, steps, step_s)
+    map_file, signals = commonroad_map.read(root, steps, step_s)
+    for line in map_file.notes:
+        accounts.note(f"{path}: {line}")
     # A benchmark id reads [C-]COUNTRY_Location-map_configuration_prediction.
     place = root.get("benchmarkID", "").removeprefix("C-").partition("-")[0]
-    return Scene(scene_id, tracks, road_map, signals, place=place)
+    return Scene(scene_id, tracks, map_file.road_map, signals, place=place)
 
 
 def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
@@ -63,16 +68,16 @@ def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
         raise ValueError("has two obstacles with one id")
     track = np.repeat(np.arange(len(nodes)), [len(track) for track in states])
     kinds = Labels.from_arrow(pa.chunked_array([[node.findtext("type", "") for node in nodes]]))
-    table = np.concatenate(states)
+    table, boxes = np.concatenate(states), np.array([_box(node) for node in nodes])
     tracks = Tracks.from_rows(
         ids,
         track,
         table[:, 0] * step_s,
-        table[:, 1:3],
+        _centres(table[:, 1:3], table[:, 3], boxes[track, 2:]),
         classes=rows.classes_of(kinds, path)[track],
         heading_rad=rows.headings_of(table[:, 3]),
         speed_mps=rows.speeds_of(table[:, 4]),
-        size_m=rows.sizes_of(*np.array([_size(node) for node in nodes]).T)[track],
+        size_m=rows.sizes_of(*boxes[:, :2].T)[track],
     )
     return tracks, int(table[np.isfinite(table[:, :3]).all(axis=1), 0].min())
 
@@ -82,17 +87,39 @@ def _is_static(obstacle: Node) -> bool:
 
 
 def _state(state: Node) -> tuple[float, ...]:
-    """Returns (step, x, y, heading, speed). An uncertain position is the centre of its region."""
-    point = state.find("position/point")
-    if point is None:
-        point = state.find("position/*/center")
-    x, y = (math.nan, math.nan) if point is None else (number(point, "x"), number(point, "y"))
-    motion = (float(state.findtext(f"{tag}/exact", "nan")) for tag in ("orientation", "velocity"))
-    return number(state, "time/exact"), x, y, *motion
+    """Returns (step, x, y, heading, speed). What is uncertain is the middle of its range."""
+    if state.find("time") is None:
+        raise ValueError(f"a <{state.tag}> has no time")
+    places = ("position/point", "position/*/center", "position/polygon/point")
+    points = [xy for path in places for xy in commonroad_map.points_at(state, path)]
+    x, y = np.mean(points, axis=0) if points else (math.nan, math.nan)
+    step, heading, speed = (_value(state.find(tag)) for tag in ("time", "orientation", "velocity"))
+    return step, x, y, heading, speed
 
 
-def _size(obstacle: Node) -> tuple[float, float]:
-    if (box := obstacle.find("shape/rectangle")) is not None:
-        return number(box, "length"), number(box, "width")
-    diameter = 2 * float(obstacle.findtext("shape/circle/radius", "nan"))
-    return diameter, diameter
+def _value(node: Node | None) -> float:
+    if node is None:
+        return math.nan
+    if node.find("intervalStart") is None:
+        return number(node, "exact")
+    return (number(node, "intervalStart") + number(node, "intervalEnd")) / 2
+
+
+def _box(obstacle: Node) -> tuple[float, ...]:
+    """Returns (length, width, x, y): the size, and the centre in the obstacle's own frame.
+
+    A semi-trailer truck is its tractor.
+    """
+    for path, size in (("shape//rectangle", "."), ("shape//truckShape", "truckDims")):
+        if (box := obstacle.find(path)) is not None:
+            x, y = (float(box.findtext(f"center/{axis}", "0")) for axis in "xy")
+            x -= float(box.findtext("originXShift", "0"))
+            return number(box, f"{size}/length"), number(box, f"{size}/width"), x, y
+    diameter = 2 * float(obstacle.findtext("shape//circle/radius", "nan"))
+    return diameter, diameter, 0.0, 0.0
+
+
+def _centres(xy: FloatArray, heading_rad: FloatArray, centre_m: FloatArray) -> FloatArray:
+    """Returns [row, xy] the boxes' centres. A state may give another point, such as an axle."""
+    shift_m = np.einsum("rij,rj->ri", rotation(rows.headings_of(heading_rad)), centre_m)
+    return xy + np.nan_to_num(shift_m)

@@ -1,20 +1,17 @@
 """Tracks in the INTERACTION layout: whole recordings, TAF-BW's, and the challenge's cases."""
 
 import dataclasses
-import logging
 from collections.abc import Iterator
 
 import numpy as np
 
 from drivecore.arrays import Arrays, IntArray, StrArray
 from drivecore.formats.common.guards import MAX_CSV_BYTES, reading
-from drivecore.formats.maps import lanelet2
-from drivecore.formats.maps.projections import UtmAtZero
+from drivecore.formats.maps.choice import MapChoice
 from drivecore.formats.tracks import rows, taf_bw
 from drivecore.formats.tracks.csv_table import CsvFile, Labels
 from drivecore.formats.tracks.interaction_layout import Layout
-from drivecore.formats.tracks.plausibility import check_on_map, check_units
-from drivecore.roadmap import RoadMap, Signals
+from drivecore.formats.tracks.plausibility import check_units
 from drivecore.scene import SAME_TIME_S, AgentClass, Scene, Tracks
 
 COLUMNS = ("track_id", "timestamp_ms", "agent_type", "x", "y")
@@ -22,8 +19,6 @@ COLUMNS = ("track_id", "timestamp_ms", "agent_type", "x", "y")
 _OPTIONAL = ("psi_rad", "vx", "vy", "length", "width", "case_id", "track_to_predict")
 _CASE_PRESENT_S = 0.9  # The tenth frame.
 _CASE_FRAMES = 40
-
-_log = logging.getLogger(__name__)
 
 
 def recognises(file: CsvFile, layout: Layout | None) -> bool:
@@ -35,7 +30,7 @@ def recognises(file: CsvFile, layout: Layout | None) -> bool:
     return layout is not None and bool(layout.files or (layout.number and file.has(["frame_id"])))
 
 
-def read_scenes(file: CsvFile, layout: Layout) -> Iterator[Scene]:
+def read_scenes(file: CsvFile, layout: Layout, maps: MapChoice) -> Iterator[Scene]:
     """Yields a recording as one scene, or a scene for each case of a challenge file."""
     ids, table = _read_rows(file)
     if layout.pedestrians:
@@ -49,11 +44,7 @@ def read_scenes(file: CsvFile, layout: Layout) -> Iterator[Scene]:
     if origin or not (layout.road_map or has_cases):
         # TAF-BW's headings can point backwards, and a file on its own may be one of TAF-BW's.
         table["psi_rad"] = np.full(len(table["x"]), np.nan)
-    road_map = RoadMap.from_shapes()
-    if layout.road_map:
-        road_map = lanelet2.read_map(layout.road_map, origin or UtmAtZero())
-    else:
-        _log.info("%s: there is no maps/%s.osm, so it has no map", file.path, layout.site)
+    maps.set_site(layout.road_map, origin)
 
     scene_id = f"{layout.site}/{file.path.stem}"
     if has_cases:
@@ -61,22 +52,18 @@ def read_scenes(file: CsvFile, layout: Layout) -> Iterator[Scene]:
             tracks = _tracks(ids, {name: column[indices] for name, column in table.items()})
             if not file.has(["track_to_predict"]):
                 tracks = _with_whole_tracks_marked(tracks)
-            check_on_map(tracks, road_map)
             whole = tracks.end_s.max() > _CASE_PRESENT_S - SAME_TIME_S
             present_s = _CASE_PRESENT_S if whole else None
-            yield Scene(
-                f"{scene_id}/{case}", tracks, road_map, present_s=present_s, place=layout.site
-            )
+            yield Scene(f"{scene_id}/{case}", tracks, present_s=present_s, place=layout.site)
         return
 
-    tracks = _tracks(ids, table)
-    check_on_map(tracks, road_map)
-    signals = Signals.from_rows()
-    if origin and layout.phases and layout.signal_map:
+    scene = Scene(scene_id, _tracks(ids, table), place=layout.site)
+    if origin and layout.phases and layout.signal_map and (road_map := maps.road_map_for(scene)):
         seen = np.isfinite(table["timestamp_ms"] + table["x"] + table["y"])
         groups = taf_bw.read_signal_groups(layout.signal_map, origin, road_map)
         signals = taf_bw.read_signals(layout.phases, groups, table["timestamp_ms"][seen].min())
-    yield Scene(scene_id, tracks, road_map, signals, place=layout.site)
+        scene = dataclasses.replace(scene, road_map=road_map, signals=signals)
+    yield scene
 
 
 def _read_rows(file: CsvFile) -> tuple[StrArray, Arrays]:

@@ -4,7 +4,6 @@ import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.formats.common.guards import FARTHEST_M, require_at_most
-from drivecore.roadmap import RoadMap
 from drivecore.scene import LONGEST_GAP_S, Scene, Tracks
 
 LONGEST_SCENE_S = 366 * 86_400.0
@@ -13,7 +12,6 @@ MAX_TRACKS_AT_ONCE = 10_000
 _SHORTEST_FRAME_S = 0.002  # Seconds or frame numbers read as milliseconds give 0.001 or less.
 _FASTEST_M_S = 120.0
 _FASTEST_DEGREES_S = 0.002  # 75 m/s eastwards at a latitude of 70 degrees.
-_FARTHEST_FROM_MAP_M = 500.0
 _SAMPLE_ROWS = 200_000
 _FEW_FRAMES = 10
 _LEAP_M = 500.0
@@ -36,16 +34,6 @@ def check_extent(scene: Scene) -> None:
         starts_s, ends_s = np.sort(scene.tracks.start_s), np.sort(scene.tracks.end_s)
         at_once = np.arange(1, len(starts_s) + 1) - np.searchsorted(ends_s, starts_s)
         require_at_most(int(at_once.max()), MAX_TRACKS_AT_ONCE, "tracks at one time")
-
-
-def check_on_map(tracks: Tracks, road_map: RoadMap) -> None:
-    """Raises `ValueError` if there is a map, and it lies nowhere near the tracks."""
-    if not len(road_map):
-        return
-    below = road_map.xy.min(axis=0) - tracks.xy.max(axis=0)
-    above = tracks.xy.min(axis=0) - road_map.xy.max(axis=0)
-    if (gap_m := max(*below, *above)) > _FARTHEST_FROM_MAP_M:
-        raise ValueError(f"its tracks lie {gap_m:.0f} m from its map; is the map's origin right?")
 
 
 def check_units(tracks: Tracks) -> None:

@@ -78,7 +78,7 @@ def _movements(path: Path, origin: ScaledMercator) -> Iterator[tuple[str, FloatA
         movements += [(source, s.strip(), g.strip()) for s, g in zip(sinks, groups, strict=False)]
     for source, sink, group in movements:
         if group and sink in mouths:
-            yield group, origin(np.stack([mouths[source], mouths[sink]]))
+            yield group, origin.from_degrees(np.stack([mouths[source], mouths[sink]]))
 
 
 def read_signals(path: Path, groups: dict[int, str], start_ms: float) -> Signals:

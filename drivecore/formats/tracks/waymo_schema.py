@@ -45,7 +45,7 @@ MESSAGES = {
     "Line": {"type": (1, "int32"), "polyline": (2, "MapPoint*")},
     "StopSign": {"lane": (1, "int64*"), "position": (2, "MapPoint")},
     "Area": {"polygon": (1, "MapPoint*")},
-    "MapPoint": {"x": (1, "double"), "y": (2, "double")},
+    "MapPoint": {"x": (1, "double"), "y": (2, "double"), "z": (3, "double")},
 }
 
 

@@ -1,4 +1,4 @@
-"""From the world frame of a drive's poses to longitude and latitude."""
+"""Between a projected frame and longitude and latitude."""
 
 import logging
 
@@ -52,8 +52,16 @@ class Georeference:
         """Returns [point, (longitude, latitude)] degrees, GeoJSON's order, for [point, xy]."""
         degrees = np.stack(self._transformer.transform(*(xy + self._origin).T), axis=-1)
         if not np.isfinite(degrees).all():
-            raise UserError(f"the poses are not on the Earth in {self._system.name}")
+            raise UserError(f"the positions are not on the Earth in {self._system.name}")
         return degrees
+
+    def from_wgs84(self, degrees: FloatArray) -> FloatArray:
+        """Returns [point, xy] for [point, (longitude, latitude)] degrees."""
+        lon, lat = degrees.T
+        xy = np.stack(self._transformer.transform(lon, lat, direction="INVERSE"), axis=-1)
+        if not np.isfinite(xy).all():
+            raise UserError(f"the positions are beyond the reach of {self._system.name}")
+        return xy - self._origin
 
     def check(self, xy: FloatArray) -> None:
         """Warns if [point, xy] positions lie where the system is not meant to be used."""
