@@ -73,7 +73,7 @@ class InputConfig:
 
 @dataclasses.dataclass(frozen=True)
 class EncoderConfig:
-    """The convolutional encoder, and what joins its code.
+    """The convolutional encoder, and what joins its embedding.
 
     Attributes:
         widths: Channels of each convolution.
@@ -83,9 +83,9 @@ class EncoderConfig:
         temporal_kernels: How many frames each of those spans. They must leave one frame.
         state_channels: Whether the paper's 14 channels of entity states are in the raster.
         coordinates: Whether two channels give each pixel's position.
-        code: Width of the fully connected layer.
+        code: Width of the embedding, which the fully connected layer makes.
         numbers: Whether the target's history and the entity list are also read as numbers.
-        blocks: Residual layers that mix those numbers with the code.
+        blocks: Residual layers that mix those numbers with the embedding.
     """
 
     widths: tuple[Count, ...] = (40, 40, 64, 64, 64)
@@ -110,7 +110,7 @@ class EncoderConfig:
 
 @dataclasses.dataclass(frozen=True)
 class HeadConfig:
-    """What turns the code into forecasts.
+    """What turns the embedding into forecasts.
 
     Attributes:
         kind: One of the paper's three heads.

@@ -31,9 +31,11 @@ def binormal_step_losses(y_true: tf.Tensor, y_pred: tf.Tensor) -> tf.Tensor:
     mean, log_variance, rho = tf.split(y_pred, [2 * steps, 2 * steps, steps], axis=-1)
     z = (tf.cast(y_true, y_pred.dtype) - mean) * tf.exp(-0.5 * log_variance)
     zx, zy = z[..., 0::2], z[..., 1::2]
-    unexplained = (1 - rho) * (1 + rho)
-    log_area = log_variance[..., 0::2] + log_variance[..., 1::2] + tf.math.log(unexplained)
-    return 0.5 * (log_area + (zx * zx + zy * zy - 2 * rho * zx * zy) / unexplained)
+    one_minus_rho_squared = (1 - rho) * (1 + rho)
+    log_variances = log_variance[..., 0::2] + log_variance[..., 1::2]
+    log_determinant = log_variances + tf.math.log(one_minus_rho_squared)
+    mahalanobis_squared = (zx * zx + zy * zy - 2 * rho * zx * zy) / one_minus_rho_squared
+    return 0.5 * (log_determinant + mahalanobis_squared)
 
 
 def masked_mean(values: tf.Tensor, valid: tf.Tensor) -> tf.Tensor:

@@ -12,20 +12,20 @@ Tensors = dict[str, KerasTensor]
 
 
 class Head(keras.layers.Layer):
-    """Turns a [batch, code] and the network's inputs into named outputs, in float32."""
+    """Turns a [batch, embedding] and the network's inputs into named outputs, in float32."""
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
         self.config = config
 
-    def call(self, code: KerasTensor, inputs: Tensors) -> Tensors:
+    def call(self, embedding: KerasTensor, inputs: Tensors) -> Tensors:
         raise NotImplementedError
 
-    def example_losses(self, code: KerasTensor, batch: Tensors) -> Tensors:
+    def example_losses(self, embedding: KerasTensor, batch: Tensors) -> Tensors:
         """Returns [batch] `loss`, and other values to log.
 
         Args:
-            code: [batch, code].
+            embedding: [batch, embedding].
             batch: The inputs; `future`, zero where `future_valid` is false; and [batch, mode]
                 uniform `noise`, which makes sampling a function of the batch.
         """

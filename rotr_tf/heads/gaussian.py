@@ -5,7 +5,6 @@ from typing import Any
 import keras
 from keras import KerasTensor, ops
 
-from rotr_tf import losses
 from rotr_tf.config import ModelConfig
 from rotr_tf.heads import binormal
 from rotr_tf.heads.base import Head, Tensors
@@ -17,16 +16,14 @@ class GaussianHead(Head):
 
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
-        self.decoder = binormal.BinormalDecoder(config)
+        self.decoder = binormal.make_decoder(config)
 
-    def call(self, code: KerasTensor, inputs: Tensors) -> Tensors:
-        return {"y_pred": self.decoder(code[:, None], inputs["velocity"])[:, 0]}
+    def call(self, embedding: KerasTensor, inputs: Tensors) -> Tensors:
+        return {"y_pred": self.decoder(embedding[:, None], inputs["velocity"])[:, 0]}
 
-    def example_losses(self, code: KerasTensor, batch: Tensors) -> Tensors:
-        y_pred = self(code, batch)["y_pred"]
-        future, valid = batch["future"], batch["future_valid"]
-        y_true = ops.reshape(future, (-1, 2 * future.shape[1]))
-        likelihood = losses.masked_mean(losses.binormal_step_losses(y_true, y_pred), valid)
-        distance = losses.masked_mean(losses.distances(future, binormal.means_of(y_pred)), valid)
-        loss = likelihood + self.config.head.distance_weight * distance
-        return {"loss": loss, "binormal": likelihood, "distance_m": distance}
+    def example_losses(self, embedding: KerasTensor, batch: Tensors) -> Tensors:
+        """Equation 1, averaged over the steps that have a label."""
+        nll, distance = binormal.errors(self(embedding, batch)["y_pred"][:, None], batch)
+        steps = ops.maximum(ops.sum(ops.cast(batch["future_valid"], "float32"), axis=-1), 1.0)
+        nll = nll[:, 0] / steps
+        return {"loss": nll, "binormal": nll, "distance_m": distance[:, 0]}

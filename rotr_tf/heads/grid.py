@@ -40,33 +40,31 @@ class GridHead(Head):
             self.start = layers.Dense(head.width, "tanh")
             self.cell = layers.GRUCell(head.width)
 
-    def call(self, code: KerasTensor, inputs: Tensors) -> Tensors:
+    def call(self, embedding: KerasTensor, inputs: Tensors) -> Tensors:
         road = ops.cast(inputs["raster"][:, -1, :, :, layout.ROAD :], self.compute_dtype) / 255
         for layer in self.skip:
             road = layer(road)
-        logits = self._unroll(code, road) if self.recurrent else self._decode(code, road)
-        if self.config.head.residual:
-            logits += self._constant_velocity_prior(inputs)
+        logits = self._unroll(embedding, road) if self.recurrent else self._decode(embedding, road)
         return {"logits": logits}
 
-    def example_losses(self, code: KerasTensor, batch: Tensors) -> Tensors:
-        logits, valid = self(code, batch)["logits"], batch["future_valid"]
+    def example_losses(self, embedding: KerasTensor, batch: Tensors) -> Tensors:
+        logits, valid = self(embedding, batch)["logits"], batch["future_valid"]
         _, steps, rows, columns = logits.shape
         cell = ops.floor(self._to_cells(batch["future"], batch["pixel_m"]) + 0.5)
         # A label beyond the grid goes to the nearest cell: dropping it would teach slow driving.
         nearest = ops.clip(cell, 0.0, np.array([columns - 1, rows - 1], np.float32))
         label = ops.cast(nearest[..., 1] * columns + nearest[..., 0], "int32")
         flat = ops.reshape(logits, (-1, steps, rows * columns))
-        entropy = ops.sparse_categorical_crossentropy(label, flat, from_logits=True)
+        nll = ops.sparse_categorical_crossentropy(label, flat, from_logits=True)
         outside = ops.cast(ops.any(cell != nearest, axis=-1), "float32")
         return {
-            "loss": ops.sum(ops.where(valid, entropy, 0.0), axis=-1),
+            "loss": ops.sum(ops.where(valid, nll, 0.0), axis=-1),
             "outside_grid": losses.masked_mean(outside, valid),
         }
 
-    def _decode(self, code: KerasTensor, road: KerasTensor) -> KerasTensor:
+    def _decode(self, embedding: KerasTensor, road: KerasTensor) -> KerasTensor:
         """Returns [batch, grid, row, column] logits."""
-        x = ops.reshape(self.seed(code), (-1, *self.seed_shape))
+        x = ops.reshape(self.seed(embedding), (-1, *self.seed_shape))
         for layer in self.upsampling:
             x = layer(x)
         x = ops.concatenate([x, road], axis=-1)
@@ -78,12 +76,12 @@ class GridHead(Head):
         x = ops.transpose(x, (0, 3, 1, 4, 2, 5))
         return ops.reshape(x, (-1, channels // sub**2, rows * sub, columns * sub))
 
-    def _unroll(self, code: KerasTensor, road: KerasTensor) -> KerasTensor:
+    def _unroll(self, embedding: KerasTensor, road: KerasTensor) -> KerasTensor:
         inputs = self.config.inputs
         pool = max(1, inputs.rows // _FEEDBACK_CELLS)
         cells = (inputs.rows // pool) * (inputs.columns // pool)
-        state, grids = self.start(code), []
-        feedback = ops.zeros((ops.shape(code)[0], cells))
+        state, grids = self.start(embedding), []
+        feedback = ops.zeros((ops.shape(embedding)[0], cells))
         for _ in inputs.t_s:
             state, _ = self.cell(feedback, [state])
             grids.append(self._decode(state, road))
@@ -96,12 +94,17 @@ class GridHead(Head):
         origin = np.array(self.config.inputs.origin_px, np.float32)
         return xy * np.array([1, -1], np.float32) / pixel_m[:, None, None] + origin
 
-    def _constant_velocity_prior(self, inputs: Tensors) -> KerasTensor:
-        """Returns the logits of a heavy-tailed bump round the constant-velocity forecast."""
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class ResidualGridHead(GridHead):
+    """Ours: the logits are added to those of a heavy-tailed bump round constant velocity."""
+
+    def call(self, embedding: KerasTensor, inputs: Tensors) -> Tensors:
         config = self.config.inputs
         t_s = np.array(config.t_s, np.float32)[:, None]
         centre = self._to_cells(inputs["velocity"][:, None] * t_s, inputs["pixel_m"])
         spread = 0.5 + 0.2 * t_s**2 / inputs["pixel_m"][:, None, None]
         column = (np.arange(config.columns, dtype=np.float32) - centre[..., :1]) / spread
         row = (np.arange(config.rows, dtype=np.float32) - centre[..., 1:]) / spread
-        return -3 * ops.log1p(ops.square(row)[..., None] + ops.square(column)[:, :, None])
+        prior = -3 * ops.log1p(ops.square(row)[..., None] + ops.square(column)[:, :, None])
+        return {"logits": super().call(embedding, inputs)["logits"] + prior}

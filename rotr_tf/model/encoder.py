@@ -10,15 +10,16 @@ from rotr_tf.config import EncoderConfig
 
 
 def conv_encoder(config: EncoderConfig, frames_shape: tuple[int, ...]) -> keras.Model:
-    """Builds a model from [batch, frame, row, column, channel] to [batch, code]."""
+    """Builds a model from [batch, frame, row, column, channel] to [batch, embedding]."""
     frames = keras.Input(frames_shape, name="frames")
     x = Coordinates()(frames) if config.coordinates else frames
     spans = dict(zip(config.temporal_layers, config.temporal_kernels, strict=True))
     for index, (width, stride) in enumerate(zip(config.widths, config.strides, strict=True)):
         span, own_stride = spans.get(index, 1), 1 if config.pool else stride
         x = FrameConv(width, span, own_stride, stride // own_stride, name=f"conv_{index}")(x)
-    code = layers.Dense(config.code, "relu", kernel_initializer="he_normal")(layers.Flatten()(x))
-    return keras.Model(frames, code, name="encoder")
+    x = layers.Flatten()(x)
+    embedding = layers.Dense(config.code, "relu", kernel_initializer="he_normal")(x)
+    return keras.Model(frames, embedding, name="encoder")
 
 
 @keras.saving.register_keras_serializable("rotr_tf")

@@ -9,7 +9,7 @@ from keras import KerasTensor, ops
 from drivecore import configs
 from drivecore.errors import UserError
 from rotr_tf.config import ModelConfig
-from rotr_tf.heads import HEADS
+from rotr_tf.heads import make_head
 from rotr_tf.heads.base import Tensors
 from rotr_tf.inputs import examples
 from rotr_tf.model import numeric
@@ -26,7 +26,7 @@ class Forecaster(keras.Model):
     Args:
         config: Inputs, encoder and head.
         encoder: Your own layer or model in place of the convolutions, from
-            [batch, frame, row, column, channel] to [batch, code].
+            [batch, frame, row, column, channel] to [batch, embedding].
     """
 
     def __init__(
@@ -39,18 +39,18 @@ class Forecaster(keras.Model):
         self.own_encoder = encoder is not None
         shape = (inputs.frames, inputs.rows, inputs.columns, len(channel_names(config)))
         self.encoder = conv_encoder(config.encoder, shape) if encoder is None else encoder
-        code = self.encoder(keras.Input(shape))
-        if len(code.shape) != 2:
-            raise UserError(f"an encoder must return [batch, code], not {code.shape}")
+        embedding = self.encoder(keras.Input(shape))
+        if len(embedding.shape) != 2:
+            raise UserError(f"an encoder must return [batch, embedding], not {embedding.shape}")
         if config.encoder.state_channels:
             self.states = StateChannels((inputs.rows, inputs.columns), inputs.origin_px)
         if config.encoder.numbers:
-            code = keras.Input(code.shape[1:], name="code")
+            embedding = keras.Input(embedding.shape[1:], name="embedding")
             numbers = {name: keras.Input(blank[name].shape[1:], name=name) for name in _NUMBERS}
             back_s = examples.history_times(inputs)
-            mixed = numeric.mix_in_numbers(code, numbers, back_s, config.encoder.blocks)
-            self.mixer = keras.Model({"code": code, **numbers}, mixed, name="mixer")
-        self.head = HEADS[config.head.kind](config)
+            mixed = numeric.mix_in_numbers(embedding, numbers, back_s, config.encoder.blocks)
+            self.mixer = keras.Model({"embedding": embedding, **numbers}, mixed, name="mixer")
+        self.head = make_head(config)
         self.built = True
         self(blank)
 
@@ -63,12 +63,12 @@ class Forecaster(keras.Model):
         return ops.concatenate([ops.cast(states, colours.dtype), colours], axis=-1)
 
     def encode(self, inputs: Tensors, training: bool = False) -> KerasTensor:
-        """Returns [batch, code]."""
-        code = self.encoder(self.frames(inputs), training=training)
+        """Returns [batch, embedding]."""
+        embedding = self.encoder(self.frames(inputs), training=training)
         if not self.config.encoder.numbers:
-            return code
+            return embedding
         numbers = {name: inputs[name] for name in _NUMBERS}
-        return self.mixer({"code": ops.cast(code, "float32"), **numbers})
+        return self.mixer({"embedding": ops.cast(embedding, "float32"), **numbers})
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensors:
         return dict(self.head(self.encode(inputs, training), inputs))
@@ -77,7 +77,11 @@ class Forecaster(keras.Model):
         """Returns [batch] losses by name; see `Head.example_losses`."""
         # Masking a loss is too late for a NaN placeholder, which would reach the gradient.
         future = ops.where(batch["future_valid"][..., None], batch["future"], 0.0)
-        return self.head.example_losses(self.encode(batch, True), {**batch, "future": future})
+        losses = self.head.example_losses(self.encode(batch, True), {**batch, "future": future})
+        if "distance_m" in losses and self.config.head.distance_weight:
+            # Ours: likelihood alone neglects the hard cases, since it can widen their ellipses.
+            losses["loss"] += self.config.head.distance_weight * losses["distance_m"]
+        return losses
 
     def start_from(self, other: Self) -> None:
         """Copies another forecaster's weights. Of a head, it copies the steps that both have."""

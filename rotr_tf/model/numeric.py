@@ -19,10 +19,10 @@ _HEADS = 4
 
 
 def mix_in_numbers(
-    code: KerasTensor, inputs: dict[str, KerasTensor], back_s: FloatArray, blocks: int
+    embedding: KerasTensor, inputs: dict[str, KerasTensor], back_s: FloatArray, blocks: int
 ) -> KerasTensor:
-    """Joins the raster's [batch, code] with the history and the entities, keeping its width."""
-    width = code.shape[-1]
+    """Joins the raster's [batch, embedding] with history and entities, keeping its width."""
+    width = embedding.shape[-1]
     history = HistoryFeatures(back_s.tolist())(inputs["history"], inputs["velocity"])
     own = layers.Dense(width, "silu")(history)
     each = EntityFeatures()(inputs["entities"])
@@ -30,7 +30,7 @@ def mix_in_numbers(
     each = layers.ReLU()(layers.Add()([layers.Dense(_ENTITY_WIDTH)(each), query]))
     each = layers.Dense(_ENTITY_WIDTH, "relu")(each)
     others = AttentionPool()(each, layers.Dense(_HEADS)(each), inputs["entities"])
-    x = layers.Dense(width)(layers.Concatenate()([code, own, others]))
+    x = layers.Dense(width)(layers.Concatenate()([embedding, own, others]))
     for _ in range(blocks):
         hidden = layers.Dense(width, "silu")(layers.RMSNormalization()(x))
         x = layers.Add()([x, layers.Dense(width, kernel_initializer="zeros")(hidden)])
