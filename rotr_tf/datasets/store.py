@@ -77,7 +77,8 @@ def open_store(data: str | Path, options: CsvOptions | None = None) -> Store:
     path = Path(data).expanduser()
     if (path / MANIFEST).is_file():
         return _read_manifest(path)
-    sources, options = find_sources(path), options or CsvOptions()
+    options = options or CsvOptions()
+    sources = find_sources(path, options)
     fingerprint = _fingerprint(sources, options)
     folder = cache.folder_for(path, options) / fingerprint
     with storage.sole_writer(folder.parent, wait=True):
@@ -109,8 +110,9 @@ def prepare(
         raise InputError(out, "holds other files; a store needs a folder of its own")
     if Path(data).resolve().is_relative_to(folder.resolve()):
         raise InputError(out, "holds the data itself; a store needs a folder of its own")
-    sources = [s for s in find_sources(data) if s.path.parent.resolve() != folder.resolve()]
     options = options or CsvOptions()
+    found = find_sources(data, options)
+    sources = [source for source in found if source.path.parent.resolve() != folder.resolve()]
     return _prepare(data, sources, options, folder, _fingerprint(sources, options), workers)
 
 

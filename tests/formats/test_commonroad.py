@@ -39,6 +39,55 @@ def test_a_light_cycles_from_its_offset_over_the_turns_that_it_governs(tmp_path,
         assert set(lights.values()) == {cycle[(step - 10) % 8]}
 
 
+def edited(folder, old, new):
+    path = samples.commonroad(folder / "s.xml")
+    assert old in path.read_text()
+    return read_one(write(path, path.read_text().replace(old, new, 1)))
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "<rectangle>{size}<originXShift>-1.5</originXShift></rectangle>",
+        "<rectangle>{size}<center><x>1.5</x><y>0</y></center></rectangle>",
+        "<truckShape><truckDims>{size}</truckDims><originXShift>-1.5</originXShift></truckShape>",
+    ],
+)
+def test_a_state_at_the_rear_axle_gives_the_centre(tmp_path, shape):
+    size = "<length>4.5</length><width>2</width>"
+    tracks = edited(tmp_path, f"<rectangle>{size}</rectangle>", shape.format(size=size)).tracks
+    np.testing.assert_allclose(tracks.xy[0], [4 + 1.5 * np.cos(7.77), 1.5 * np.sin(7.77)])
+    assert tracks.size_m.tolist() == [[4.5, 2]] * 2
+
+
+def test_an_interval_stands_for_its_middle(tmp_path):
+    interval = "<intervalStart>13</intervalStart><intervalEnd>16</intervalEnd>"
+    scene = edited(tmp_path, "<exact>14</exact>", interval)
+    assert scene.duration_s == pytest.approx((14.5 - 4) * 0.2)
+
+
+@pytest.mark.parametrize(
+    ("extra", "lanes", "connections"),
+    [
+        ("<laneletType>intersection</laneletType>", 0, 3),
+        ("<userBidirectional>vehicle</userBidirectional>", 2, 2),
+        ("<userOneWay>car</userOneWay><userBidirectional>bicycle</userBidirectional>", 1, 2),
+        ("<userOneWay>bus</userOneWay>", 0, 2),
+        ("<laneletType>busLane</laneletType>", 0, 2),
+    ],
+)
+def test_a_lanelets_type_and_users_count(tmp_path, extra, lanes, connections):
+    road_map = edited(tmp_path, "<stopLine/>", extra).road_map
+    assert shapes(road_map, Element.LANE) == [[[0, 0], [20, 0]], [[20, 0], [0, 0]]][:lanes]
+    assert len(shapes(road_map, Element.CONNECTION)) == connections
+
+
+def test_a_lanelet_without_bounds_is_left_out_with_a_line(tmp_path, caplog):
+    scene = edited(tmp_path, "<trafficLight ", '<lanelet id="77"/><trafficLight ')
+    assert len(shapes(scene.road_map, Element.ROAD)) == 3
+    assert "lanelet 77 lacks a bound" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import shapely
@@ -5,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drivecore.errors import InputError
+from drivecore.formats.maps import crosswalks
 from drivecore.formats.maps.map_builder import TOLERANCE_M, MapBuilder
 from drivecore.formats.maps.map_formats import read_map
 from drivecore.formats.maps.projections import ScaledMercator, utm_about
@@ -55,12 +58,71 @@ def test_a_lane_runs_with_its_left_bound_on_the_left(tmp_path_factory, angle, wa
         ({"subtype": "walkway"}, 0, 0),
         ({"subtype": "road", "participant:bicycle": "yes"}, 0, 0),
         ({"subtype": "crosswalk"}, 0, 1),
+        ({"subtype": "main_road"}, 1, 0),
+        ({"subtype": "bikelane"}, 0, 0),
+        ({"subtype": "rail"}, 0, 0),
+        ({"subtype": "bus_lane"}, 0, 0),
+        ({"participant:vehicle": "no"}, 0, 0),
+        ({"participant:vehicle:bus": "yes"}, 0, 0),
+        ({"subtype": "walkway", "participant:vehicle:car": "true"}, 1, 0),
+        ({"one_way:vehicle": "no"}, 2, 0),
+        ({"one_way:bicycle": "no"}, 1, 0),
+        ({"one_way": "yes", "one_way:vehicle": "no"}, 1, 0),
     ],
 )
 def test_only_cars_lanes_get_centre_lines(tmp_path, tags, lanes, crosswalks):
     road_map = read(tmp_path, [(*EASTWARDS[:2], tags)])
     assert len(shapes(road_map, Element.LANE)) == lanes
     assert len(shapes(road_map, Element.CROSSWALK)) == crosswalks
+
+
+@pytest.mark.parametrize(("subtype", "paved"), [("bus_lane", 1), ("road_shoulder", 1), ("rail", 0)])
+def test_lanes_for_other_vehicles_are_road(tmp_path, subtype, paved):
+    road_map = read(tmp_path, [(*EASTWARDS[:2], {"subtype": subtype})])
+    assert len(shapes(road_map, Element.ROAD)) == paved
+
+
+@pytest.mark.parametrize("lost", ['<member ref="1left" role="left"/>', 'id="1left0"', 'id="1left"'])
+def test_a_broken_lanelet_is_left_out_with_a_line(tmp_path, lost):
+    text = osm([EASTWARDS, ([(0, 9), (9, 9)], [(0, 6), (9, 6)], {})])
+    found = read_map(write(tmp_path / "m.osm", text.replace(lost, 'id="other"' * ("id" in lost))))
+    assert len(shapes(found.road_map, Element.LANE)) == 1
+    (note,) = found.notes
+    assert "1 broken lanelet: lanelet 1 lacks" in note
+
+
+def test_a_map_of_only_broken_lanelets_is_refused(tmp_path):
+    with pytest.raises(InputError, match="no whole lanelet"):
+        read_map(write(tmp_path / "m.osm", osm([EASTWARDS]).replace('role="left"', "")))
+
+
+@pytest.mark.parametrize("kind", ["pedestrian_marking", "zebra_marking", "zebra"])
+@pytest.mark.parametrize("subtype", ["walkway", "crosswalk"])
+def test_a_pair_of_markings_is_one_crosswalk(tmp_path, kind, subtype):
+    text = osm([([(5, -3), (5, 3)], [(8, 3), (8, -3)], {"subtype": subtype})], local)
+    text = re.sub("(<tag [^>]*>)*</way>", f'<tag k="type" v="{kind}"/></way>', text)
+    road_map = read_map(write(tmp_path / "m.osm", text)).road_map
+    assert [shapely.Polygon(xy).area for xy in shapes(road_map, Element.CROSSWALK)] == [18]
+
+
+@given(st.randoms(use_true_random=False), st.floats(-4, 4))
+def test_the_sides_of_crosswalks_find_each_other_round_a_junction(random, angle):
+    """Each of four crosswalks has one side in two pieces. A stray marking has no partner."""
+    arm = [[(9, -7), (9, 7)], [(13, -7), (13, 1)], [(13, 1), (13, 7)], [(40, 0), (40, 5)]]
+    turns = [rotation(angle + quarter * np.pi / 2).T for quarter in range(4)]
+    markings = [np.array(side)[:: random.choice([1, -1])] @ turn for side in arm for turn in turns]
+    random.shuffle(markings)
+    areas = [shapely.Polygon(outline).area for outline in crosswalks.outlines(markings)]
+    np.testing.assert_allclose(areas, [4 * 14] * 4)
+
+
+@pytest.mark.parametrize(("height_m", "connections"), [(0.5, 2), (6, 0)])
+def test_a_flyover_is_no_junction(tmp_path, height_m, connections):
+    def place(x, y):
+        return "", {"local_x": x, "local_y": y, "ele": height_m * (abs(y) == 9)}
+
+    road_map = read(tmp_path, [EASTWARDS, ([(8, -9), (8, 9)], [(12, -9), (12, 9)], {})], place)
+    assert len(shapes(road_map, Element.CONNECTION)) == connections
 
 
 def test_crossing_lanes_and_their_forks_are_connections():

@@ -3,6 +3,8 @@
 import contextlib
 import dataclasses
 import itertools
+import math
+import re
 from pathlib import Path
 
 from drivecore import accounts
@@ -30,10 +32,11 @@ class MapFinder:
         self._maps_in: dict[Path, tuple[Path, ...]] = {}
 
     def near(self, path: Path) -> tuple[Path, ...]:
-        """Returns up to two maps beside a file, else one folder up; none if `--map` is given."""
+        """Returns up to two maps beside a file, else its dataset's, else those one folder up."""
         if not self._searches:
             return ()
-        return self._listed(path.parent) or self._listed(path.parent.resolve().parent)
+        above = path.parent.resolve().parent
+        return self._listed(path.parent) or _catalogue(path) or self._listed(above)
 
     def _listed(self, folder: Path) -> tuple[Path, ...]:
         if folder not in self._maps_in:
@@ -99,6 +102,8 @@ class MapChoice:
             if len(nearby) != 1:
                 raise InputError(self._path, "has no map for --map_origin to place; give --map")
             return self._placed(nearby[0], scene)
+        if nearby and nearby == _catalogue(self._path):
+            nearby = (min(nearby, key=lambda path: self._lane_offset_m(path, scene)),)
         if len(nearby) > 1:
             several = f"several, such as {nearby[0]} and {nearby[1].name}"
             accounts.note(f"No map is used, because there are {several}; choose one with --map")
@@ -111,11 +116,8 @@ class MapChoice:
 
     def _placed(self, path: Path, scene: Scene, least_share: float = 0.0) -> RoadMap:
         map_file = map_formats.read_map(path)
-        crs = self._options.crs or scene.crs
-        frame = Projected(crs) if crs else None if self._options.map_origin else self._frame
-        known = placement.Whereabouts(frame, scene.geographic, self._options.map_origin)
         try:
-            road_map, how = placement.place(map_file, scene.tracks, known)
+            road_map, how = placement.place(map_file, scene.tracks, self._known(scene))
         except ValueError as error:
             raise self._misfit(path, str(error)) from error
         if least_share and (share := fit.measure(scene.tracks, road_map).share) < least_share:
@@ -125,8 +127,30 @@ class MapChoice:
             accounts.note(f"{path}: {line}")
         return road_map
 
+    def _lane_offset_m(self, path: Path, scene: Scene) -> float:
+        with contextlib.suppress(InputError, ValueError):
+            map_file = map_formats.read_map(path)
+            placed, _ = placement.place(map_file, scene.tracks, self._known(scene))
+            return fit.lane_offset_m(scene.tracks, placed)
+        return math.inf
+
+    def _known(self, scene: Scene) -> placement.Whereabouts:
+        crs, origin = self._options.crs or scene.crs, self._options.map_origin
+        frame = Projected(crs) if crs else None if origin else self._frame
+        return placement.Whereabouts(frame, scene.geographic, origin)
+
     def _misfit(self, path: Path, cause: str) -> InputError:
         return InputError(self._path, f"does not fit the map {path}: {cause}")
+
+
+def _catalogue(path: Path) -> tuple[Path, ...]:
+    """Returns the maps of all sites of inD, rounD or exiD, if the file is one of their recordings.
+
+    The tracks pick their own. Location numbers would not do: one site has a map of roadworks too.
+    """
+    if not re.match(r"\d+_tracks\.", path.name):
+        return ()
+    return tuple(sorted(path.parent.resolve().parent.glob("maps/lanelet*/**/[!.]*.osm")))
 
 
 def _given(options: CsvOptions) -> Path | None:
