@@ -28,7 +28,7 @@ def read_opendrive(path: Path) -> Pieces:
         starts_m = [*(_number(section, "s") for section in sections), _number(road, "length")]
         for section, start_m, end_m in zip(sections, starts_m, starts_m[1:], strict=False):
             along_m = np.linspace(start_m, end_m, int((end_m - start_m) / _STEP_M) + 2)
-            for lane, inner, outer in _lanes(road, section, along_m):
+            for lane, inner, outer in lanes_of(road, section, along_m):
                 number, kind = int(lane.attrib["id"]), lane.attrib["type"]
                 if number and kind in _PAVED:
                     way = -np.sign(number)
@@ -42,7 +42,7 @@ def read_opendrive(path: Path) -> Pieces:
     return pieces
 
 
-def _lanes(
+def lanes_of(
     road: Node, section: Node, along_m: FloatArray
 ) -> Iterator[tuple[Node, FloatArray, FloatArray]]:
     """Yields each lane with its [point, xy] inner and outer sides. The centre lane has no width."""

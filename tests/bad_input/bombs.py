@@ -1,5 +1,6 @@
 """Writers of files that ask for far more memory or time than their size suggests."""
 
+import gzip
 import io
 import json
 import struct
@@ -11,7 +12,7 @@ import pyarrow.parquet as pq
 
 from drivecore.formats.tracks import native
 from tests.bad_input import parsers
-from tests.formats import samples
+from tests.formats import bend, samples
 from tests.formats.samples import write
 from tests.lidar import clouds
 from tests.made_up import street
@@ -150,6 +151,27 @@ def zigzag_label(root):
     return write(path, json.dumps(labels)).with_suffix(".bin")
 
 
+def packed_map(root):
+    return write(root / "a.osm.gz", gzip.compress(b" " * 10**8) * 50)
+
+
+def opendrive_length(root):
+    path = bend.opendrive(root)
+    return write(path, path.read_text().replace('length="150"', 'length="1e11"'))
+
+
+def openstreetmap_lanes(root):
+    arms = ([[-99, 0], [0, 0], [99, 0]], [[0, -99], [0, 0], [0, 99]])
+    tags = {"highway": "primary", "lanes": 2_000_000_000}
+    return bend.streets(root, [(bend.degrees(arm), tags) for arm in arms])
+
+
+def markings_on_one_another(root):
+    text = samples.osm([samples.EASTWARDS] * 9000)
+    return write(root / "a.osm", text.replace("line_thin", "zebra"))
+
+
+MAPS = [packed_map, opendrive_length, openstreetmap_lanes, markings_on_one_another]
 TRACKS = [
     *(one_long_id_among_many, endless_line, too_many_lines, parquet_rows, parquet_text),
     *(scenes_values, xml_entities, xml_default_attribute, xml_namespace, xml_depth, json_lists),

@@ -14,7 +14,7 @@ from drivecore.formats.tracks import native
 from hrnet_maps.recordings import find_recordings
 from rotr_tf.datasets import catalogue, splits, store
 from rotr_tf.inputs.table import tabulate
-from tests.formats import samples
+from tests.formats import bend, samples
 from tests.formats.samples import write
 from tests.lidar import clouds
 from tests.lidar.roads import pose, write_kitti_poses, write_tum_poses
@@ -23,9 +23,9 @@ POSES = np.array([pose(2.0 * step, 0.1 * step, yaw_deg=3 * step) for step in ran
 LINES = [np.array([[0, y_m], [20.5, y_m], [48, y_m + 1]]) for y_m in (1.75, -1.75)]
 
 
-def tracks(path):
+def tracks(path, **options):
     def read():
-        for scene in (scene for source in find_sources(path) for scene in source.read()):
+        for scene in samples.read(path, **options):
             found = scene.tracks
             assert found.time_s.min() == 0
             assert all((np.diff(found.time_s[found.rows(n)]) > 0).all() for n in range(len(found)))
@@ -35,6 +35,13 @@ def tracks(path):
             catalogue.describe([catalogue.catalogue(scene, 0, "")])
 
     return find_sources(path)[0].files, read
+
+
+def given_map(root, writer):
+    corner = bend.CORNER if writer in bend.ON_THE_EARTH else 0
+    path = bend.tracks(root / "tracks/a.csv", bend.drive(30) + corner)
+    road_map = writer(root)
+    return [road_map], tracks(path, map=road_map)[1]
 
 
 def own_scenes(root):

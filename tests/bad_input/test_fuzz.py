@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from drivecore.errors import InputError
-from tests.bad_input.parsers import PARSERS, tracks
-from tests.formats import samples
+from tests.bad_input.parsers import PARSERS, given_map, tracks
+from tests.formats import bend, samples
 
 TOKENS = [b"", b"-", b"e308", b"e9", b"nan", b"inf", b'"', b",", b"\n", b"\xff", b"<", b"[", b"\0"]
 NUMBERS = b"0 -1 1e308 -1e-320 99999999 99999999999999999999 NaN null true [] {} 0.5".split()
@@ -57,7 +57,8 @@ def fuzz(root, files, read, rounds, whole=None, write=samples.write):
                 refused += 1
                 # A sound companion may be blamed for not fitting, such as tracks far off their map.
                 assert error.path.startswith(str(root)), content
-                assert len(files) > 1 or error.path in (str(path), str(path.parent)), content
+                named = error.path in (str(path), str(path.parent)) or str(path) in error.cause
+                assert len(files) > 1 or named, content
                 assert error.cause.isprintable() and len(error.cause) < 600, content
                 assert not isinstance(error.__cause__, Warning), content
         assert refused
@@ -72,6 +73,13 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("parser", PARSERS)
 def test_damaged_files(tmp_path, parser, rounds):
     fuzz(tmp_path, *PARSERS[parser](tmp_path), rounds)
+
+
+@sizes
+@bend.formats(*bend.ALL)
+def test_damaged_maps(tmp_path, writer, rounds):
+    is_converted = writer in (bend.opendrive, bend.openstreetmap)  # Each round starts a program.
+    fuzz(tmp_path, *given_map(tmp_path, writer), rounds // 3 if is_converted else rounds)
 
 
 @sizes

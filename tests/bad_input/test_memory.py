@@ -16,6 +16,7 @@ from drivecore.formats.common import guards
 from drivecore.formats.lidar import fields
 from drivecore.formats.tracks import csv_table
 from tests.bad_input import bombs, parsers
+from tests.formats import bend
 from tests.formats.samples import RECORDING_HEADER
 
 pytestmark = pytest.mark.long
@@ -50,6 +51,15 @@ def test_a_file_that_expands_is_refused_within_the_cap(tmp_path, bomb):
     assert status == 1
     assert f": {tmp_path}{os.sep}" in messages
     assert "does not fit in memory" not in messages
+
+
+@pytest.mark.parametrize("bomb", bombs.MAPS)
+def test_a_map_that_expands_is_refused_within_the_cap(tmp_path, bomb):
+    data, road_map = bend.tracks(tmp_path / "t.csv", bend.drive()), bomb(tmp_path)
+    flags = f"--data={data}", f"--map={road_map}", f"--out={tmp_path}/out"
+    status, messages = watched("rotr", "predict", *flags, cpu_s=REFUSAL_CPU_S)
+    assert status == 1
+    assert f"{road_map}: " in messages and "over the limit" in messages
 
 
 @pytest.mark.parametrize("layout", ["plain", "interaction"])

@@ -8,13 +8,14 @@ import shapely
 
 from drivecore import sumo
 from drivecore.errors import InputError
+from drivecore.formats.common import xml_file
 from drivecore.formats.maps import driving_side, opendrive, openstreetmap, sumo_network
 from drivecore.formats.maps.map_formats import read_map
 from drivecore.formats.maps.projections import Projected, east_north_about
 from drivecore.geometry import rotation
-from drivecore.roadmap import Element
+from drivecore.roadmap import CENTRE_LINES, Element
 from tests.formats import bend
-from tests.formats.samples import shapes, write
+from tests.formats.samples import read_one, refusal, shapes, write
 
 pytestmark = bend.NEEDS_SUMO
 
@@ -61,6 +62,27 @@ def test_opendrives_header_places_it(tmp_path):
     np.testing.assert_allclose(found, east_north_about(8, 49).to_degrees(xy), rtol=1e-10)
 
 
+@pytest.mark.parametrize("site", ["opendrive_a9", "zalazone"])
+def test_surveyed_lanes_lie_where_their_polynomials_say(drive_data, monkeypatch, site):
+    monkeypatch.syspath_prepend("benchmarks")
+    from hrnet_roads_opendrive import lanes_of
+
+    (path,) = (drive_data / "maps" / site).glob("*.xodr")
+    exact = []
+    for road in xml_file.parse(path).findall("road"):
+        sections = road.findall("lanes/laneSection")
+        ends_m = [*(float(section.get("s")) for section in sections), float(road.get("length"))]
+        for section, start_m, end_m in zip(sections, ends_m, ends_m[1:], strict=False):
+            for lane, inner, outer in lanes_of(road, section, np.arange(start_m, end_m + 1e-3)):
+                if lane.get("type") == "driving":
+                    exact += list((inner + outer)[np.hypot(*(inner - outer).T) > 2] / 2)
+    road_map = read_map(path).road_map
+    lines = shapely.MultiLineString([xy for kind in CENTRE_LINES for xy in shapes(road_map, kind)])
+    median_m, most_m = np.quantile(shapely.distance(lines, shapely.points(exact)), [0.5, 0.99])
+    print(f"{site}: half within {median_m:.2f} m, 99% within {most_m:.2f} m")
+    assert median_m < 0.1 and most_m < 2.5
+
+
 def test_netconvert_never_sees_what_a_map_includes(tmp_path):
     other = write(tmp_path / "other.xml", "not XML")
     include = f'<include href="{other}" file="{other}"/>'
@@ -101,6 +123,16 @@ def test_cities_keep_their_side(left, places):
     assert sides == [left] * len(places)
 
 
+def test_of_a_large_extract_only_the_roads_near_the_tracks_are_built(tmp_path):
+    tags = {"highway": "residential", "oneway": "yes"}
+    far = [[[1000, 20 * n], [1100, 20 * n]] for n in range(400)]
+    road_map = bend.streets(tmp_path, [(bend.degrees(xy), tags) for xy in (*far, bend.line())])
+    path = bend.tracks(tmp_path / "t.csv", bend.drive() + bend.CORNER)
+    (lane,) = shapes(read_one(path, map=road_map).road_map, Element.LANE)
+    np.testing.assert_allclose(lane[-1], bend.line()[-1] + bend.CORNER, rtol=0, atol=0.1)
+    assert "m from the tracks" in refusal(path, map=road_map, crs="EPSG:32633").cause
+
+
 def test_roundabouts_and_tags_outrank_the_place():
     clockwise = Projected(bend.CRS, bend.CORNER).to_degrees(np.array([[0, 9], [9, 0], [0, -9]]))
     roundabout = {"junction": "roundabout"}
@@ -132,7 +164,7 @@ def test_bad_maps_get_their_cause(tmp_path, writer, old, new, cause):
 @pytest.mark.parametrize(
     ("writer", "module", "limit", "cause"),
     [
-        (bend.openstreetmap, openstreetmap, "MAX_ROADS", "1 roads, over the limit"),
+        (bend.openstreetmap, openstreetmap, "MAX_ROADS", "roads near the tracks, over the limit"),
         (bend.opendrive, opendrive, "MAX_ROAD_KM", "km of road, over the limit"),
         (bend.opendrive, sumo_network, "MAX_CONVERSION_S", "took over the limit"),
     ],

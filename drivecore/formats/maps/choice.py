@@ -76,7 +76,8 @@ class MapChoice:
             InputError: If a map that was given, or is the dataset's, is bad or does not fit.
         """
         if not self._is_decided:
-            self._road_map, self._is_decided = self._decide(scene), True
+            self._is_decided = True
+            self._road_map = self._decide(scene)
         return self._road_map
 
     def apply(self, scene: Scene) -> Scene:
@@ -116,14 +117,15 @@ class MapChoice:
 
     def _placed(self, path: Path, scene: Scene, least_share: float = 0.0) -> RoadMap:
         map_file = map_formats.read_map(path)
+        self._is_decided = map_file.around is None  # Otherwise each scene needs its own part.
         try:
-            road_map, how = placement.place(map_file, scene.tracks, self._known(scene))
+            road_map, notes = placement.place(map_file, scene.tracks, self._known(scene))
         except ValueError as error:
             raise self._misfit(path, str(error)) from error
         if least_share and (share := fit.measure(scene.tracks, road_map).share) < least_share:
             raise self._misfit(path, f"only {share:.0%} of the positions lie on it")
         is_the_sites = path == self._required and not self._options.map
-        for line in (*([] if is_the_sites else [f"is the map, placed {how.how}"]), *map_file.notes):
+        for line in map_file.notes if is_the_sites else notes:
             accounts.note(f"{path}: {line}")
         return road_map
 

@@ -46,12 +46,12 @@ def keeps_left(roads: list[tuple[dict[str, str], FloatArray]]) -> bool:
     turns = [_turn(course) for tags, course in roads if tags.get("junction") == "roundabout"]
     if votes := np.sign(turns).sum():
         return bool(votes < 0)
-    middle = np.median(np.concatenate([course for _, course in roads if len(course)]), axis=0)
+    middle = np.median(np.concatenate([course for _, course in roads]), axis=0)
     outlines = (np.array(text.replace(",", "").split(), float) for text in _LEFT_HAND.values())
     return any(shapely.contains_xy(shapely.polygons(o.reshape(-1, 2)), *middle) for o in outlines)
 
 
 def _turn(course: FloatArray) -> float:
     """Returns a number that is positive if a way bends anticlockwise on the whole."""
-    dx, dy = np.diff(course.reshape(-1, 2), axis=0).T
+    dx, dy = np.diff(course, axis=0).T
     return float(dx[:-1] @ dy[1:] - dy[:-1] @ dx[1:])

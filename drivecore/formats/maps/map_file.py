@@ -18,12 +18,15 @@ class MapFile:
         has_metres: Whether the metres are the file's own, so that tracks may share them. If not,
             the file has only degrees, and the reader chose a frame.
         notes: What was left out or assumed.
+        around: For a map too large to build whole, returns its part round [point, (longitude,
+            latitude)]. `road_map` is then only a sketch.
     """
 
     road_map: RoadMap
     to_degrees: Callable[[FloatArray], FloatArray] | None = None
     has_metres: bool = True
     notes: tuple[str, ...] = ()
+    around: Callable[[FloatArray], "MapFile"] | None = None
 
 
 def left_out(what: str, causes: list[str]) -> tuple[str, ...]:

@@ -19,6 +19,7 @@ from drivecore.scene import Tracks
 
 _ADVICE = "say where x and y lie with --crs or --map_origin"
 _CLEARLY_CLOSER_M = 0.25
+_CELL_M = 100.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Placement:
 _SHARED = Placement("in its own coordinates")
 
 
-def place(map_file: MapFile, tracks: Tracks, known: Whereabouts) -> tuple[RoadMap, Placement]:
-    """Returns the map in the tracks' frame, and how it got there.
+def place(map_file: MapFile, tracks: Tracks, known: Whereabouts) -> tuple[RoadMap, list[str]]:
+    """Returns the map in the tracks' frame, and lines on how it got there and what it lacks.
 
     Raises:
         ValueError: If there is no way to place it so that the tracks lie on it.
@@ -64,14 +65,15 @@ def place(map_file: MapFile, tracks: Tracks, known: Whereabouts) -> tuple[RoadMa
     causes = []
     for rivals in _candidates(map_file, known):
         try:
-            placement = _closest(map_file, tracks, rivals)
-            road_map = _moved(map_file, placement)
+            part = _part_around(map_file, tracks, rivals[0])
+            placement = _closest(part, tracks, rivals)
+            road_map = _moved(part, placement)
         except (UserError, ValueError) as error:
             causes.append(f"it cannot be placed: {error}")
             continue
         found = fit.measure(tracks, road_map)
         if found.is_plausible:
-            return road_map, placement
+            return road_map, [f"is the map, placed {placement.how}", *part.notes]
         causes.append(f"placed {placement.how}, {describe_misfit(found)}")
     if known == Whereabouts():
         cause = causes[0] if map_file.has_metres else "it is in degrees, and the tracks in metres"
@@ -127,6 +129,14 @@ def _utm_zone(map_file: MapFile) -> str | None:
         return projections.utm_zone(*map_file.to_degrees(centre)[0])
     except (UserError, ValueError):  # No flag asked for the map's place on the Earth.
         return None
+
+
+def _part_around(map_file: MapFile, tracks: Tracks, placement: Placement) -> MapFile:
+    if map_file.around is None or placement.tracks_frame is None:
+        return map_file
+    cells = np.unique(np.round(tracks.xy / _CELL_M) @ (1, 1j))
+    xy = _CELL_M * np.stack([cells.real, cells.imag], axis=-1)
+    return map_file.around(placement.tracks_frame.to_degrees(xy))
 
 
 def _closest(map_file: MapFile, tracks: Tracks, rivals: list[Placement]) -> Placement:

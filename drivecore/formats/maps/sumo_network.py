@@ -102,7 +102,7 @@ def _parse(root: Node) -> Any:
 def _add_lane(builder: MapBuilder, net: Any, lane: Any) -> None:
     """Adds a lane, and the connections that lead on from it."""
     xy, width_m, users = _xy(lane), lane.getWidth(), lane.getPermissions()
-    if not users or users & (_CARS | _OTHER_MOTORS):  # A shoulder is closed to all.
+    if users & (_CARS | _OTHER_MOTORS):
         builder.add_strip(Element.ROAD, xy, width_m)
     if not users & _CARS:
         return
