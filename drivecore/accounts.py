@@ -81,16 +81,18 @@ class Account:
         return "\n".join([*self.totals(), *(f"- {line}" for line in notes)])
 
     @contextlib.contextmanager
-    def recording(self) -> Iterator[None]:
-        """Takes the calls of `count` and `note` within the block. Do not yield inside it."""
-        token = _current.set(self)
+    def recording(self, source: object = "") -> Iterator[None]:
+        """Takes what is counted and noted while `source` is read. Do not yield in the block."""
+        token, named = _current.set(self), _source.set(f"{source}: " if source else "")
         try:
             yield
         finally:
             _current.reset(token)
+            _source.reset(named)
 
 
 _current: contextvars.ContextVar[Account | None] = contextvars.ContextVar("account", default=None)
+_source = contextvars.ContextVar("source", default="")
 
 
 def count(**times: int) -> None:
@@ -108,3 +110,8 @@ def note(line: str) -> None:
         account.note(line)
     else:
         _log.warning("%s", line)
+
+
+def remark(line: str) -> None:
+    """Like `note`, about the file that is being read, whose name it puts in front."""
+    note(_source.get() + line)

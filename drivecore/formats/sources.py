@@ -1,6 +1,7 @@
 """Finds the recordings under a path, and reads each with the reader for its format."""
 
 import collections
+import contextlib
 import dataclasses
 import enum
 import logging
@@ -10,31 +11,38 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from drivecore import accounts
 from drivecore.accounts import Account
 from drivecore.errors import InputError
-from drivecore.formats.common import folders
-from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, one_line, reading
+from drivecore.formats.common import folders, gzip_file, xml_stream
+from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, blaming, reading
 from drivecore.formats.maps import map_formats
 from drivecore.formats.maps.choice import MapChoice, MapFinder
 from drivecore.formats.tracks import (
-    argoverse1,
     argoverse2,
+    columns,
     commonroad,
-    interaction,
-    interaction_layout,
+    geographic,
     native,
-    plain_csv,
+    routing,
+    sumo_fcd,
 )
+from drivecore.formats.tracks.arrow_table import ArrowTable, is_table
 from drivecore.formats.tracks.csv_options import DEFAULT_OPTIONS, CsvOptions
-from drivecore.formats.tracks.csv_table import CsvFile, MissingColumnsError
-from drivecore.formats.tracks.plausibility import check_extent, describe_leap
+from drivecore.formats.tracks.plausibility import check_extent
 from drivecore.scene import Scene
 
 _KNOWN = (
-    "CSV tracks (plain, Argoverse 1, INTERACTION), Argoverse 2 scenarios (.parquet), "
-    "CommonRoad (.xml), Waymo Scenario records (.tfrecord) and .scenes files"
+    "tables (.csv, .tsv, .txt or .parquet), SUMO FCD and CommonRoad (.xml), "
+    "Waymo Scenario records (.tfrecord) and .scenes files; text may be packed as .gz"
 )
-_METADATA_CSV = re.compile(r"(.*meta_?(data)?|signal_phases_\d+)\.csv", re.IGNORECASE)
+# Tables that datasets keep beside their tracks. A table of any other name must hold tracks.
+_LIKELY_NO_TRACKS = re.compile(
+    r"meta|signal_phases|traffic_?(light|volume)|weather|air_quality|road_condition|predictions"
+    r"|\.txt(\.gz)?$",
+    re.IGNORECASE,
+)
+_MOST_NAMED = 5
 
 _log = logging.getLogger(__name__)
 
@@ -53,11 +61,12 @@ class Container(enum.Enum):
 _CONTAINER_OF = {
     ".csv": Container.CSV,
     ".tsv": Container.CSV,
+    ".txt": Container.CSV,
     ".parquet": Container.PARQUET,
     ".xml": Container.XML,
     native.SUFFIX: Container.NATIVE,
 }
-_MAX_BYTES = {Container.CSV: MAX_CSV_BYTES, Container.XML: MAX_DOCUMENT_BYTES}
+_MAX_BYTES = {Container.CSV: MAX_CSV_BYTES, Container.XML: xml_stream.MAX_BYTES}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,7 +106,7 @@ class Source:
         scenes, own = self._read(options), Account()
         try:
             while True:
-                with own.recording():
+                with own.recording(self.path):
                     scene = next(scenes, None)
                 if scene is None:
                     return
@@ -120,58 +129,67 @@ class Source:
 
     def _read(self, options: CsvOptions) -> Iterator[Scene]:
         maps = MapChoice(self.path, options, self.nearby_maps)
-        if self.container is Container.MEMORY:
-            yield maps.apply(self.content)
-            return
-        with reading(self.path, _MAX_BYTES.get(self.container)):
+        in_memory = self.container is Container.MEMORY
+        with (
+            blaming(self.path) if in_memory else reading(self.path, _MAX_BYTES.get(self.container))
+        ):
+            if options.crs:
+                geographic.require_metres(options.crs)
             for scene in self._scenes(options, maps):
                 check_extent(scene)
-                self._warn(scene)
-                yield maps.apply(scene)
+                if scene.ends_early:  # Not an error, since one may forecast from an earlier time.
+                    accounts.remark(f"{scene.scene_id[:80]!r} ends before its present")
+                yield maps.apply(
+                    dataclasses.replace(scene, crs=options.crs) if options.crs else scene
+                )
 
-    def _warn(self, scene: Scene) -> None:
-        """Neither is an error, since the time to forecast from may come before it."""
-        if scene.ends_early:
-            _log.warning("%s: %.80r ends before its present.", self.path, scene.scene_id)
-        if leap := describe_leap(scene.tracks):
-            _log.warning("%s: %s. Leave unknown positions blank.", self.path, one_line(leap))
+    def _scenes(self, options: CsvOptions, maps: MapChoice) -> Iterator[Scene]:
+        path, name = self.path, self.name
+        if self.container is Container.CSV:
+            yield from routing.read_scenes(
+                columns.open_csv(path, options), path, name, options, maps
+            )
+        elif self.container is Container.PARQUET:
+            with ArrowTable.from_parquet(path) as table:
+                if not argoverse2.recognises(table, path):
+                    yield from routing.read_scenes(table, path, name, options, maps)
+                    return
+            yield from self._without_columns(options)
+        elif self.container is Container.XML and xml_stream.root_tag(path) == sumo_fcd.ROOT_TAG:
+            yield from sumo_fcd.read_xml(path, options, name)
+        elif is_table(self.content):
+            yield from routing.read_scenes(
+                ArrowTable.from_memory(self.content), path, name, options, maps
+            )
+        else:
+            yield from self._without_columns(options)
 
-    def _scenes(self, options: CsvOptions, maps: MapChoice) -> Iterable[Scene]:
+    def _without_columns(self, options: CsvOptions) -> Iterable[Scene]:
+        """Reads a format that leaves nothing about its tracks to the user."""
+        options.refuse_about_tables(self.path)
         match self.container:
-            case Container.CSV:
-                return self._csv_scenes(options, maps)
             case Container.PARQUET:
                 return [argoverse2.read_scene(self.path, argoverse2.map_beside(self.path))]
             case Container.XML:
-                return [commonroad.read_scene(self.path, self.name)]
+                with reading(self.path, MAX_DOCUMENT_BYTES):
+                    return [commonroad.read_scene(self.path, self.name)]
             case Container.TFRECORD:
                 from drivecore.formats.tracks import waymo  # Only this format needs protobuf.
 
                 return waymo.read_scenes(self.path)
-            case _:
+            case Container.NATIVE:
                 return native.read_scenes(self.path)
-
-    def _csv_scenes(self, options: CsvOptions, maps: MapChoice) -> Iterable[Scene]:
-        headers = (plain_csv.needed_columns(options), argoverse1.COLUMNS, interaction.COLUMNS)
-        try:
-            file = CsvFile.open(self.path, *headers)
-        except MissingColumnsError as error:
-            flags = "--id_column, --time_column, --x_column and --y_column"
-            raise ValueError(f"{error}; {flags} name other columns") from error
-        if file.has(argoverse1.COLUMNS):
-            return [argoverse1.read_scene(file, self.name)]
-        layout = interaction_layout.locate(self.path)
-        if interaction.recognises(file, layout):
-            site = self.path.parent.resolve().name
-            return interaction.read_scenes(file, layout or interaction_layout.Layout(site), maps)
-        return [plain_csv.read_scene(file, self.name, options)]
+        return [self.content]
 
 
 def source_in_memory(content: Any, name: str) -> Source:
-    """Returns the source of a `Scene`."""
-    if not isinstance(content, Scene):
-        raise InputError(name, "is not a path or a Scene")
-    return Source(Path(content.scene_id), (), "", content.scene_id, Container.MEMORY, content)
+    """Returns the source of a `Scene`, or of a table whose scene will be called `name`."""
+    if isinstance(content, Scene):
+        name = content.scene_id
+    elif not is_table(content):
+        kind = type(content).__name__
+        raise InputError(name, f"is a {kind}, not a path, a Scene, or a pandas or Arrow table")
+    return Source(Path(name), (), "", name, Container.MEMORY, content)
 
 
 def find_sources(
@@ -193,11 +211,15 @@ def find_sources(
     try:
         if not root.exists():
             raise InputError(root, "no such file or folder")
-        sources = _search(root) if root.is_dir() else [_single(root)]
+        passed = Account()
+        sources = _search(root, options, passed) if root.is_dir() else [_single(root)]
     except OSError as error:
         raise InputError(error.filename or root, f"cannot be read: {error.strerror}") from error
     if not sources:
-        raise InputError(root, f"holds no recordings; the formats are {_KNOWN}")
+        causes = [f"holds no recordings; the formats are {_KNOWN}", *passed.notes]
+        raise InputError(root, ". ".join(causes))
+    if account:
+        account.add(passed)
     maps = MapFinder(options)
     return [_with_maps(source, maps) for source in sources]
 
@@ -212,49 +234,73 @@ def _with_maps(source: Source, maps: MapFinder) -> Source:
 
 
 def _single(path: Path) -> Source:
-    # In a folder, a .txt file is far likelier to be a licence than tracks.
-    container = Container.CSV if path.suffix.lower() == ".txt" else _container_of(path.name)
-    if container is None:
+    if (container := _container_of(path)) is None:
         raise InputError(path, f"is not a recording; the formats are {_KNOWN}")
     return _source(path, container, split="")
 
 
-def _search(root: Path) -> list[Source]:
-    sources = []
-    for folder, names in folders.walk(root):
+def _search(root: Path, options: CsvOptions, passed: Account) -> list[Source]:
+    sources, others = [], []
+    own_folders: list[Path] = []
+    for folder, names in folders.walk(root, own_folders):
         split = folders.split_of(folder.parts[len(root.parts) :])
-        for name in names:
-            container = _container_of(name)
-            if container and not _is_beside_the_data(folder / name, container):
-                sources.append(_source(folder / name, container, split))
-    return _with_distinct_names(sources, root)
+        for path in map(folder.joinpath, names):
+            container = _container_of(path)
+            if container and not _holds_no_tracks(path, container, options):
+                sources.append(_source(path, container, split))
+            elif not map_formats.is_map(path):  # The choice of maps accounts for them.
+                others.append(path)
+    parts = {path for source in sources for path in source.files[1:]}
+    others = [path for path in others if path not in parts]
+    passed.count("other_files", len(others))
+    passed.count("own_folders", len(own_folders))
+    # Tables come first, since they are what a user may have expected to be read.
+    if listed := [*own_folders, *sorted(others, key=lambda path: _container_of(path) is None)]:
+        shown = ", ".join(path.relative_to(root).as_posix() for path in listed[:_MOST_NAMED])
+        more = f" and {len(listed) - _MOST_NAMED:,} more" if len(listed) > _MOST_NAMED else ""
+        passed.note(str(InputError(root, f"no tracks were found in {shown}{more}")))
+    return _with_distinct_names([source for source in sources if source.path not in parts], root)
 
 
-def _container_of(name: str) -> Container | None:
-    if re.search(r"\.tfrecords?(-\d+-of-\d+)?$", name):
+def _container_of(path: Path) -> Container | None:
+    if re.search(r"\.tfrecords?(-\d+-of-\d+)?$", path.name):
         return Container.TFRECORD
-    return _CONTAINER_OF.get(name[name.rfind(".") :].lower())
+    container = _CONTAINER_OF.get(gzip_file.plain_name(path).suffix.lower())
+    return container if container in _MAX_BYTES or not gzip_file.is_packed(path) else None
 
 
-def _is_beside_the_data(path: Path, container: Container) -> bool:
-    """Returns whether a file with a recording's suffix is a map, metadata, a part or a result."""
-    match container:
-        case Container.CSV:
-            return bool(_METADATA_CSV.fullmatch(path.name)) or interaction_layout.is_merged(path)
-        case Container.PARQUET if not path.name.startswith("scenario_"):
-            return path.name == "predictions.parquet" or argoverse2.is_other_table(path)
-        case Container.XML:
-            return map_formats.is_map(path)
-    return False
+def _holds_no_tracks(path: Path, container: Container, options: CsvOptions) -> bool:
+    """Returns whether a file with a recording's suffix is a map, metadata, a result or the like.
+
+    A file that cannot be read is a bad recording, unless its name says that it is something else.
+    """
+    doubted = bool(_LIKELY_NO_TRACKS.search(path.name))
+    with contextlib.suppress(InputError):
+        if container is Container.CSV and doubted:
+            with reading(path):
+                columns.open_csv(path, options)
+                return False
+        if container is Container.PARQUET and not path.name.startswith("scenario_"):
+            with reading(path), ArrowTable.from_parquet(path) as table:
+                has_tracks = argoverse2.recognises(table, path) or columns.has_positions(
+                    table, options
+                )
+                return not has_tracks or table.has(["mode", "probability", "now_s"])
+        if container is Container.XML:
+            with reading(path):
+                known = xml_stream.root_tag(path) in ("", "commonRoad", sumo_fcd.ROOT_TAG)
+                return not known or map_formats.is_map(path)
+    return doubted and container in (Container.CSV, Container.PARQUET)
 
 
 def _source(path: Path, container: Container, split: str) -> Source:
     companions: Iterable[Path | None] = ()
     if container is Container.PARQUET:
         companions = [argoverse2.map_beside(path)]
-    elif container is Container.CSV and (layout := interaction_layout.locate(path)):
-        companions = layout.files
-    return Source(path, (path, *filter(None, companions)), split, path.stem, container)
+    elif container is Container.CSV:
+        companions = routing.companions(path)
+    name = gzip_file.plain_name(path).stem
+    return Source(path, (path, *filter(None, companions)), split, name, container)
 
 
 def _with_distinct_names(sources: list[Source], root: Path) -> list[Source]:
@@ -264,6 +310,6 @@ def _with_distinct_names(sources: list[Source], root: Path) -> list[Source]:
         for index, source in enumerate(sources):
             if counts[source.name] > 1:
                 relative = source.path.relative_to(root)
-                name = relative if keep_suffix else relative.with_suffix("")
+                name = relative if keep_suffix else gzip_file.plain_name(relative).with_suffix("")
                 sources[index] = dataclasses.replace(source, name=name.as_posix())
     return sources

@@ -54,11 +54,11 @@ def find_cases(
         scenes = subset.read(int(shard))
         table = tabulate(scenes)
         tracks = table.tracks
-        wanted = subset.targets(tracks, classes)
+        wanted = subset.allowed(tracks)
         requests = [make_requests(inputs, [], 0.0)]
         for index, scene in enumerate(scenes):
             for when_s in now_s or _default_times(scene, inputs, every_s):
-                there = moments.present_at(tracks, index, when_s)
+                there = moments.targets_at(tracks, index, when_s, classes)
                 requests.append(make_requests(inputs, there[wanted[there]], when_s))
         joined = np.concatenate(requests, dtype=requests[0].dtype)
         lasting = moments.has_label(tracks, joined["track"], joined["now_s"] + inputs.horizon_s)

@@ -50,7 +50,7 @@ def catalogue(scene: Scene, shard: int, split: str) -> Entry:
     digest = hashlib.blake2b(repr(scene.present_s).encode(), digest_size=8)
     for part in (tracks, scene.road_map, scene.signals):
         for name, array in vars(part).items():
-            if name != "ids":
+            if name not in ("ids", "origin_s"):
                 digest.update(np.ascontiguousarray(array).data)
     first, last = tracks.xy[tracks.offsets[:-1]], tracks.xy[tracks.offsets[1:] - 1]
     focus = tracks.marked if tracks.marked.any() else slice(None)

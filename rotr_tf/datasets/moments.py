@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.compiled import kernel
+from drivecore.errors import UserError
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, AgentClass, Scene
 from rotr_tf.config import DataConfig, InputConfig
 from rotr_tf.inputs import motion
@@ -20,14 +22,58 @@ _JITTER = 0.2  # As a share of the interval between frames.
 _HICCUP_S = 0.25
 
 
-def is_of_class(tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
-    """Returns [track] whether it is of one of the named classes."""
-    return np.isin(tracks.classes, [AgentClass[name.upper()] for name in classes])
+def is_of_class(
+    tracks: TrackTable,
+    classes: Sequence[str],
+    chosen: IntArray | None = None,
+    now_s: ArrayLike = np.inf,
+) -> BoolArray:
+    """Returns [case] whether a track is of one of the named classes, as known at its time.
+
+    Args:
+        tracks: The table.
+        classes: Names of `AgentClass`, or one name.
+        chosen: [case] tracks, by default all.
+        now_s: [case] times, or one for all. The default is each track's end.
+    """
+    chosen = np.arange(len(tracks.classes)) if chosen is None else chosen
+    kinds = tracks.classes[chosen]
+    if len(tracks.row_classes):
+        cases = zip(chosen.tolist(), np.broadcast_to(now_s, len(chosen)), strict=True)
+        kinds = tracks.row_classes[[_latest_row(tracks, *case) for case in cases]]
+    return np.isin(kinds, _class_values(classes))
 
 
-def is_target(tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
-    """Returns [track] whether it is marked, or of one of the named classes."""
-    return tracks.marked | is_of_class(tracks, classes)
+def is_target(
+    tracks: TrackTable,
+    classes: Sequence[str],
+    chosen: IntArray | None = None,
+    now_s: ArrayLike = np.inf,
+) -> BoolArray:
+    """Like `is_of_class`, but a marked track is a target whatever its class."""
+    marked = tracks.marked if chosen is None else tracks.marked[chosen]
+    return marked | is_of_class(tracks, classes, chosen, now_s)
+
+
+def targets_at(tracks: TrackTable, scene: int, now_s: float, classes: Sequence[str]) -> IntArray:
+    """Returns those of one scene's tracks that are present at `now_s`, and are targets then."""
+    there = present_at(tracks, scene, now_s)
+    return there[is_target(tracks, classes, there, now_s)]
+
+
+def _class_values(classes: Sequence[str]) -> list[int]:
+    known = {kind.name.lower(): kind for kind in AgentClass}
+    names = classes.split(",") if isinstance(classes, str) else classes
+    if unknown := [name for name in names if name.lower() not in known]:
+        raise UserError(f"unknown class {unknown[0]!r}; choose from {', '.join(known)}")
+    return [known[name.lower()] for name in names]
+
+
+def _latest_row(tracks: TrackTable, track: int, now_s: float) -> int:
+    first, end = tracks.offsets[track : track + 2]
+    return int(
+        first + max(1, tracks.time_s[first:end].searchsorted(now_s + SAME_TIME_S, "right")) - 1
+    )
 
 
 def training_moments(
@@ -35,13 +81,16 @@ def training_moments(
 ) -> tuple[IntArray, FloatArray]:
     """Returns [example] tracks and times: every moment of the wanted tracks that has a future.
 
-    Parked cars are thinned by their past alone. Thinning by their future would teach that a car
-    at rest is about to leave.
+    A track must also be of `data.targets` at that moment, or marked. Parked cars are thinned by
+    their past alone. Thinning by their future would teach that a car at rest is about to leave.
     """
+    if not len(tracks.row_classes):
+        wanted = wanted & is_target(tracks, data.targets)
     every_s = np.where(tracks.marked, data.marked_every_s, data.every_s)
     track, now_s, parked = _moments(tracks, wanted, every_s, inputs.history_s, inputs.step_s)
-    moving, resting = np.flatnonzero(~parked), np.flatnonzero(parked)
-    if len(moving) and len(resting) > data.parked_share * len(track):
+    target = is_target(tracks, data.targets, track, now_s)
+    moving, resting = np.flatnonzero(target & ~parked), np.flatnonzero(target & parked)
+    if len(moving) and len(resting) > data.parked_share * target.sum():
         count = int(len(moving) * data.parked_share / (1 - data.parked_share))
         resting = resting[np.linspace(0, len(resting) - 1, count).astype(int)]
     kept = np.concatenate([moving, resting])
@@ -65,15 +114,34 @@ def present_at(tracks: TrackTable, scene: int, now_s: float) -> IntArray:
     """Returns those of one scene's tracks that are there at `now_s`, judging by the past alone.
 
     A track is there until its next observation is overdue. Where all tracks share a clock, that
-    is as soon as a frame that was due lacks it. A marked track counts from its first row on.
+    is as soon as a frame that was due lacks it. A marked track counts from its first row on. A row
+    whose position was dropped still shows that the track is there, and of the pieces of a split
+    track only the latest is.
     """
     begun = np.arange(tracks.first_track[scene], tracks.first_track[scene + 1])
     begun = begun[tracks.start_s[begun] <= now_s + SAME_TIME_S]
     seen_s = _recent_times(tracks, begun, now_s)
     recent = now_s - seen_s[:, -1] <= LONGEST_GAP_S
     there = np.zeros(len(begun), bool)
-    there[recent] = _not_overdue(seen_s[recent], now_s) if recent.any() else False
-    return begun[there | tracks.marked[begun]]
+    if recent.any():
+        there[recent] = _not_overdue(_with_dropped(tracks, begun, seen_s, now_s)[recent], now_s)
+    by_age = np.lexsort((seen_s[:, -1], tracks.identity[begun]))
+    latest = by_age[np.diff(tracks.identity[begun][by_age], append=-1) != 0]
+    return begun[latest[(there | tracks.marked[begun])[latest]]]
+
+
+def _with_dropped(
+    tracks: TrackTable, chosen: IntArray, seen_s: FloatArray, now_s: float
+) -> FloatArray:
+    """Adds to [track, row] recent times those of the dropped rows that follow them."""
+    first, end = tracks.dropped_s.searchsorted(now_s + np.array([-LONGEST_GAP_S, SAME_TIME_S]))
+    cases = chosen.searchsorted(tracks.dropped_tracks[first:end]).clip(max=len(chosen) - 1)
+    own = chosen[cases] == tracks.dropped_tracks[first:end]
+    seen_s = seen_s.copy()
+    for case, when_s in zip(cases[own], tracks.dropped_s[first:end][own], strict=True):
+        if when_s > seen_s[case, -1] + SAME_TIME_S:
+            seen_s[case] = [*seen_s[case, 1:], when_s]
+    return seen_s
 
 
 def _not_overdue(seen_s: FloatArray, now_s: float) -> BoolArray:

@@ -15,7 +15,6 @@ from drivecore.arrays import BoolArray, IntArray
 from drivecore.errors import InputError, UserError
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry
-from rotr_tf.datasets.moments import is_target
 from rotr_tf.datasets.overlap import overlap_groups
 from rotr_tf.datasets.store import Store
 from rotr_tf.inputs.table import TrackTable
@@ -57,9 +56,9 @@ class Subset:
             raise InputError(self.store.path, f"its shard {shard} is from another store")
         return list(itertools.compress(scenes, chosen))
 
-    def targets(self, tracks: TrackTable, classes: Sequence[str]) -> BoolArray:
-        """Returns [track] which tracks of the scenes that `read` gave are targets."""
-        return is_target(tracks, classes) & (True if self.tracks is None else self.tracks)
+    def allowed(self, tracks: TrackTable) -> BoolArray:
+        """Returns [track] which tracks of the scenes that `read` gave may be targets."""
+        return np.ones(len(tracks.scene), bool) if self.tracks is None else self.tracks
 
     @functools.cached_property
     def _shard_of(self) -> IntArray:

@@ -96,6 +96,6 @@ class ExampleStream:
 
     def _read_shard(self, shard: int) -> _Shard:
         table, config = tabulate(self._subset.read(shard)), self._config
-        wanted = self._subset.targets(table.tracks, config.data.targets)
+        wanted = self._subset.allowed(table.tracks)
         chosen = moments.training_moments(table.tracks, wanted, config.model.inputs, config.data)
         return _Shard(table, *chosen)

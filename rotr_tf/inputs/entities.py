@@ -9,6 +9,7 @@ from rotr_tf.inputs import canvas, kalman, layout, motion
 from rotr_tf.inputs.table import TrackTable
 from rotr_tf.inputs.view import View, to_frame, to_pixel, turn
 
+_USUAL_SIZE_M = np.array([(4.6, 1.9), (1.8, 0.7), (0.7, 0.7), (1.0, 1.0)], np.float32)
 _MARGIN_M = 6.0  # A bus whose centre is this far outside the raster still shows.
 _AHEAD_WEIGHT = 0.1  # For nearness, a metre ahead counts as a third of a metre sideways.
 
@@ -66,12 +67,14 @@ def list_entities(
 ) -> None:
     """Writes [frame, entity, column] states in the target's frame, from rows after `since_s`."""
     time_s, xy, offsets, heading_rad = tracks.time_s, tracks.xy, tracks.offsets, tracks.heading_rad
-    size_m, classes = tracks.size_m, tracks.classes
+    size_m, classes, row_classes = tracks.size_m, tracks.classes, tracks.row_classes
     states = np.empty((len(frame_s), layout.ENTITY_COLUMNS))
     rows = [seen_rows(time_s, offsets[t], offsets[t + 1], since_s, frame_s[-1]) for t in chosen]
     schedule = kalman.new_schedule(max([end - first for first, end in rows]))
     for entity, track in enumerate(chosen):
         first, end = rows[entity]
+        kind = row_classes[end - 1] if len(row_classes) else classes[track]
+        length, width = size_m[track, 0], size_m[track, 1]
         kalman.filter_track(time_s, xy, heading_rad, first, end, frame_s, schedule, states)
         if end == offsets[track] + 1:
             states[-1, layout.VX], states[-1, layout.VY] = tracks.first_velocity[track]
@@ -86,9 +89,9 @@ def list_entities(
                 states[frame, x], states[frame, x + 1] = turn(
                     view, states[frame, x], states[frame, x + 1]
                 )
-            states[frame, layout.LENGTH] = size_m[track, 0]
-            states[frame, layout.WIDTH] = size_m[track, 1]
-            states[frame, layout.CLASS] = classes[track]
+            states[frame, layout.LENGTH] = length if length > 0 else _USUAL_SIZE_M[kind, 0]
+            states[frame, layout.WIDTH] = width if width > 0 else _USUAL_SIZE_M[kind, 1]
+            states[frame, layout.CLASS] = kind
             for column in range(layout.ENTITY_COLUMNS):
                 entities[frame, entity, column] = states[frame, column]
 

@@ -8,12 +8,10 @@ import numpy as np
 from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray, IntArray, offsets_of, owners_of
 from drivecore.roadmap import RoadMap
-from drivecore.scene import Scene
+from drivecore.scene import Scene, Tracks
 
 GROUP = 32
 """Shapes under one bounding box of the index."""
-
-_USUAL_SIZE_M = np.array([(4.6, 1.9), (1.8, 0.7), (0.7, 0.7), (1.0, 1.0)], np.float32)
 
 
 class TrackTable(NamedTuple):
@@ -22,8 +20,10 @@ class TrackTable(NamedTuple):
     Attributes:
         first_track: [scene + 1] offsets into the tracks.
         scene: [track] its scene.
-        size_m: [track, 2], the class's usual size where unknown.
+        size_m: [track, 2], NaN where unknown.
         first_velocity: [track, xy] from the source's speed and heading, zero without either.
+        identity: [track] equal for the pieces of a split track.
+        dropped_tracks: [dropped] sorted by `dropped_s`.
     """
 
     first_track: IntArray
@@ -38,6 +38,10 @@ class TrackTable(NamedTuple):
     time_s: FloatArray
     xy: FloatArray
     heading_rad: FloatArray
+    row_classes: IntArray
+    identity: IntArray
+    dropped_tracks: IntArray
+    dropped_s: FloatArray
 
 
 class MapTable(NamedTuple):
@@ -92,12 +96,19 @@ def _tabulate_tracks(scenes: Sequence[Scene]) -> TrackTable:
     offsets, time_s = _join_offsets(parts), _join(parts, "time_s", np.float64)
     heading_rad = _join(parts, "heading_rad", np.float32)
     forward = geometry.rotation(heading_rad[offsets[:-1]])[..., 0]
+    row_classes = np.empty(0, np.uint8)
+    if any(len(part.row_classes) for part in parts):
+        row_classes = np.concatenate([_row_classes(part) for part in parts], dtype=np.uint8)
+    new_id = np.concatenate([np.append(True, part.ids[1:] != part.ids[:-1]) for part in parts])
+    dropped = [part.dropped_tracks + first for part, first in zip(parts, first_track, strict=False)]
+    dropped_s = _join(parts, "dropped_s", np.float64)
+    by_time = np.argsort(dropped_s)
     return TrackTable(
         first_track=first_track,
         scene=owners_of(first_track),
         classes=classes,
         marked=_join(parts, "marked", bool),
-        size_m=np.where(np.isfinite(size_m) & (size_m > 0), size_m, _USUAL_SIZE_M[classes]),
+        size_m=np.where(np.isfinite(size_m) & (size_m > 0), size_m, np.float32(np.nan)),
         first_velocity=np.nan_to_num(
             _join(parts, "first_speed_mps", np.float64)[:, None] * forward
         ),
@@ -107,7 +118,17 @@ def _tabulate_tracks(scenes: Sequence[Scene]) -> TrackTable:
         time_s=time_s,
         xy=_join(parts, "xy", np.float64),
         heading_rad=heading_rad,
+        row_classes=row_classes,
+        identity=np.cumsum(new_id),
+        dropped_tracks=np.concatenate(dropped)[by_time],
+        dropped_s=dropped_s[by_time],
     )
+
+
+def _row_classes(tracks: Tracks) -> IntArray:
+    if len(tracks.row_classes):
+        return tracks.row_classes
+    return np.repeat(tracks.classes, np.diff(tracks.offsets)).astype(np.uint8)
 
 
 def _tabulate_maps(scenes: Sequence[Scene]) -> MapTable:

@@ -27,7 +27,7 @@ def tracks(path, **options):
     def read():
         for scene in samples.read(path, **options):
             found = scene.tracks
-            assert found.time_s.min() == 0
+            assert found.time_s.min() >= 0
             assert all((np.diff(found.time_s[found.rows(n)]) > 0).all() for n in range(len(found)))
             assert np.abs(np.concatenate([found.xy, scene.road_map.xy])).max() <= 1e8
             assert np.isfinite([scene.now_s, *scene.signals.time_s]).all()

@@ -48,13 +48,6 @@ def test_senseless_ids_get_their_cause(tmp_path, rows, cause):
     assert cause in refusal(write(tmp_path / "t.csv", table(HEADER, rows))).cause
 
 
-def test_a_leap_to_a_placeholder_gets_a_warning(tmp_path, caplog):
-    read_one(write(tmp_path / "t.csv", DRIVE + "2,0,9000,0\n2,5000,0,0\n"))
-    assert not caplog.messages
-    read_one(write(tmp_path / "t.csv", DRIVE + "1,2000,19,9999\n"))
-    assert "t.csv: track 1 leaps 9,587 m at 2 s" in caplog.text
-
-
 def test_headings_in_degrees_are_refused(tmp_path):
     path = write(tmp_path / "t.csv", table(f"{HEADER},h", [(1, 100 * n, 0, n, 90) for n in (0, 1)]))
     assert "headings look like degrees" in refusal(path, heading_column="h").cause
@@ -120,7 +113,7 @@ def test_a_pipe_and_a_name_that_is_not_utf8_are_bad_files(tmp_path):
 
 @given(st.floats(0, 3), st.floats(0.05, 2), st.lists(st.floats(0.1, 5), max_size=8))
 def test_moments_are_those_of_arange_at_which_something_is_seen(first_s, every_s, steps_s):
-    time_s = np.cumsum([0, *steps_s])
+    time_s = np.cumsum([0, *[0.1] * 9, *steps_s])
     scene = Scene("s", tracks_of({"a": straight([0, 0], [1, 0], time_s)}, time_s))
     found = observed_times(scene, first_s, time_s[-1] + 0.5, every_s)
     grid = first_s + every_s * np.arange(np.ceil((time_s[-1] + 0.5 - first_s) / every_s))

@@ -34,9 +34,10 @@ def test_what_lies_beside_the_data_is_passed_over(tmp_path):
     for name in [
         *("LICENSE", "terms.txt", "README.md", "metrics.json", "out/0.png", "meta_data.csv"),
         *("out/predictions.parquet", "._1.csv", "~$1.csv", ".git/1.csv", "__MACOSX/1.csv"),
-        *("run/progress.json", "run/cache/0.scenes", "maps/a.osm"),
+        *("run/cache/0.scenes", "maps/a.osm"),
     ]:
         write(tmp_path / name, "no tracks")
+    write(tmp_path / "run/progress.json", '{"format_version": 1, "step": 2}')
     write(tmp_path / "town.net.xml", '<?xml version="1.0"?><net version="1"/>')
     pq.write_table(pa.table({"notes": [1]}), tmp_path / "index.parquet")
     (tmp_path / "abc/loop").symlink_to(tmp_path)

@@ -26,7 +26,7 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
     Within the block, a reader states a cause by raising `ValueError`. Blocks nest, so a bad map
     is blamed rather than the tracks that refer to it.
     """
-    try:
+    with blaming(path):
         if _SURROGATE.search(str(path)):
             raise ValueError("has a name that is not UTF-8; rename it")
         if path.exists() and not path.is_file():
@@ -36,6 +36,13 @@ def reading(path: Path, max_bytes: int | None = None) -> Iterator[None]:
             raise ValueError("is empty")
         if max_bytes is not None and size > max_bytes:
             raise ValueError(f"has {size / 1e6:.0f} MB, over the limit of {max_bytes / 1e6:.0f} MB")
+        yield
+
+
+@contextlib.contextmanager
+def blaming(path: object) -> Iterator[None]:
+    """Turns whatever data provokes within the block into an `InputError` that names it."""
+    try:
         yield
     except InputError:
         raise

@@ -4,15 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from drivecore.errors import InputError
 from drivecore.formats.common import parquet_file
-from drivecore.formats.common.guards import reading
 from drivecore.formats.maps import argoverse2_map
 from drivecore.formats.tracks import rows
-from drivecore.formats.tracks.csv_table import Labels, MissingColumnsError
-from drivecore.formats.tracks.plausibility import check_units
+from drivecore.formats.tracks.table import Labels, MissingColumnsError, Table
 from drivecore.roadmap import RoadMap
 from drivecore.scene import Scene
 
@@ -30,13 +26,10 @@ def map_beside(path: Path) -> Path | None:
     return candidate if candidate.is_file() else None
 
 
-def is_other_table(path: Path) -> bool:
-    """Returns whether a file is sound Parquet, but not a scenario."""
-    try:
-        with reading(path):
-            return "position_x" not in pq.read_schema(path).names
-    except InputError:
-        return False
+def recognises(table: Table, path: Path) -> bool:
+    """Returns whether a Parquet file is meant as a scenario."""
+    named = path.name.startswith("scenario_") and not table.has(["x"])
+    return named or table.has(["position_x", "timestep", "object_category"])
 
 
 def read_scene(path: Path, map_path: Path | None) -> Scene:
@@ -65,12 +58,11 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
         ids,
         step / _STEPS_PER_S,
         xy,
-        classes=rows.classes_of(kinds, path),
+        classes=rows.classes_of(kinds),
         heading_rad=rows.headings_of(heading),
         speed_mps=rows.speeds_of(*velocity) if velocity else np.nan,
         marked=category >= _SCORED,
     )
-    check_units(tracks)
     first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
     return Scene(
         str(scenarios.names[0]),

@@ -13,8 +13,8 @@ from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.common.xml_file import Node, number
 from drivecore.formats.maps import commonroad_map
 from drivecore.formats.tracks import rows
-from drivecore.formats.tracks.csv_table import Labels, text_array
-from drivecore.formats.tracks.plausibility import LONGEST_SCENE_S, check_units
+from drivecore.formats.tracks.plausibility import LONGEST_SCENE_S
+from drivecore.formats.tracks.table import Labels, text_array
 from drivecore.geometry import rotation
 from drivecore.scene import Scene, Tracks
 
@@ -30,8 +30,7 @@ def read_scene(path: Path, scene_id: str) -> Scene:
     step_s = float(root.attrib["timeStepSize"])
     if not 0 < step_s < LONGEST_SCENE_S:
         raise ValueError(f"has a timeStepSize of {step_s}")
-    tracks, first_step = _tracks(root, step_s, path)
-    check_units(tracks)
+    tracks, first_step = _tracks(root, step_s)
     steps = range(first_step, first_step + round(tracks.end_s.max() / step_s) + 1)
     map_file, signals = commonroad_map.read(root, steps, step_s)
     for line in map_file.notes:
@@ -41,7 +40,7 @@ def read_scene(path: Path, scene_id: str) -> Scene:
     return Scene(scene_id, tracks, map_file.road_map, signals, place=place)
 
 
-def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
+def _tracks(root: Node, step_s: float) -> tuple[Tracks, int]:
     """Returns the tracks, and the time step at which their clock starts."""
     obstacles = [node for node in root if node.tag in _OBSTACLES]
     moving = [node for node in obstacles if not _is_static(node)]
@@ -74,12 +73,12 @@ def _tracks(root: Node, step_s: float, path: Path) -> tuple[Tracks, int]:
         track,
         table[:, 0] * step_s,
         _centres(table[:, 1:3], table[:, 3], boxes[track, 2:]),
-        classes=rows.classes_of(kinds, path)[track],
+        classes=rows.classes_of(kinds)[track],
         heading_rad=rows.headings_of(table[:, 3]),
         speed_mps=rows.speeds_of(table[:, 4]),
         size_m=rows.sizes_of(*boxes[:, :2].T)[track],
     )
-    return tracks, int(table[np.isfinite(table[:, :3]).all(axis=1), 0].min())
+    return rows.from_zero(tracks), int(table[np.isfinite(table[:, :3]).all(axis=1), 0].min())
 
 
 def _is_static(obstacle: Node) -> bool:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from drivecore.errors import UserError
+from drivecore.errors import InputError, UserError
 
 SECONDS_PER = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 METRES_PER = {"m": 1.0, "cm": 1e-2, "mm": 1e-3, "ft": 0.3048}
@@ -98,6 +98,13 @@ class CsvOptions:
     def about_tables(self) -> dict[str, Any]:
         """Returns the fields that are set and describe a table, rather than its map."""
         return {name: value for name, value in self.given().items() if name not in _PLACEMENT}
+
+    def refuse_about_tables(self, data: object) -> None:
+        """Raises `InputError` if a field describes a table, which `data` is not."""
+        flags = [f"--{k}" for k, v in self.about_tables().items() if (k, v) != ("length_unit", "m")]
+        if flags:
+            cause = f"has a format of its own, to which {', '.join(flags)} cannot apply"
+            raise InputError(data, f"{cause}; give it apart from the tables")
 
     def _check_choices(self) -> None:
         choices = [

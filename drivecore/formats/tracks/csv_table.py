@@ -1,69 +1,54 @@
-"""Named columns of a CSV file, whichever way a spreadsheet saved it."""
+"""Columns of a text file, whichever way a spreadsheet or a script saved it."""
 
 import csv
 import dataclasses
+import io
 import os
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import IO, Any, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from drivecore.arrays import FloatArray, IntArray, StrArray
-from drivecore.formats.common.guards import MAX_ROWS, require_at_most
+from drivecore.arrays import FloatArray
+from drivecore.formats.common import gzip_file
+from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_ROWS, require_at_most
+from drivecore.formats.tracks.table import (
+    MAX_CELLS,
+    Labels,
+    MissingColumnsError,
+    Table,
+    column_key,
+    date_type,
+    floats_of,
+    is_number,
+)
 
-MAX_CELLS = 120_000_000
-MAX_LABELS = 1_000_000
-MAX_LABEL_LENGTH = 128
+MAX_SPACED_BYTES = 500_000_000
+"""For cells that are separated by runs of spaces, since such a file is rewritten in memory."""
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = ",;\t| "
+_DELIMITERS_OF_NUMBERS = ";\t|, "  # A comma between digits may be a decimal mark.
 _HEAD_BYTES = 32_768
 _HEAD_LINES = 50
+_BLOCK = 1 << 16
 _MANY_LINES = 500_000
 _NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8"
 _LABELS = pa.dictionary(pa.int32(), pa.string())
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Labels:
-    """A column of text, with each distinct value stored once.
-
-    Attributes:
-        names: [label] sorted, without surrounding spaces. An empty cell is "".
-        index: [row] into `names`.
-    """
-
-    names: StrArray
-    index: IntArray
-
-    @classmethod
-    def from_arrow(cls, column: pa.ChunkedArray) -> Self:
-        """Converts a column of text or numbers. Text is cheapest as a dictionary."""
-        encoded = column.dictionary_encode().combine_chunks()
-        if encoded.null_count:
-            raise ValueError("has rows without an id or a class")
-        stripped = np.char.strip(text_array(encoded.dictionary))
-        names, merged = np.unique(stripped, return_inverse=True)
-        return cls(names, merged.astype(np.int32)[encoded.indices.to_numpy()])
-
-    def translate(self, meanings: Mapping[str, int], default: int) -> IntArray:
-        """Returns [row] the meaning of each label, looked up in lower case, as uint8."""
-        table = [meanings.get(name.lower(), default) for name in self.names]
-        return np.array(table, np.uint8)[self.index]
+_BLANK_CELLS = frozenset(pyarrow.csv.ConvertOptions().null_values)
 
 
 @dataclasses.dataclass(frozen=True)
-class CsvFile:
-    """A file whose header has been found.
+class CsvFile(Table):
+    """A file whose first row has been found.
 
     Attributes:
-        path: The file, in UTF-8.
-        columns: The header's names, as `column_key` spells them.
-        delimiter: What separates cells.
-        header_line: How many lines precede the header.
+        path: The file, in UTF-8 and perhaps packed with gzip.
+        columns: As in `Table`.
+        delimiter: What separates cells. A space stands for any run of spaces and tabs.
+        header_line: How many lines precede the header; one less than the first row's number.
         sample: The first lines after the header.
     """
 
@@ -82,138 +67,161 @@ class CsvFile:
         Raises:
             ValueError: If there is none. The message is about the first of `headers`.
         """
-        with path.open("rb") as file:
-            head = file.read(_HEAD_BYTES)
-        if b"\0" in head:
-            raise ValueError(_NOT_UTF8)
-        text = head.decode("utf-8-sig", errors="replace")
-        lines = re.split(r"\r\n|\r|\n", text, maxsplit=2 * _HEAD_LINES)[: 2 * _HEAD_LINES]
-        tried = []
+        lines, tried = _head(path), []
         for number, line in enumerate(lines[:_HEAD_LINES]):
             for delimiter in _DELIMITERS:
-                columns = tuple(map(column_key, _cells(line, delimiter)))
-                if any(set(names) <= set(columns) for names in headers):
+                columns = _names(line, delimiter)
+                if any(map(set(columns).issuperset, headers)):
                     return cls(path, columns, delimiter, number, tuple(lines[number + 1 :]))
-                tried.append(columns)
+                tried += [columns] if delimiter != " " or not re.search("[,;|]", line) else []
         closest = max(tried, key=lambda names: (len(set(names) & set(headers[0])), len(names)))
         raise MissingColumnsError([name for name in headers[0] if name not in closest], closest)
+
+    @classmethod
+    def open_by_position(cls, path: Path, numeric: Collection[int]) -> Self:
+        """Finds the first row: the first line with numbers or dates at these positions.
+
+        A line above it with as many cells is the header.
+        """
+        lines = _head(path)
+        for number, line in enumerate(lines[:_HEAD_LINES]):
+            for delimiter in _DELIMITERS_OF_NUMBERS:
+                cells = _cells(line, delimiter)
+                picked = [cells[at] if at < len(cells) else "" for at in numeric]
+                if all(is_number(cell) or date_type(cell) for cell in picked):
+                    above = _names(lines[number - 1], delimiter) if number else ()
+                    columns = above if len(above) == len(cells) else ("",) * len(cells)
+                    return cls(path, columns, delimiter, number - 1, tuple(lines[number:]))
+        listed = ", ".join(map(str, sorted(numeric)))
+        raise ValueError(f"has no row with numbers in the columns {listed}, counting from 0")
 
     @property
     def is_empty(self) -> bool:
         """Whether nothing follows the header."""
         return not any(line.strip() for line in self.sample) and len(self.sample) < _HEAD_LINES
 
-    def unended_column(self) -> str:
-        """Returns the column of a last cell that no line end follows, and so may be cut short."""
+    def unended_column(self) -> int | None:
+        if gzip_file.is_packed(self.path):  # Its checksum tells.
+            return None
         with self.path.open("rb") as file:
             file.seek(-1, os.SEEK_END)
-            return "" if file.read() in b"\r\n" else self.columns[-1]
+            return None if file.read() in b"\r\n" else len(self.columns) - 1
 
-    def has(self, names: Collection[str]) -> bool:
-        """Returns whether every one of these lower-case columns is present."""
-        return set(names) <= set(self.columns)
+    def first_cell(self, name: str) -> str:
+        cells = self._sample_cells(self.positions([name]).values())
+        return next((cell for cell in cells if cell.strip() not in _BLANK_CELLS), "")
 
     def read(
-        self, labels: Sequence[str], numbers: Sequence[str]
+        self, labels: Sequence[str], numbers: Sequence[str], dates: Sequence[str] = ()
     ) -> tuple[dict[str, Labels], dict[str, FloatArray]]:
-        """Reads columns of text, and columns of numbers as [row] float64 with NaN where blank."""
         types = dict.fromkeys(labels, _LABELS) | dict.fromkeys(numbers, pa.float64())
-        if not self.has(types):
-            raise MissingColumnsError(
-                [name for name in types if not self.has([name])], self.columns
-            )
-        for name in types:
-            if self.columns.count(name) > 1:
-                raise ValueError(f"has two columns named {name}")
+        types |= {name: date_type(self.first_cell(name)) for name in dates}
+        where = self.positions(types)
+        if len(set(where.values())) < len(where) or set(labels) & {*numbers, *dates}:
+            raise ValueError("cannot give one column two meanings")
         if self.is_empty:
             raise ValueError("has a header but no rows")
-        require_at_most(lines := _count_lines(self.path), MAX_ROWS, "lines")
+        require_at_most(lines := self._count_lines(), MAX_ROWS, "lines")
         require_at_most(lines * len(types), MAX_CELLS, "cells to read")
 
-        columns = self._parse(types, self._decimal_point(numbers))
+        point = self._decimal_point([where[name] for name in numbers])
+        columns = self._parse({str(where[name]): kind for name, kind in types.items()}, point)
         converted: dict[str, Any] = {}
         for name in types:
-            convert = _floats if name in numbers else Labels.from_arrow
-            converted[name] = convert(columns.pop(name))
+            convert = Labels.from_arrow if name in labels else floats_of
+            converted[name] = convert(columns.pop(str(where[name])))
             if lines > _MANY_LINES:  # Arrow would keep the memory, and the file be held twice.
                 pa.default_memory_pool().release_unused()
-        return {n: converted[n] for n in labels}, {n: converted[n] for n in numbers}
+        return {n: converted.pop(n) for n in dict.fromkeys(labels)}, converted
 
-    def _decimal_point(self, numbers: Sequence[str]) -> str:
-        """Returns the mark seen in the first rows. A later cell with the other is an error."""
-        wanted = [self.columns.index(name) for name in numbers]
+    def _sample_cells(self, positions: Collection[int]) -> Iterator[str]:
         rows = (_cells(line, self.delimiter) for line in self.sample)
-        cells = "".join(row[i] for row in rows if len(row) == len(self.columns) for i in wanted)
-        if "." in cells:
-            return "."
-        return "," if "," in cells or self.delimiter == ";" else "."
+        return (row[at] for row in rows if len(row) == len(self.columns) for at in positions)
+
+    def _decimal_point(self, positions: Collection[int]) -> str:
+        """Returns the first mark seen in these columns. A cell with the other is an error."""
+        for cell in self._sample_cells(positions):
+            if "." in cell or "," in cell:
+                return "." if "." in cell else ","
+        return "," if self.delimiter == ";" else "."
+
+    def _count_lines(self) -> int:
+        """Also checks the encoding, and stops unpacking at the limits."""
+        most = MAX_SPACED_BYTES if self.delimiter == " " else MAX_CSV_BYTES
+        lines = size = 0
+        try:
+            with _open_text(self.path) as file:
+                while lines <= MAX_ROWS and (block := file.read(_BLOCK)):
+                    lines, size = lines + block.count("\n"), size + len(block)
+                    require_at_most(size, most, "or more characters")
+        except UnicodeDecodeError as error:
+            raise ValueError(_NOT_UTF8) from error
+        return lines
+
+    def _open_rows(self) -> Any:
+        if self.delimiter != " ":
+            return pa.input_stream(self.path, "gzip" if gzip_file.is_packed(self.path) else None)
+        single_spaced = io.BytesIO()
+        with _open_text(self.path) as file:
+            while lines := file.readlines(_BLOCK):
+                single_spaced.write("".join(" ".join(x.split()) + "\n" for x in lines).encode())
+        return pa.BufferReader(single_spaced.getbuffer())
 
     def _parse(self, types: dict[str, pa.DataType], point: str) -> dict[str, pa.ChunkedArray]:
         def skip_if_blank(row: pyarrow.csv.InvalidRow) -> str:
             return "error" if row.text.strip(f' \t"{self.delimiter}') else "skip"
 
         try:
-            table = pyarrow.csv.read_csv(
-                self.path,
-                read_options=pyarrow.csv.ReadOptions(
-                    column_names=self.columns, skip_rows=self.header_line + 1, use_threads=False
-                ),
-                parse_options=pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, invalid_row_handler=skip_if_blank
-                ),
-                convert_options=pyarrow.csv.ConvertOptions(
-                    column_types=types, include_columns=list(types), decimal_point=point
-                ),
-            )
+            with self._open_rows() as stream:
+                table = pyarrow.csv.read_csv(
+                    stream,
+                    read_options=pyarrow.csv.ReadOptions(
+                        column_names=list(map(str, range(len(self.columns)))),
+                        skip_rows=self.header_line + 1,
+                        use_threads=False,
+                    ),
+                    parse_options=pyarrow.csv.ParseOptions(
+                        delimiter=self.delimiter, invalid_row_handler=skip_if_blank
+                    ),
+                    convert_options=pyarrow.csv.ConvertOptions(
+                        column_types=types, include_columns=list(types), decimal_point=point
+                    ),
+                )
         except pa.ArrowInvalid as error:
             raise ValueError(self._explain(str(error))) from error
         return dict(zip(table.column_names, table.columns, strict=True))
 
     def _explain(self, message: str) -> str:
         """Names the column that Arrow's message gives by number."""
-        message = re.sub(
-            r"In CSV column #(\d+)", lambda found: f"column {self.columns[int(found[1])]}", message
-        )
         if "straddling object" in message:
             return "has a line of over 1 MB"
+        message = re.sub(
+            r"In CSV column #(\d+)",
+            lambda found: f"column {self.columns[int(found[1])] or found[1]}",
+            message,
+        )
+        message = re.sub(r"CSV conversion error to timestamp\[.*?\]", "not a date", message)
         return message.replace("CSV conversion error to double: invalid value", "not a number:")
 
 
-class MissingColumnsError(ValueError):
-    """A table lacks columns that its format needs."""
-
-    def __init__(self, missing: Sequence[str], found: Sequence[str]) -> None:
-        shown = ", ".join(name[:24] for name in found[:12]) + (", ..." if len(found) > 12 else "")
-        super().__init__(f"has no column {', '.join(missing)} (found: {shown})")
+def _open_text(path: Path) -> IO[str]:
+    return io.TextIOWrapper(gzip_file.open_binary(path), encoding="utf-8-sig")
 
 
-def text_array(values: pa.Array) -> StrArray:
-    """Converts ids or labels for NumPy, which gives each the room of the longest."""
-    require_at_most(len(values), MAX_LABELS, "different ids or labels")
-    encoded = values.dictionary_encode()
-    names = encoded.dictionary.cast(pa.string()).to_pylist()
-    longest = max(map(len, names), default=0)
-    require_at_most(longest, MAX_LABEL_LENGTH, "characters in one id or label")
-    return np.array(names, np.str_)[encoded.indices.to_numpy()]
+def _head(path: Path) -> list[str]:
+    with gzip_file.open_binary(path) as file:
+        head = file.read(_HEAD_BYTES)
+    if b"\0" in head:
+        raise ValueError(_NOT_UTF8)
+    text = head.decode("utf-8-sig", errors="replace")
+    return re.split(r"\r\n|\r|\n", text, maxsplit=2 * _HEAD_LINES)[: 2 * _HEAD_LINES]
 
 
-def column_key(name: str) -> str:
-    """Returns a column's name as `CsvFile` spells it: " Track ID" is "track_id"."""
-    return "_".join(name.lower().split())
-
-
-def _count_lines(path: Path) -> int:
-    try:
-        with path.open(encoding="utf-8") as file:
-            return sum(block.count("\n") for block in iter(lambda: file.read(1 << 16), ""))
-    except UnicodeDecodeError as error:
-        raise ValueError(_NOT_UTF8) from error
+def _names(line: str, delimiter: str) -> tuple[str, ...]:
+    """NumPy writes a header as a comment."""
+    return tuple(map(column_key, _cells(line.removeprefix("# "), delimiter)))
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
+    line = " ".join(line.split()) if delimiter == " " else line
     return next(csv.reader([line], delimiter=delimiter), [])
-
-
-def _floats(column: pa.ChunkedArray) -> FloatArray:
-    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
-    return np.concatenate([np.empty(0), *chunks])

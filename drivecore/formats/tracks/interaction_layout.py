@@ -4,7 +4,11 @@ import dataclasses
 import re
 from pathlib import Path
 
+from drivecore.formats.common import gzip_file
 from drivecore.formats.common.folders import SPLIT_OF_FOLDER
+from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.formats.tracks.layouts import INTERACTION
+from drivecore.formats.tracks.table import Table
 
 _RECORDING = re.compile(r"(vehicle|pedestrian)_tracks_(\d+)")
 _CHALLENGE = re.compile(r"(.+)_(train|val|test|obs)")
@@ -42,14 +46,15 @@ class Layout:
 
 def locate(path: Path) -> Layout | None:
     """Returns the layout round a file, or None if its name is not one of this layout's."""
-    if challenge := _CHALLENGE.fullmatch(path.stem):
+    stem = gzip_file.plain_name(path).stem
+    if challenge := _CHALLENGE.fullmatch(stem):
         return Layout(challenge[1], road_map=_find_map(path, challenge[1]))
-    if not (recording := _RECORDING.fullmatch(path.stem)):
+    if not (recording := _RECORDING.fullmatch(stem)):
         return None
     kind, number = recording.groups()
     folder = path.parent.resolve()
     site = folder.parent.name if folder.name in SPLIT_OF_FOLDER else folder.name
-    pedestrians = path.with_stem(f"pedestrian_tracks_{number}")
+    pedestrians = path.with_name(path.name.replace("vehicle", "pedestrian", 1))
     phases = _existing(path.with_name(f"signal_phases_{number}.csv"))
     return Layout(
         site,
@@ -62,12 +67,13 @@ def locate(path: Path) -> Layout | None:
     )
 
 
-def is_merged(path: Path) -> bool:
-    """Returns whether a file holds pedestrians who are read with a file of vehicles."""
-    recording = _RECORDING.fullmatch(path.stem)
-    if not recording or recording[1] == "vehicle":
+def recognises(table: Table, layout: Layout | None, options: CsvOptions) -> bool:
+    """Returns whether a table is in this layout. Its basic columns are also a plain table's."""
+    if not table.has(INTERACTION.signature):
         return False
-    return path.with_stem(f"vehicle_tracks_{recording[2]}").is_file()
+    if table.has(["case_id"]):
+        return layout is not None or (table.has(["frame_id"]) and not options.about_tables())
+    return layout is not None and bool(layout.files or (layout.number and table.has(["frame_id"])))
 
 
 def _find_map(path: Path, site: str) -> Path | None:

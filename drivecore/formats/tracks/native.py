@@ -14,22 +14,28 @@ from drivecore.arrays import IntArray
 from drivecore.errors import InputError
 from drivecore.formats.common import parquet_file
 from drivecore.formats.common.guards import one_line, require_at_most
-from drivecore.formats.tracks.csv_table import text_array
+from drivecore.formats.tracks.table import text_array
 from drivecore.roadmap import Element, Light, RoadMap, Signals
 from drivecore.scene import AgentClass, Scene, Tracks
 
 SUFFIX = ".scenes"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_SCENES = 100_000
 
 _PARTS = {"tracks": Tracks, "road_map": RoadMap, "signals": Signals}
-_SCALARS = {"scene_id": pa.string(), "present_s": pa.float64(), "place": pa.string()}
+_SCALARS = {
+    **dict.fromkeys(("scene_id", "place", "crs"), pa.string()),
+    **dict.fromkeys(("present_s", "origin_s"), pa.float64()),
+    "geographic": pa.bool_(),
+}
+# Version 1 lacks these, and its scenes get their defaults.
+_SINCE_VERSION_2 = ("crs", "geographic", "origin_s", "row_classes", "dropped_tracks", "dropped_s")
 _PAIRS = ("xy", "size_m")
 _TYPES: dict[str, np.dtype[Any]] = {
-    **dict.fromkeys(("time_s", "xy"), np.dtype(np.float64)),
+    **dict.fromkeys(("time_s", "xy", "dropped_s"), np.dtype(np.float64)),
     **dict.fromkeys(("size_m", "first_speed_mps", "heading_rad"), np.dtype(np.float32)),
-    **dict.fromkeys(("offsets", "shapes"), np.dtype(np.int64)),
-    **dict.fromkeys(("classes", "kinds", "states"), np.dtype(np.uint8)),
+    **dict.fromkeys(("offsets", "shapes", "dropped_tracks"), np.dtype(np.int64)),
+    **dict.fromkeys(("classes", "row_classes", "kinds", "states"), np.dtype(np.uint8)),
     "marked": np.dtype(bool),
 }
 
@@ -55,7 +61,7 @@ def write_scenes(path: storage.PathLike, scenes: Sequence[Scene], *, level: int 
         for row, scene in enumerate(scenes)
     ]
     for part, kind in _PARTS.items():
-        for field in dataclasses.fields(kind):
+        for field in _array_fields(kind, FORMAT_VERSION):
             arrays = [getattr(getattr(scene, part), field.name).ravel() for scene in stored]
             offsets = np.cumsum([0, *map(len, arrays)])
             values = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
@@ -83,8 +89,8 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
             parquet = parquet_file.open_table(file)
             version = int(parquet.schema_arrow.metadata[b"format_version"])
             storage.require_version(path, version, FORMAT_VERSION)
-            scalars = _read_scalars(parquet)
-            parts = {part: _read_part(parquet, part) for part in _PARTS}
+            scalars = _read_scalars(parquet, version)
+            parts = {part: _read_part(parquet, part, version) for part in _PARTS}
         scenes = (
             Scene(
                 tracks=parts["tracks"][row],
@@ -106,15 +112,22 @@ def read_scenes(path: storage.PathLike) -> list[Scene]:
         raise InputError(path, one_line(f"is not a whole scene file ({error})")) from error
 
 
-def _read_scalars(parquet: pq.ParquetFile) -> list[dict[str, Any]]:
-    table = parquet.read([*_SCALARS, "map_row"], use_threads=False)
+def _array_fields(kind: Any, version: int) -> list[dataclasses.Field[Any]]:
+    fields = (field for field in dataclasses.fields(kind) if field.name not in _SCALARS)
+    return [field for field in fields if version > 1 or field.name not in _SINCE_VERSION_2]
+
+
+def _read_scalars(parquet: pq.ParquetFile, version: int) -> list[dict[str, Any]]:
+    kinds = {k: kind for k, kind in _SCALARS.items() if version > 1 or k not in _SINCE_VERSION_2}
+    table = parquet.read([*kinds, "map_row"], use_threads=False)
     if not len(table):
         raise ValueError("it has no scene")
     require_at_most(len(table), MAX_SCENES, "scenes")
     columns = {
-        "present_s": table["present_s"].cast(pa.float64()).to_pylist(),
-        "map_row": table["map_row"].cast(pa.uint32()).to_pylist(),
-        **{name: _texts(table[name].combine_chunks()) for name in ("scene_id", "place")},
+        name: _texts(table[name].combine_chunks())
+        if kind == pa.string()
+        else table[name].cast(kind).to_pylist()
+        for name, kind in (kinds | {"map_row": pa.uint32()}).items()
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
@@ -126,10 +139,10 @@ def _texts(values: pa.Array) -> list[str]:
     return [distinct[index] for index in encoded.indices.to_pylist()]
 
 
-def _read_part(parquet: pq.ParquetFile, part: str) -> list[Any]:
+def _read_part(parquet: pq.ParquetFile, part: str, version: int) -> list[Any]:
     """Reads column by column, so that decoding needs memory for one at a time."""
     fields = []
-    for field in dataclasses.fields(_PARTS[part]):
+    for field in _array_fields(_PARTS[part], version):
         lists = parquet.read([f"{part}_{field.name}"], use_threads=False).column(0)
         lists = lists.combine_chunks() if lists.num_chunks > 1 else lists.chunk(0)
         if field.name == "ids":
@@ -151,16 +164,21 @@ def _check(scene: Scene) -> Scene:
         (tracks.ids, tracks.classes, tracks.size_m, tracks.marked, tracks.offsets[1:]),
         (tracks.ids, tracks.first_speed_mps),
         (tracks.time_s, tracks.xy, tracks.heading_rad),
+        (tracks.time_s, tracks.row_classes) if len(tracks.row_classes) else (tracks.time_s,),
+        (tracks.dropped_tracks, tracks.dropped_s),
         (road_map.kinds, road_map.offsets[1:]),
         (signals.shapes, signals.time_s, signals.states),
     ]
     below = [
         (tracks.classes, len(AgentClass)),
+        (tracks.row_classes, len(AgentClass)),
+        (tracks.dropped_tracks, len(tracks)),
         (road_map.kinds, len(Element)),
         (signals.states, len(Light)),
         (signals.shapes, len(road_map)),
     ]
-    finite = (tracks.time_s, tracks.xy, road_map.xy, signals.time_s, scene.present_s or 0.0)
+    times = (tracks.time_s, tracks.dropped_s, signals.time_s, scene.present_s or 0, scene.origin_s)
+    finite = (*times, tracks.xy, road_map.xy)
     finite_or_unknown = (tracks.size_m, tracks.first_speed_mps, tracks.heading_rad)
     sound = (
         all(len(set(map(len, arrays))) == 1 for arrays in same_length)

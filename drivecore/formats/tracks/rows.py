@@ -1,53 +1,44 @@
 """Turns the columns of a table of observations into tracks."""
 
-import logging
+import dataclasses
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from drivecore import accounts
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.formats.tracks.csv_table import Labels
+from drivecore.cleaning.classes import UNSURE, USUAL_CLASSES
+from drivecore.formats.tracks.table import Labels
 from drivecore.scene import AgentClass, Tracks
-
-_LABELS_OF = {
-    AgentClass.VEHICLE: (
-        "vehicle, car, passenger_car, taxi, van, suv, truck, lorry, bus, truck_bus, trailer, "
-        "tram, av, ego, parkedvehicle, priorityvehicle"
-    ),
-    AgentClass.CYCLIST: "cyclist, bicycle, bicyclist, bike, motorcycle, motorcyclist, motorbike, "
-    "moped, scooter, tricycle",
-    AgentClass.PEDESTRIAN: "pedestrian, person, ped, pedestrian/bicycle",
-    AgentClass.OTHER: "other, unknown, static, background, construction, riderless_bicycle, "
-    "animal, train",
-}
-USUAL_CLASSES = {name: kind for kind, names in _LABELS_OF.items() for name in names.split(", ")}
-"""What the datasets' class labels, and everyday ones, mean. Keys are in lower case."""
 
 _LARGEST_M = 60.0
 _FASTEST_MPS = 100.0
 
-_log = logging.getLogger(__name__)
+
+def class_meanings(extra: Iterable[tuple[str, str]] = ()) -> dict[str, int]:
+    """Returns `USUAL_CLASSES`, with (label, class name) pairs added or overriding."""
+    return USUAL_CLASSES | {label.lower(): AgentClass[name.upper()] for label, name in extra}
 
 
-def classes_of(labels: Labels, source: object, extra: Iterable[tuple[str, str]] = ()) -> IntArray:
-    """Returns [row] `AgentClass` values. Unknown labels are `OTHER`, with a log line.
+def classes_of(
+    labels: Labels, extra: Iterable[tuple[str, str]] = (), default: str = "vehicle"
+) -> IntArray:
+    """Returns [row] codes for `Tracks.from_rows`. Unknown labels are `OTHER`, with a note.
 
     Args:
-        labels: A column of class labels. A blank one means a vehicle, as no column would.
-        source: What the log line names.
-        extra: (label, class name) pairs that add to `USUAL_CLASSES`, or override them.
+        labels: A column of class labels.
+        extra: As for `class_meanings`.
+        default: The class of a blank label.
     """
-    meanings = {"": AgentClass.VEHICLE, **USUAL_CLASSES}
-    meanings |= {label.lower(): AgentClass[name.upper()] for label, name in extra}
+    meanings = {"": AgentClass[default.upper()] + UNSURE} | class_meanings(extra)
+    if not meanings.keys() >= {name.lower() for name in labels.names.tolist()}:
+        labels = labels.as_whole_numbers()
     unknown = [repr(name[:24]) for name in labels.names.tolist() if name.lower() not in meanings]
     if unknown:
-        _log.warning(
-            "%s: the classes %s are unknown and count as 'other'; --classes maps a plain CSV's",
-            source,
-            ", ".join(unknown[:8]),
-        )
-    return labels.translate(meanings, AgentClass.OTHER)
+        listed = ", ".join(unknown[:8])
+        accounts.remark(f"the classes {listed} are unknown and count as 'other'; see --classes")
+    return labels.translate(meanings, AgentClass.OTHER + UNSURE)
 
 
 def sizes_of(length_m: FloatArray | float, width_m: FloatArray | float) -> FloatArray:
@@ -56,9 +47,9 @@ def sizes_of(length_m: FloatArray | float, width_m: FloatArray | float) -> Float
     return np.where((sizes > 0) & (sizes < _LARGEST_M), sizes, np.nan).astype(np.float32)
 
 
-def headings_of(heading_rad: FloatArray) -> FloatArray:
+def headings_of(heading: FloatArray) -> FloatArray:
     """Returns [row] headings with NaN for placeholders. Unwrapped angles are ordinary."""
-    return np.where(np.abs(heading_rad) < 1e3, heading_rad, np.nan)
+    return np.where(np.abs(heading) < 999, heading, np.nan)
 
 
 def speeds_of(vx: FloatArray, vy: FloatArray | float = 0.0) -> FloatArray:
@@ -78,4 +69,9 @@ def tracks_of(ids: Labels, time_s: FloatArray, xy: FloatArray, **columns: Any) -
         raise ValueError("has a row with a position but no track id")
     if any(name.lower() in ("total", "grand total") for name in ids.names.tolist()):
         raise ValueError("has a row of totals; delete it")
-    return Tracks.from_rows(ids.names, ids.index, time_s, xy, **columns)
+    return from_zero(Tracks.from_rows(ids.names, ids.index, time_s, xy, **columns))
+
+
+def from_zero(tracks: Tracks) -> Tracks:
+    """Forgets a file's own clock: times in and about a file count from its earliest timestamp."""
+    return dataclasses.replace(tracks, origin_s=0.0)

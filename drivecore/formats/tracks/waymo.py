@@ -12,7 +12,6 @@ from google.protobuf.message import DecodeError
 from drivecore.formats.common import tfrecord
 from drivecore.formats.maps import waymo_map
 from drivecore.formats.tracks import rows
-from drivecore.formats.tracks.plausibility import check_units
 from drivecore.formats.tracks.waymo_schema import Scenario
 from drivecore.scene import AgentClass, Scene, Tracks
 
@@ -73,7 +72,7 @@ def _scene(scenario: Any) -> Scene:
         size_m=rows.sizes_of(length, width),
         marked=np.isin(track, [target.track_index for target in scenario.tracks_to_predict]),
     )
-    check_units(tracks)
+    tracks = rows.from_zero(tracks)
     time_s -= time_s[step[np.isfinite(xy).all(axis=1)]].min()
     road_map, signals = waymo_map.read(scenario, time_s)
     present_s = float(time_s[scenario.current_time_index])
