@@ -21,12 +21,13 @@ setup(
     package_dir={"drive_cli": "experiments/drive_cli", "drive_commands": "experiments"},
     package_data={
         "drivecore": ["py.typed"],
-        "hrnet_maps": ["py.typed", "data/model/*"],
+        "hrnet_maps": ["py.typed", "data/model/*", "data/litert/*"],
         "human_input": ["py.typed"],
-        "rotr_tf": ["py.typed", "data/model/*", "data/traffic/*/*"],
+        "rotr_tf": ["py.typed", "data/model/*", "data/litert/*", "data/traffic/*/*"],
     },
     install_requires=[
         "absl-py",
+        "ai-edge-litert",
         "filelock",
         "fsspec",
         "google-crc32c",

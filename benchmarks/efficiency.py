@@ -18,12 +18,12 @@ from drivecore import configs
 from drivecore.tables import markdown_table
 from drivecore.training.trainer import Task, Trainer
 from hrnet_maps.datasets.splits import open_splits
-from hrnet_maps.training import TracingTask
+from hrnet_maps.training.task import TracingTask
 from rotr_tf import bundled
 from rotr_tf.datasets import splits
 from rotr_tf.datasets.store import open_store
 from rotr_tf.datasets.stream import ExampleStream
-from rotr_tf.training import ForecastTask
+from rotr_tf.training.task import ForecastTask
 
 MATRIX = 3072
 SECONDS = 15.0

@@ -17,7 +17,7 @@ from rotr_tf.config import PRESETS
 from rotr_tf.datasets import splits
 from rotr_tf.datasets.store import open_store
 from rotr_tf.datasets.stream import ExampleStream
-from rotr_tf.training import ForecastTask
+from rotr_tf.training.task import ForecastTask
 
 ROUNDS = 4
 

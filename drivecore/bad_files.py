@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from upath import UPath
 
 from drivecore import storage
-from drivecore.errors import InputError
+from drivecore.errors import InputError, PartlyDone
 
 LIST_NAME = "bad_files.txt"
 
@@ -21,6 +21,12 @@ def nothing_usable(data: object, errors: Sequence[InputError]) -> InputError:
     if len(errors) == 1:
         return errors[0]
     return InputError(data, _listed("has no file that can be used", errors))
+
+
+def require_none(errors: Sequence[object], result: object = None) -> None:
+    """Ends a job with `PartlyDone` if it left any file out."""
+    if errors:
+        raise PartlyDone(errors, result)
 
 
 def leave_out(data: object, errors: Sequence[object], files: int) -> None:

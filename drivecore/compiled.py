@@ -1,6 +1,21 @@
 """How our Numba kernels are compiled."""
 
+import os
+from collections.abc import Callable
+from typing import Any
+
 import numba
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
-"""Compiles a function that threads can run side by side."""
+from drivecore import cache
+
+# We never pass a kernel as a value, and the wrapper for that is slow to compile.
+_compile = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compiles a function that threads can run side by side, and keeps the result on disk."""
+    try:
+        return _compile(function)
+    except RuntimeError:  # Numba can write neither beside the source nor in the user's home.
+        numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(cache.root() / "numba")
+        return _compile(function)

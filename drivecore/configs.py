@@ -1,7 +1,9 @@
 """Nested frozen dataclasses as configurations: checking, storing and overriding them."""
 
+import dataclasses
 import difflib
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -19,7 +21,8 @@ Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
 
 def to_dict(config: Any) -> dict[str, Any]:
     """Returns a configuration as plain JSON values."""
-    return dict(msgspec.json.decode(msgspec.json.encode(config)))
+    # Given the dataclass itself, msgspec leaves out the fields that a stored file did not have.
+    return dict(msgspec.json.decode(msgspec.json.encode(dataclasses.asdict(config))))
 
 
 def from_dict(kind: type[Config], values: Mapping[str, Any]) -> Config:
@@ -55,9 +58,59 @@ def override(config: Config, changes: Mapping[str, Any]) -> Config:
         for part in sections:
             section = section[part]
         if isinstance(section[name], list) and isinstance(value, str):
-            value = [item.strip() for item in value.strip("()[]").split(",") if item.strip()]
-        section[name] = value
+            value = _items(value)
+        section[name] = _plain(value)
     return from_dict(type(config), values)
+
+
+def parse_changes(settings: Mapping[str, Any] | Sequence[str] | None) -> dict[str, Any]:
+    """Returns changes for `override`, from a mapping or from `key=value` texts."""
+    if isinstance(settings, Mapping):
+        return dict(settings)
+    texts = [settings] if isinstance(settings, str) else settings or ()
+    pairs = [text.partition("=") for text in texts]
+    for key, equals, _ in pairs:
+        if not equals:
+            raise UserError(f"--set={key} needs the form --set=key=value")
+    return {key: value for key, _, value in pairs}
+
+
+def take(kind: type[Config], options: dict[str, Any]) -> Config:
+    """Builds a flat configuration from those of a call's options that it has, and removes them.
+
+    An option that is None keeps its default. One value, or text with commas, may stand for a tuple.
+    """
+    defaults, values = dataclasses.asdict(kind()), {}  # type: ignore[call-overload]
+    for name, default in defaults.items():
+        value = _plain(options.pop(name, None))
+        if isinstance(default, tuple) and isinstance(value, str | int | float):
+            value = _items(str(value))
+        if isinstance(default, str) and isinstance(value, int):
+            value = str(value)
+        if value is not None:
+            values[name] = value
+    return from_dict(kind, values)
+
+
+def require_no_more(options: Mapping[str, Any], *kinds: type) -> None:
+    """Refuses options that `take` has left over, and suggests the nearest fields of `kinds`."""
+    for name in options:
+        known = [field.name for kind in kinds for field in dataclasses.fields(kind)]
+        near = difflib.get_close_matches(name, known) or known
+        raise UserError(f"unknown option {name!r}; try {', '.join(near)}")
+
+
+def _plain(value: Any) -> Any:
+    """Callers pass paths, ranges, and NumPy's arrays and numbers."""
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _items(text: str) -> list[str]:
+    return [item.strip() for item in text.strip("()[]").split(",") if item.strip()]
 
 
 def _full_key(given: str, keys: list[str]) -> str:

@@ -1,6 +1,8 @@
 """Errors that the user can put right. Commands print them without a traceback."""
 
 import os
+from collections.abc import Sequence
+from typing import Any
 
 
 class UserError(Exception):
@@ -16,6 +18,22 @@ class InputError(UserError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+
+class PartlyDone(UserError):
+    """Some files could not be used, and the rest is done.
+
+    Attributes:
+        errors: Each bad file, with the cause.
+        result: What the call would have returned, from the good files.
+    """
+
+    def __init__(self, errors: Sequence[object], result: Any = None) -> None:
+        self.errors, self.result = list(errors), result
+        super().__init__(self.errors, result)
+
+    def __str__(self) -> str:
+        return "\n  ".join(["the rest is done, but not these:", *map(str, self.errors)])
 
 
 def _encodable(text: str) -> str:

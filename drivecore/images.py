@@ -8,7 +8,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 from PIL import Image
-from scipy import ndimage
 
 from drivecore import storage
 from drivecore.arrays import FloatArray
@@ -26,7 +25,7 @@ _SPOTS_ACROSS = 32  # ...to about this fraction of a tile.
 def save_png(picture: Picture, path: storage.PathLike) -> None:
     """Writes a figure or [row, column, rgb] pixels as a PNG file, whole or not at all."""
     with storage.writing(path) as file:
-        Image.fromarray(to_pixels(picture)).save(file, "png", compress_level=_FAST_COMPRESSION)
+        to_image(picture).save(file, "png", compress_level=_FAST_COMPRESSION)
 
 
 def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.PathLike) -> None:
@@ -44,6 +43,11 @@ def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.
     (first, *rest), durations_ms = zip(*shots, strict=True)
     with storage.writing(path) as file:
         first.save(file, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0)
+
+
+def to_image(picture: Picture) -> Image.Image:
+    """Returns a figure or [row, column, rgb] pixels as an image that notebooks show."""
+    return Image.fromarray(to_pixels(picture))
 
 
 def to_pixels(picture: Picture) -> NDArray[np.uint8]:
@@ -99,6 +103,8 @@ def _enlarge_spots(values: FloatArray) -> FloatArray:
     """Spreads the values of a sparse [row, column] channel. The larger magnitude wins."""
     if np.count_nonzero(values) > _SPARSE_SHARE * values.size:
         return values
+    from scipy import ndimage  # Slow to import, and only training draws channels.
+
     size = 2 * (max(values.shape) // (2 * _SPOTS_ACROSS)) + 1
     high, low = ndimage.maximum_filter(values, size), ndimage.minimum_filter(values, size)
     return np.where(high >= -low, high, low)

@@ -153,7 +153,7 @@ class Tracks:
         return AgentClass(self.row_classes[self.offsets[track] + max(seen, 1) - 1])
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Scene:
     """One recording. Its times are held as seconds after its earliest timestamp.
 
@@ -208,6 +208,10 @@ class Scene:
             return times
         # Rounding undoes the error of a large origin, which could put a row after its own time.
         return np.round(times - self.origin_s, 6) if self.origin_s else times
+
+    def __repr__(self) -> str:
+        content = f"{len(self.tracks):,} tracks over {self.duration_s:.1f} s"
+        return f"<Scene {self.scene_id}: {content}, {len(self.road_map):,} map shapes>"
 
     @property
     def duration_s(self) -> float:

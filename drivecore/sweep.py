@@ -5,7 +5,7 @@ import dataclasses
 from drivecore.arrays import FloatArray, IntArray
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Sweep:
     """Finite points in the sensor's frame: x forward, y left, z up.
 
@@ -22,3 +22,6 @@ class Sweep:
     intensity: FloatArray
     laser: IntArray | None = None
     world_from_sensor: FloatArray | None = None
+
+    def __repr__(self) -> str:
+        return f"<Sweep {self.sweep_id}: {len(self.xyz):,} points>"

@@ -7,7 +7,7 @@ the sweep's label if there is one, and keeps that file as <stem>.geojson.1, .2 a
 from absl import flags
 
 from drive_cli import sweep_flags
-from drive_cli.command import Command, fail_on_bad_files, start_tensorflow
+from drive_cli.command import Command
 from drivecore.errors import InputError, UserError
 
 COMMAND = Command("hrnet correct", __doc__)
@@ -57,8 +57,7 @@ def main() -> None:
     """Opens the window, or makes the given edits."""
     from drivecore import bad_files, windows
     from drivecore.formats.lidar.sweeps import find_sweeps
-    from hrnet_maps import bundled
-    from hrnet_maps.config import stored_config
+    from hrnet_maps.config import RUNS
     from hrnet_maps.correction import session, window
     from hrnet_maps.datasets import labelled
 
@@ -67,13 +66,12 @@ def main() -> None:
     by_flag = bool(add or delete or _ACCEPT.value)
     if by_flag and len(sweeps) > 1:
         raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
-    view = stored_config(_MODEL.value or bundled.MODEL).model.image
+    view = RUNS.stored_config(_MODEL.value).model.image
     sweeps, errors = labelled.check_sweeps(sweeps, view, _OPTIONS())
     if not sweeps:
         raise bad_files.nothing_usable(_DATA.value, errors)
     if not by_flag:
         windows.require_screen(window.WITHOUT_A_WINDOW)
-    start_tensorflow()
     from hrnet_maps.tracer import Tracer
 
     editor = session.GivenEdits(add, delete) if by_flag else window.ask
@@ -81,7 +79,7 @@ def main() -> None:
         sweeps, Tracer.load(_MODEL.value), editor, _OUT.value, _OPTIONS()
     ):
         print("Nothing was saved.")
-    fail_on_bad_files(errors)
+    bad_files.require_none(errors)
 
 
 if __name__ == "__main__":

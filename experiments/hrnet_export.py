@@ -1,7 +1,7 @@
-"""Writes a tracer as a SavedModel, which needs only TensorFlow."""
+"""Writes a tracer as a SavedModel or for LiteRT. Either runs without this package."""
 
 from drive_cli import shared_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
 
 COMMAND = Command("hrnet export", __doc__)
 FLAGS = COMMAND.flags
@@ -11,13 +11,12 @@ shared_flags.define_export(FLAGS)
 
 def main() -> None:
     """Exports, and prints the signature."""
-    start_tensorflow()
-    from drivecore.training.export import signature_table
-    from hrnet_maps.export import export
-    from hrnet_maps.tracer import load_network
+    from hrnet_maps.tracer import Tracer
 
-    print(signature_table(export(load_network(FLAGS.model), FLAGS.out)))
-    print(f"The SavedModel is in {FLAGS.out}")
+    network = Tracer.load_network(Tracer.runs.locate(FLAGS.model))
+    from hrnet_maps.export import export  # After TensorFlow's quiet start.
+
+    shared_flags.print_export(export(network, FLAGS.out, FLAGS.format), FLAGS)
 
 
 if __name__ == "__main__":

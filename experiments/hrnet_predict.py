@@ -5,8 +5,9 @@ Without --data it traces and animates a simulated sweep.
 
 from absl import flags
 
-from drive_cli import sweep_flags
-from drive_cli.command import Command, fail_on_bad_files, start_tensorflow
+import hrnet_maps
+from drive_cli import shared_flags, sweep_flags
+from drive_cli.command import Command
 
 COMMAND = Command("hrnet predict", __doc__)
 FLAGS = COMMAND.flags
@@ -15,7 +16,7 @@ flags.DEFINE_string(
     "data", None, "A sweep (.bin, .pcd.bin, .feather, .ply, .pcd, .las, .laz) or a folder.", FLAGS
 )
 flags.DEFINE_string("out", None, "Folder for the results.", FLAGS, required=True)
-flags.DEFINE_string("model", None, "Workdir of a training run. Default: bundled weights.", FLAGS)
+shared_flags.define_model(FLAGS)
 flags.DEFINE_integer(
     "pictures", None, "Draw at most this many. Default: all.", lower_bound=0, flag_values=FLAGS
 )
@@ -28,21 +29,16 @@ DRIVE_OPTIONS = sweep_flags.define_drive(FLAGS)
 
 
 def main() -> None:
-    """Checks the data, loads the model and traces."""
-    from drivecore.formats.lidar.sweeps import require_readable
+    """Traces one sweep after another, so that memory does not grow with the data."""
+    from drivecore import bad_files
+    from hrnet_maps.predictions import Drawing, PredictConfig, predict_files, predict_simulated
 
-    if FLAGS.data is not None:
-        require_readable(FLAGS.data, SWEEP_OPTIONS())
-    start_tensorflow()
-    from hrnet_maps.predictions import PredictConfig, predict_files, predict_simulated
-    from hrnet_maps.tracer import Tracer
-
-    tracer = Tracer.load(FLAGS.model)
+    tracer = hrnet_maps.load(FLAGS.model, FLAGS.runtime)
     if FLAGS.data is None:
         predict_simulated(tracer, FLAGS.out, FLAGS.seed)
         return
-    config = PredictConfig(SWEEP_OPTIONS(), DRIVE_OPTIONS(), FLAGS.pictures, FLAGS.animate)
-    fail_on_bad_files(predict_files(tracer, FLAGS.data, FLAGS.out, config))
+    config = PredictConfig(SWEEP_OPTIONS(), DRIVE_OPTIONS(), Drawing(FLAGS.pictures, FLAGS.animate))
+    bad_files.require_none(predict_files(tracer, FLAGS.data, FLAGS.out, config))
 
 
 if __name__ == "__main__":

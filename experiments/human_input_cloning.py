@@ -6,8 +6,9 @@ With --data it clones your recorded actions instead, and writes policy.json.
 from absl import flags
 
 from drive_cli import study_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
 from drivecore.errors import UserError
+from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("human-input cloning", __doc__)
 

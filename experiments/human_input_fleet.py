@@ -6,9 +6,10 @@ The operator is simulated, unless --data names a log of choices or --console mak
 from absl import flags
 
 from drive_cli import study_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
 from drivecore import windows
 from drivecore.errors import UserError
+from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("human-input fleet", __doc__)
 

@@ -6,7 +6,8 @@ after the robot's goal changes, and with a human whom theory of mind cannot desc
 """
 
 from drive_cli import study_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
+from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("human-input interaction", __doc__)
 

@@ -9,7 +9,8 @@ import dataclasses
 from absl import flags
 
 from drive_cli import study_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
+from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("human-input irl", __doc__)
 FLAGS = COMMAND.flags

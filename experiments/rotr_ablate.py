@@ -7,7 +7,8 @@ paper's forms. The same command again resumes.
 from absl import flags
 
 from drive_cli import csv_flags, shared_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
+from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("rotr ablate", __doc__)
 FLAGS = COMMAND.flags
@@ -31,10 +32,8 @@ CSV_OPTIONS = csv_flags.define(FLAGS)
 def main() -> None:
     """Runs what is left of the study, and prints its table."""
     from rotr_tf import bundled
-    from rotr_tf.datasets.store import open_store
 
     data = FLAGS.data or bundled.TRAFFIC
-    open_store(data, CSV_OPTIONS())  # Bad data is refused before TensorFlow's slow start.
     start_tensorflow()
     from drivecore import configs
     from rotr_tf.ablation.study import AblationConfig, ablate, paper_heads

@@ -3,10 +3,13 @@
 Without --now_s or --every_s it scores the dataset's own present, else every second.
 """
 
+from typing import Any
+
 from absl import flags
 
+import rotr_tf
 from drive_cli import csv_flags, shared_flags
-from drive_cli.command import Command, fail_on_bad_files, start_tensorflow
+from drive_cli.command import Command
 
 COMMAND = Command("rotr evaluate", __doc__)
 FLAGS = COMMAND.flags
@@ -15,37 +18,20 @@ flags.DEFINE_string("data", None, "A file, a folder or a store. Default: bundled
 flags.DEFINE_string(
     "out", None, "Folder for the tables. Default: --model, else ./evaluation.", FLAGS
 )
+shared_flags.define_model(FLAGS)
 FORECAST = shared_flags.define_forecast(FLAGS)
 flags.DEFINE_bool("blank_raster", False, "Show the network an empty raster.", FLAGS)
 CSV_OPTIONS = csv_flags.define(FLAGS)
 
 
 def main() -> None:
-    """Checks the request and the data, loads the model and scores it."""
-    from drivecore import configs
-    from rotr_tf import bundled
-    from rotr_tf.datasets.store import open_store
-    from rotr_tf.predictions import PredictConfig
-
-    config = configs.from_dict(PredictConfig, FORECAST.values())
-    data = FLAGS.data or bundled.TRAFFIC
-    open_store(data, CSV_OPTIONS())  # Fills the cache, and refuses bad data without delay.
-    start_tensorflow()
-    from rotr_tf.evaluation import evaluate, training_digests
-    from rotr_tf.predictor import Predictor
-
-    report = evaluate(
-        Predictor.load(FLAGS.model),
-        data,
-        config,
-        CSV_OPTIONS(),
-        trained_on=training_digests(FLAGS.model or bundled.MODEL),
-        blank_raster=FLAGS.blank_raster,
-    )
-    out = FLAGS.out or FLAGS.model or "evaluation"
-    report.save(out)
-    print(f"{report.markdown()}\nSaved as metrics.md and metrics.json in {out}")
-    fail_on_bad_files(report.bad_files)
+    """Scores the model."""
+    out = shared_flags.report_folder(FLAGS, "evaluation")
+    options: dict[str, Any] = {
+        name: FLAGS[name].value for name in ("data", "model", "runtime", "blank_raster")
+    }
+    options |= FORECAST() | vars(CSV_OPTIONS())
+    shared_flags.print_report(lambda: rotr_tf.evaluate(out=out, **options), out)
 
 
 if __name__ == "__main__":

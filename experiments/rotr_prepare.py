@@ -6,7 +6,8 @@ After an interruption, the same command continues.
 from absl import flags
 
 from drive_cli import csv_flags
-from drive_cli.command import Command, fail_on_bad_files
+from drive_cli.command import Command
+from drivecore import bad_files
 
 COMMAND = Command("rotr prepare", __doc__)
 FLAGS = COMMAND.flags
@@ -26,7 +27,7 @@ def main() -> None:
 
     store = prepare(FLAGS.data, FLAGS.out, CSV_OPTIONS(), workers=FLAGS.workers)
     print(f"{store.path} holds {describe(store.entries)}.")
-    fail_on_bad_files(store.bad_files)
+    bad_files.require_none(store.bad_files)
 
 
 if __name__ == "__main__":

@@ -2,8 +2,9 @@
 
 from absl import flags
 
+import rotr_tf
 from drive_cli import csv_flags, train_flags
-from drive_cli.command import Command, start_tensorflow
+from drive_cli.command import Command
 
 COMMAND = Command("rotr train", __doc__)
 FLAGS = COMMAND.flags
@@ -16,29 +17,13 @@ flags.DEFINE_float("step_s", None, "Seconds between points. Default: 1.", flag_v
 flags.DEFINE_list("targets", None, "Classes to learn from. Default: vehicle.", FLAGS)
 CSV_OPTIONS = csv_flags.define(FLAGS)
 
-_FIELDS = ("history_s", "horizon_s", "step_s", "targets")
+_FIELDS = ("head", "history_s", "horizon_s", "step_s", "targets")
 
 
 def main() -> None:
-    """Resolves the configuration and trains."""
-    from drivecore import configs
-    from rotr_tf import bundled
-    from rotr_tf.config import base_config
-    from rotr_tf.datasets.store import open_store
-
-    init_from = bundled.MODEL if FLAGS.init_from == "bundled" else FLAGS.init_from
-    changes = TRAINING.changes(kind=FLAGS.head, **{name: FLAGS[name].value for name in _FIELDS})
-    config = configs.override(base_config(FLAGS.preset, init_from), changes)
-    data = FLAGS.data or bundled.TRAFFIC
-    open_store(data, CSV_OPTIONS())  # Bad data is refused before TensorFlow's slow start.
-    start_tensorflow()
-    from rotr_tf.training import train
-
-    with TRAINING.suggesting_a_way_on():
-        progress = train(
-            FLAGS.workdir, config, data, FLAGS.val_data, CSV_OPTIONS(), init_from=init_from
-        )
-    print(f"The model in {FLAGS.workdir} is that of step {progress.best_step or progress.step}.")
+    """Trains."""
+    own = {name: FLAGS[name].value for name in _FIELDS}
+    TRAINING.run(rotr_tf.train, **own, **vars(CSV_OPTIONS()))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from drivecore.configs import Count, NonNegative, Share, Whole
-from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
-from drivecore.training.workdir import Workdir
+from drivecore.training.runs import Runs
+from hrnet_maps import bundled
 from hrnet_maps.birdseye import PAPER, BirdseyeConfig
 
 Pair = tuple[Count, Count]
@@ -260,25 +260,15 @@ _PAPER = RunConfig(
 
 PRESETS = {"compact": RunConfig(), "paper": _PAPER}
 
-
-def stored_config(workdir: PathLike) -> RunConfig:
-    """Returns the configuration of a training run."""
-    return Workdir(workdir).stored_config(RunConfig, "hrnet train")
-
-
-def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:
-    """Returns the named preset; else the settings of `init_from`, gentler; else `compact`."""
-    if preset is not None or init_from is None:
-        return PRESETS[preset or "compact"]
-    source = stored_config(init_from)
-    train = dataclasses.replace(
-        _COMPACT_TRAINING,
-        steps=1000,
-        decay_steps=1000,
-        validate_every=250,
-        batch_size=source.train.batch_size,
-        optimizer=source.train.optimizer,
-        learning_rate=source.train.learning_rate / 4,
-    )
-    loss = dataclasses.replace(source.loss, draw_from_step=0)
-    return dataclasses.replace(source, loss=loss, train=train)
+RUNS = Runs(
+    "hrnet train",
+    PRESETS,
+    bundled.MODEL,
+    digests_file="training_sweeps.json",
+    fine_tuning={
+        "train.steps": 1000,
+        "decay_steps": 1000,
+        "validate_every": 250,
+        "draw_from_step": 0,
+    },
+)

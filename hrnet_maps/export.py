@@ -7,23 +7,28 @@ from drivecore.training.export import export_model
 from hrnet_maps.birdseye import birdseye, regions
 from hrnet_maps.datasets import labelled
 from hrnet_maps.model.network import HierarchicalNetwork, Tensors
-
-_OUTPUTS = (
-    *("band", "region_logits", "go_logit", "region", "belief_logit"),
-    *("y_m", "on_logit", "evidence", "spread_m"),
-)
+from hrnet_maps.tracer import DECODED
 
 
-def export(model: HierarchicalNetwork, out: storage.PathLike) -> dict[str, Any]:
-    """Writes a SavedModel from a bird's-eye `image` to what `Tracer.decode` reads; describes it."""
+def export(
+    model: HierarchicalNetwork, out: storage.PathLike, format: str = "saved_model"
+) -> dict[str, Any]:
+    """Writes the network, from a bird's-eye `image` to what `Tracer.decode` reads; describes it.
+
+    Args:
+        model: The Keras network, such as `hrnet_maps.load().model`.
+        out: A new or empty folder, or an earlier export, which is replaced.
+        format: `saved_model` or `litert`.
+    """
     config = model.config
 
-    def forward(inputs: Tensors) -> Tensors:
-        outputs = {name: x for name, x in model(inputs["image"]).items() if name in _OUTPUTS}
+    def forward(network: HierarchicalNetwork, inputs: Tensors) -> Tensors:
+        everything = network(inputs["image"])
+        outputs = {name: x for name, x in everything.items() if name in ("band", *DECODED)}
         if not config.baseline_only:
             outputs["first_vertex"] = regions.first_vertex(outputs["region"], config)
         return outputs
 
     example = {"image": birdseye(labelled.unseen_sweeps(1)[0][0], config.image)[None]}
     facts = {"step_m": config.step_m, "config": configs.to_dict(config)}
-    return export_model(out, model, forward, example, facts)
+    return export_model(out, model, forward, example, facts, format)

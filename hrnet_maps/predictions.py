@@ -4,25 +4,20 @@ import dataclasses
 import itertools
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from tqdm import tqdm
 
-from drivecore import bad_files, images
+from drivecore import bad_files
 from drivecore.arrays import FloatArray
-from drivecore.errors import InputError
-from drivecore.formats.common.crs import Georeference
+from drivecore.configs import Whole
+from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.geojson import write_boundaries
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids
 from drivecore.sweep import Sweep
-from hrnet_maps.datasets import labelled
 from hrnet_maps.mapping.accumulation import Drive, drives_of
-from hrnet_maps.mapping.joining import MapJoiner
-from hrnet_maps.plots import animations
-from hrnet_maps.plots.sweeps import sweep_picture
-from hrnet_maps.plots.world import world_figure
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
@@ -33,83 +28,111 @@ log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
-class PredictConfig:
-    """What to read and to write.
+class Drawing:
+    """What to draw.
 
     Attributes:
-        sweeps: How to read the files.
-        drive: What to do with their poses.
         pictures: For how many sweeps to draw one; None for all.
         animate: Whether to write `tracing.gif` of the first sweep, and `sequence.gif` of its drive.
     """
 
+    pictures: Whole | None = None
+    animate: bool = False
+
+    def shows(self, sweep: int) -> bool:
+        """Says whether the sweep of this number, from 0, gets a picture."""
+        return self.pictures is None or sweep < self.pictures
+
+
+@dataclasses.dataclass(frozen=True)
+class PredictConfig:
+    """How to read the files, what to do with their poses, and what to draw."""
+
     sweeps: SweepOptions = dataclasses.field(default_factory=SweepOptions)
     drive: DriveOptions = dataclasses.field(default_factory=DriveOptions)
-    pictures: int | None = None
-    animate: bool = False
+    drawing: Drawing = Drawing()
 
 
 def predict_files(
     tracer: Tracer,
     data: str | os.PathLike[str],
-    out: str | os.PathLike[str],
+    out: str | os.PathLike[str] | None,
     config: PredictConfig | None = None,
+    keep: Callable[[Tracing], None] = lambda _: None,
 ) -> list[InputError]:
     """Traces every sweep at `data`, one at a time, and returns the errors of bad files.
+
+    Args:
+        tracer: The model.
+        data: A sweep or a folder.
+        out: The folder for the results; None to write nothing.
+        config: What to read and to draw.
+        keep: Is given each result.
 
     Raises:
         InputError: If no sweep could be traced.
     """
-    config, folder, paths = config or PredictConfig(), Path(out), find_sweeps(data)
+    config, paths = config or PredictConfig(), find_sweeps(data)
+    folder = None if out is None else Path(out)
+    if folder is None and (config.drive.join or config.drive.crs):
+        raise UserError("a joined map is written to a file, so `out` must name a folder")
     names = dict(zip(paths, sweep_ids(paths), strict=True))
     errors: list[InputError] = []
     drives = _drives(paths, config, errors)
-    place = Georeference(config.drive.crs) if config.drive.crs else None
-    for drive in drives.values():
-        if place and drive.poses is not None:
-            place.check(drive.poses[:, :2, 3])
-    for path, name in names.items():
-        if config.drive.wants_map and name in drives:
-            raise InputError(path, f"would share {name}.geojson with the map; rename it")
+    maps = None
+    if folder is not None and config.drive.wants_map:
+        from hrnet_maps.mapping.files import MapFiles  # Slow to import.
+
+        maps = MapFiles(folder, drives, names, config.drive.crs, tracer.image)
 
     counts: list[int] = []
     for map_name, drive in drives.items():
-        earlier = len(counts)
-        joiner = MapJoiner(tracer.image) if config.drive.wants_map else None
         for path, sweep, tracing in _trace_drive(tracer, drive, errors):
-            pictured = config.pictures is None or len(counts) < config.pictures
-            try:
-                _write(folder, names[path], sweep, tracing, pictured=pictured)
-            except InputError as error:
-                errors.append(error)
-                continue
-            if config.animate and not counts:
-                _animate(tracer, drive, folder, sweep, tracing)
-            if joiner:
-                joiner.add(sweep, tracing.boundaries, tracing.confidences)
+            if folder is not None:
+                try:
+                    _write(folder, names[path], sweep, tracing, config.drawing.shows(len(counts)))
+                except InputError as error:
+                    errors.append(error)
+                    continue
+                if config.drawing.animate and not counts:
+                    _animate(folder, sweep, tracing, tracer, drive)
+            if maps:
+                maps.add(sweep, tracing)
+            keep(dataclasses.replace(tracing, sweep_id=names[path]))
             counts.append(len(tracing.boundaries))
-        if joiner and drive.poses is not None and len(counts) > earlier:
-            lane_map = joiner.result()
-            lane_map.write(folder / f"{map_name}.geojson", place)
-            figure = world_figure(lane_map.boundaries, drive.poses)
-            images.save_png(figure, folder / f"{map_name}.png")
-            log.info("Joined %d boundaries in %s.geojson.", len(lane_map.boundaries), map_name)
+        if maps:
+            maps.finish(map_name)
     if not counts:
         raise bad_files.nothing_usable(data, errors)
-    log.info("Traced %d boundaries in %d sweeps; see %s.", sum(counts), len(counts), folder)
+    where = f"; see {folder}" if folder else ""
+    log.info("Traced %d boundaries in %d sweeps%s.", sum(counts), len(counts), where)
     return errors
+
+
+def predict_sweep(
+    tracer: Tracer, sweep: Sweep, out: str | os.PathLike[str] | None, drawing: Drawing
+) -> Tracing:
+    """Traces one sweep, and writes its results into the folder `out` unless that is None."""
+    tracing = tracer.trace(sweep)
+    if out is not None:
+        _write(Path(out), Path(sweep.sweep_id).name, sweep, tracing, drawing.shows(0))
+        if drawing.animate:
+            _animate(Path(out), sweep, tracing, tracer)
+    return tracing
 
 
 def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0) -> None:
     """Traces and animates a simulated sweep: the seed's first with four or more boundaries."""
+    from hrnet_maps.datasets import labelled  # The simulator is slow to import.
+
     sweeps, folder = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed), Path(out)
     for index in range(len(sweeps)):
         sweep, truth = sweeps[index]
         if len(truth) >= _DEMO_BOUNDARIES:
             break
     tracing = tracer.trace(sweep)
-    _write(folder, "simulated", sweep, tracing, truth=truth)
-    animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)
+    _write(folder, "simulated", sweep, tracing, True, truth)
+    _animate(folder, sweep, tracing, tracer)
     message = "Traced %d boundaries in a simulated sweep that has %d; see %s and tracing.gif."
     log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
 
@@ -146,8 +169,7 @@ def _write(
     name: str,
     sweep: Sweep,
     tracing: Tracing,
-    *,
-    pictured: bool = True,
+    pictured: bool,
     truth: Sequence[FloatArray] | None = None,
 ) -> None:
     lines, picture = folder / f"{name}.geojson", folder / f"{name}.png"
@@ -156,11 +178,18 @@ def _write(
         raise InputError(picture, "was not written by `hrnet predict`; move it or write elsewhere")
     write_boundaries(lines, tracing.boundaries, tracing.confidences)
     if pictured:
+        from drivecore import images  # Matplotlib is slow to import.
+        from hrnet_maps.plots.sweeps import sweep_picture
+
         images.save_png(sweep_picture(sweep, tracing, truth), picture)
 
 
-def _animate(tracer: Tracer, drive: Drive, folder: Path, sweep: Sweep, tracing: Tracing) -> None:
+def _animate(
+    folder: Path, sweep: Sweep, tracing: Tracing, tracer: Tracer, drive: Drive | None = None
+) -> None:
+    from hrnet_maps.plots import animations
+
     animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)
-    if len(drive.paths) > 1:
+    if drive is not None and len(drive.paths) > 1:
         traced = ((one, result) for _, one, result in _trace_drive(tracer, drive, []))
         animations.write_sequence_gif(folder / "sequence.gif", traced)

@@ -1,59 +1,40 @@
 """Runs a trained network on sweeps."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import ArrayLike
-from scipy import special
 
-from drivecore import storage
-from drivecore.arrays import FloatArray
-from drivecore.errors import InputError, UserError
+from drivecore.arrays import Arrays, FloatArray, sigmoid, softmax
+from drivecore.errors import UserError
 from drivecore.sweep import Sweep
-from drivecore.training.models import load_model
-from drivecore.training.workdir import Workdir
-from hrnet_maps import bundled
-from hrnet_maps.birdseye import birdseye, polylines, regions
-from hrnet_maps.config import stored_config
-from hrnet_maps.model.network import HierarchicalNetwork, Tensors
+from drivecore.training.runtime import Forward, Runner, on_tensorflow
+from hrnet_maps.birdseye import BirdseyeConfig, birdseye, polylines, regions
+from hrnet_maps.config import RUNS, ModelConfig
 from hrnet_maps.tracing import Tracing
+
+DECODED = (
+    *("region_logits", "go_logit", "region", "belief_logit"),
+    *("y_m", "on_logit", "evidence", "spread_m"),
+)
+"""The outputs of the network that `Tracer.decode` reads."""
 
 _DOUBTFUL_M = 0.5  # A vertex with this spread has a certainty of 1/e.
 _SURE_HALT_LOGIT = -4.0  # Where the drawer verifies, counting goes on down to a chance of 2%.
 
 
-def load_network(workdir: storage.PathLike | None = None) -> HierarchicalNetwork:
-    """Loads the best model of a training run, by default the bundled one."""
-    stored_config(workdir or bundled.MODEL)
-    path = Workdir(workdir or bundled.MODEL).model
-    model = load_model(path)
-    if not isinstance(model, HierarchicalNetwork):
-        raise InputError(path, "is not a model of `hrnet train`")
-    return model
+class Tracer(Runner[ModelConfig]):
+    """A network that traces lane boundaries, ready for use. `Tracer.load(workdir)` makes one."""
 
+    runs = RUNS
 
-class Tracer:
-    """A network, ready for use.
-
-    Attributes:
-        model: The network.
-        config: Its sizes.
-        image: The bird's-eye image that it reads.
-    """
-
-    def __init__(self, model: HierarchicalNetwork) -> None:
-        if model.config.baseline_only:
-            raise UserError("this model is only the baseline; give it to `evaluate --baseline`")
-        self.model, self.config, self.image = model, model.config, model.config.image
-        self._forward = tf.function(model, autograph=False)
-        self._draw = tf.function(self._draw_regions, autograph=False)
-
-    @classmethod
-    def load(cls, workdir: storage.PathLike | None = None) -> Self:
-        """Loads the best model of a training run, by default the bundled one."""
-        return cls(load_network(workdir))
+    @property
+    def image(self) -> BirdseyeConfig:
+        """The bird's-eye image that it reads."""
+        return self.config.image
 
     def trace(self, sweep: Sweep) -> Tracing:
         """Finds and draws the lane boundaries.
@@ -61,11 +42,12 @@ class Tracer:
         Raises:
             InputError: If the sweep has points but none in view, or only one intensity.
         """
-        return self.trace_image(birdseye(sweep, self.image))
+        tracing = self.trace_image(birdseye(sweep, self.image))
+        return dataclasses.replace(tracing, sweep_id=sweep.sweep_id)
 
     def trace_image(self, image: FloatArray) -> Tracing:
         """Like `trace`, from a [row, column, channel] bird's-eye image."""
-        return self.decode(_first_example(self._forward(image[None])))
+        return self.decode(_first_example(self.run({"image": np.asarray(image, np.float32)[None]})))
 
     def draw_from(self, sweep: Sweep, starts_xy: ArrayLike) -> list[FloatArray]:
         """Draws a [point, xy] boundary from the region of each of [start, xy] points, in order."""
@@ -75,7 +57,8 @@ class Tracer:
         for first in range(0, len(wanted), slots):
             some = wanted[first : first + slots]
             weight = (np.arange(slots) < len(some)).astype(np.float32)
-            drawn = _first_example(self._draw(image, np.resize(some, (1, slots)), weight[None]))
+            starts = {"region": np.resize(some, (1, slots)), "weight": weight[None]}
+            drawn = _first_example(self._draw({"image": image, **starts}))
             lines += [self._line(drawn, slot, region)[0] for slot, region in enumerate(some)]
         return lines
 
@@ -86,7 +69,7 @@ class Tracer:
         logits = outputs["belief_logit"] + verify * outputs["evidence"].sum(-1)
         wanted = np.flatnonzero(going & (logits > 0) if verify else going)
         lines: dict[int, FloatArray] = {}
-        confidences = special.expit(logits).astype(np.float64)
+        confidences = sigmoid(logits).astype(np.float64)
         # Two regions can lead onto one boundary. The one that was believed in more stays.
         for step in sorted(wanted.tolist(), key=lambda step: -outputs["belief_logit"][step]):
             line, certainty = self._line(outputs, step, outputs["region"][step])
@@ -94,7 +77,7 @@ class Tracer:
             if not polylines.repeats(line, list(lines.values())):
                 lines[step] = line
         steps = sorted(lines, key=lambda step: -lines[step][0, 1])
-        attention = special.softmax(outputs["region_logits"], axis=-1)[steps]
+        attention = softmax(outputs["region_logits"][steps])
         return Tracing(
             boundaries=[lines[step] for step in steps],
             confidences=confidences[steps],
@@ -102,14 +85,42 @@ class Tracer:
             starts_xy=regions.region_centres(self.config)[outputs["region"][steps]],
         )
 
-    def _draw_regions(self, image: tf.Tensor, region: tf.Tensor, weight: tf.Tensor) -> Tensors:
-        return self.model.draw(self.model.backbone(image), region, weight)._asdict()
+    @staticmethod
+    def network_class() -> type:
+        from hrnet_maps.model.network import HierarchicalNetwork
+
+        return HierarchicalNetwork
+
+    @staticmethod
+    def forward(model: Any, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        outputs = model(inputs["image"])
+        return {name: outputs[name] for name in DECODED}
+
+    def blank_inputs(self, runtime: str) -> Arrays:
+        return {"image": np.zeros((1, *self.image.shape), np.float32)}
+
+    def is_light(self) -> bool:
+        return self.config.counter.scan and self.config.drawer.follow_heading
+
+    def check_config(self) -> None:
+        if self.config.baseline_only:
+            raise UserError("this model is only the baseline; give it to `evaluate --baseline`")
+
+    @functools.cached_property
+    def _draw(self) -> Forward:
+        """The drawing network from given regions. Only corrections need it."""
+
+        def draw(model: Any, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+            maps = model.backbone(inputs["image"])
+            return dict(model.draw(maps, inputs["region"], inputs["weight"])._asdict())
+
+        return on_tensorflow(self.model, draw)
 
     def _line(self, drawn: Mapping[str, Any], slot: int, region: int) -> tuple[FloatArray, float]:
         """Returns one boundary of two or more vertices, and how certain they are, from 0 to 1."""
         first = regions.first_vertex(region, self.config)
         # The end that the most vertices agree with, so that one doubtful step cuts nothing off.
-        votes = np.cumsum(special.expit(drawn["on_logit"][slot, first + 1 :]) - 0.5)
+        votes = np.cumsum(sigmoid(drawn["on_logit"][slot, first + 1 :]) - 0.5)
         vertices = np.arange(first, first + 2 + np.argmax(votes))
         line = np.stack([vertices * self.config.step_m, drawn["y_m"][slot, vertices]], -1)
         inside = polylines.clip_to_view(line, self.image)
@@ -118,5 +129,5 @@ class Tracer:
         return inside, float(np.exp(-drawn["spread_m"][slot, vertices] / _DOUBTFUL_M).mean())
 
 
-def _first_example(outputs: Tensors) -> dict[str, Any]:
-    return {name: value.numpy()[0] for name, value in outputs.items()}
+def _first_example(outputs: Arrays) -> Arrays:
+    return {name: value[0] for name, value in outputs.items()}

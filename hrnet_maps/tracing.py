@@ -5,7 +5,7 @@ import dataclasses
 from drivecore.arrays import FloatArray
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Tracing:
     """Lane boundaries, and how the model came by them.
 
@@ -18,9 +18,18 @@ class Tracing:
         attention: [boundary, row, column] probability of each starting region. The regions tile
             the bird's-eye image evenly: row 0 is the farthest, column 0 the leftmost.
         starts_xy: [boundary, xy] centres of the regions that were chosen.
+        sweep_id: Of the sweep that was traced.
     """
 
     boundaries: list[FloatArray]
     confidences: FloatArray
     attention: FloatArray
     starts_xy: FloatArray
+    sweep_id: str = ""
+
+    def __repr__(self) -> str:
+        starts = ", ".join(f"{line[0, 1]:+.1f}" for line in self.boundaries)
+        found = (
+            f"{len(self.boundaries)} boundaries, from y = {starts} m" if starts else "no boundary"
+        )
+        return f"<Tracing of {self.sweep_id or 'an image'}: {found}>"

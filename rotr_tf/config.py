@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 import msgspec
 
 from drivecore.configs import Count, NonNegative, Positive, Share, Whole
-from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
-from drivecore.training.workdir import Workdir
+from drivecore.training.runs import Runs
+from rotr_tf import bundled
 
 Seconds = Annotated[float, msgspec.Meta(ge=0.01, le=60)]
 Pixels = Annotated[int, msgspec.Meta(ge=8, le=1024)]
@@ -252,17 +252,10 @@ _PAPER = RunConfig(
 
 PRESETS = {"compact": RunConfig(), "paper": _PAPER}
 
-
-def stored_config(workdir: PathLike) -> RunConfig:
-    """Returns the configuration of a training run."""
-    return Workdir(workdir).stored_config(RunConfig, "rotr train")
-
-
-def base_config(preset: str | None, init_from: PathLike | None) -> RunConfig:
-    """Returns the named preset; else the model settings of `init_from`; else `compact`."""
-    if preset is not None or init_from is None:
-        return PRESETS[preset or "compact"]
-    source = stored_config(init_from)
-    gentler = TrainConfig(learning_rate=source.train.learning_rate / 4)
-    batch_size = min(source.train.batch_size, gentler.batch_size)
-    return RunConfig(source.model, train=dataclasses.replace(gentler, batch_size=batch_size))
+RUNS = Runs(
+    "rotr train",
+    PRESETS,
+    bundled.MODEL,
+    digests_file="training_scenes.json",
+    fine_tuning={"val_cases": DataConfig.val_cases, "open_shards": DataConfig.open_shards},
+)

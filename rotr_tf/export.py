@@ -10,13 +10,20 @@ from rotr_tf.datasets import moments
 from rotr_tf.inputs import examples, layout
 from rotr_tf.inputs.table import tabulate
 from rotr_tf.model.forecaster import Forecaster
+from rotr_tf.predictor import Predictor
 
 _EXAMPLE_NOW_S = 10.0
 _EXAMPLE_TARGETS = 2
 
 
-def export(model: Forecaster, out: storage.PathLike) -> dict[str, Any]:
-    """Writes a SavedModel from `Examples.pick()` to the head's outputs, and describes it."""
+def export(model: Forecaster, out: storage.PathLike, format: str = "saved_model") -> dict[str, Any]:
+    """Writes the network, from `Examples.pick()` to the head's outputs, and describes it.
+
+    Args:
+        model: The Keras network, such as `rotr_tf.load().model`.
+        out: A new or empty folder, or an earlier export, which is replaced.
+        format: `saved_model` or `litert`.
+    """
     inputs = model.config.inputs
     table = tabulate(read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))[:1])
     targets = moments.present_at(table.tracks, 0, _EXAMPLE_NOW_S)[:_EXAMPLE_TARGETS]
@@ -30,4 +37,4 @@ def export(model: Forecaster, out: storage.PathLike) -> dict[str, Any]:
         "channels": layout.CHANNEL_NAMES[inputs.map_style],
         "config": configs.to_dict(model.config),
     }
-    return export_model(out, model, model, example.pick(), facts)
+    return export_model(out, model, Predictor.forward, example.pick(), facts, format)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import NamedTuple, Self
 
-from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.arrays import BoolArray, FloatArray, IntArray, StrArray
 
 
 class Modes(NamedTuple):
@@ -15,12 +15,13 @@ class Modes(NamedTuple):
     heat_maps: FloatArray | None = None
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Forecasts:
     """Forecasts for targets of one scene, in the scene's frame. The likeliest mode is first.
 
     Attributes:
         tracks: [target] index into the scene's tracks.
+        track_ids: [target] the source's own ids of those tracks.
         now_s: [target] the present, on the scene's clock.
         t_s: [step] seconds after the present.
         xy: [target, mode, step, xy] metres, float64.
@@ -31,6 +32,7 @@ class Forecasts:
     """
 
     tracks: IntArray
+    track_ids: StrArray
     now_s: FloatArray
     t_s: FloatArray
     xy: FloatArray
@@ -41,6 +43,11 @@ class Forecasts:
 
     def __len__(self) -> int:
         return len(self.tracks)
+
+    def __repr__(self) -> str:
+        ids = ", ".join([*self.track_ids[:5], *(["..."] if len(self) > 5 else [])])
+        shape = f"{self.xy.shape[1]} modes of {len(self.t_s)} steps to {self.t_s[-1]:g} s"
+        return f"<Forecasts for {len(self)} tracks ({ids}): {shape}>"
 
     def select(self, targets: IntArray | BoolArray) -> Self:
         """Returns the forecasts of some of the targets."""

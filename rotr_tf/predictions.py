@@ -5,8 +5,9 @@ import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +15,7 @@ from upath import UPath
 
 from drivecore import bad_files, storage
 from drivecore.arrays import FloatArray
-from drivecore.configs import Positive, Whole
+from drivecore.configs import Whole
 from drivecore.errors import InputError
 from drivecore.formats.scene_reader import SceneReader
 from drivecore.formats.tracks.csv_options import CsvOptions
@@ -22,9 +23,7 @@ from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from rotr_tf.config import ClassName
 from rotr_tf.datasets.moments import observed_times
 from rotr_tf.forecasts import Forecasts
-
-if TYPE_CHECKING:  # A command checks its request and its data before it imports TensorFlow.
-    from rotr_tf.predictor import Predictor
+from rotr_tf.predictor import Predictor
 
 FORMAT_VERSION = 1
 _ROWS_A_GROUP = 8192
@@ -45,7 +44,7 @@ class PredictConfig:
     """
 
     now_s: tuple[float, ...] = ()
-    every_s: Positive | None = None
+    every_s: Annotated[float, msgspec.Meta(ge=0.01, le=1e9)] | None = None
     targets: tuple[ClassName, ...] = ("vehicle",)
     pictures: Whole = 20
 
@@ -55,7 +54,7 @@ class PredictConfig:
 
 
 def predict_files(
-    predictor: "Predictor",
+    predictor: Predictor,
     data: str | Path | SceneReader,
     out: storage.PathLike,
     config: PredictConfig | None = None,
@@ -65,16 +64,12 @@ def predict_files(
     config, folder = config or PredictConfig(), UPath(out)
     reader = data if isinstance(data, SceneReader) else SceneReader(data, options)
     forecasts = _forecast_all(predictor, reader, config)
-    first = next(forecasts, None)
-    if first is None:
-        classes = " or ".join(config.targets)
-        nobody = InputError(reader.path, f"no {classes} is present at that time")
-        raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
+    first = next(forecasts)
     waiting = [to_table(*first)]
     pictures = _Pictures(folder / "pictures", config.pictures, predictor.inputs.history_s)
     pictures.offer(*first)
     count = len(first[1])
-    path = folder / "predictions.parquet"
+    path = path_in(folder)
     with storage.writing(path) as file, pq.ParquetWriter(file, waiting[0].schema) as writer:
         for scene, forecast in forecasts:
             if sum(map(len, waiting)) >= _ROWS_A_GROUP:
@@ -86,6 +81,16 @@ def predict_files(
         writer.write_table(pa.concat_tables(waiting))
     log.info("Wrote %s forecasts to %s, and %d pictures.", f"{count:,}", path, pictures.drawn)
     return reader.errors
+
+
+def predict_table(predictor: Predictor, reader: SceneReader, config: PredictConfig) -> pa.Table:
+    """Returns what `predict_files` would write. The reader keeps the errors of bad files."""
+    return pa.concat_tables(to_table(*pair) for pair in _forecast_all(predictor, reader, config))
+
+
+def path_in(folder: storage.PathLike) -> UPath:
+    """Returns where the forecasts are in a folder of results."""
+    return UPath(folder) / "predictions.parquet"
 
 
 def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
@@ -103,7 +108,7 @@ def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
         series |= {"sigma_x": sigma_x, "sigma_y": sigma_y, "rho": rho}
     columns = {
         "scene_id": pa.repeat(scene.scene_id, targets * modes),
-        "track_id": pa.array(np.repeat(scene.tracks.ids[forecasts.tracks], modes), pa.string()),
+        "track_id": pa.array(np.repeat(forecasts.track_ids, modes), pa.string()),
         "now_s": np.repeat(forecasts.now_s, modes),
         "mode": np.tile(np.arange(modes), targets),
         "probability": forecasts.probability.ravel(),
@@ -125,8 +130,10 @@ def read_predictions(path: storage.PathLike) -> pa.Table:
 
 
 def _forecast_all(
-    predictor: "Predictor", reader: SceneReader, config: PredictConfig
+    predictor: Predictor, reader: SceneReader, config: PredictConfig
 ) -> Iterator[tuple[Scene, Forecasts]]:
+    """Yields forecasts that have a target, and raises if there are none."""
+    found = False
     for path, scene in reader:
         if scene.ends_early and not (config.now_s or config.every_s):
             cause = f"is cut short: it ends at {scene.duration_s:.2f} s, before its present"
@@ -138,7 +145,13 @@ def _forecast_all(
                 reader.errors.append(InputError(path, cause))
                 break
             if len(forecast):
+                found = True
                 yield scene, forecast
+    if not found:
+        nobody = InputError(
+            reader.path, f"no {' or '.join(config.targets)} is present at that time"
+        )
+        raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
 
 
 def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:

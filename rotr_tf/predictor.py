@@ -1,55 +1,44 @@
 """Runs a trained network on scenes."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Self
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-import tensorflow as tf
 from numpy.typing import ArrayLike
 
-from drivecore import geometry, storage
-from drivecore.errors import InputError
+from drivecore import geometry
+from drivecore.arrays import Arrays
 from drivecore.scene import Scene
-from drivecore.training.models import load_model
-from drivecore.training.workdir import Workdir
-from rotr_tf import bundled
-from rotr_tf.config import stored_config
+from drivecore.training.runtime import Runner
+from rotr_tf.config import RUNS, InputConfig, ModelConfig
 from rotr_tf.datasets import moments
 from rotr_tf.decoding import decode
 from rotr_tf.forecasts import Forecasts, Modes
 from rotr_tf.inputs import examples as drawing
 from rotr_tf.inputs.examples import Examples
 from rotr_tf.inputs.table import SceneTable, tabulate
-from rotr_tf.model.forecaster import Forecaster
 
-_PIXELS_A_BATCH = 32 * 64 * 64
-_BATCHES_DRAWN = 8  # At a time, so that the rasters of a crowded scene need not fit in memory.
+# A call costs TensorFlow more than it does LiteRT, where small batches waste less on padding.
+_PIXELS_A_BATCH = {"tensorflow": 32 * 64 * 64, "litert": 8 * 64 * 64}
+_PIXELS_DRAWN = (
+    256 * 64 * 64
+)  # At a time, so that a crowded scene's rasters need not fit in memory.
 
 
-class Predictor:
-    """A forecaster, ready for use.
+class Predictor(Runner[ModelConfig]):
+    """A forecaster, ready for use. `Predictor.load(workdir)` makes one."""
 
-    Attributes:
-        model: The network.
-        inputs: Its history, horizon and raster.
-        batch_size: Every batch is padded to it, so a forecast does not depend on its neighbours.
-    """
+    runs = RUNS
 
-    def __init__(self, model: Forecaster) -> None:
-        self.model = model
-        self.inputs = inputs = model.config.inputs
-        self.batch_size = max(2, _PIXELS_A_BATCH // (inputs.frames * inputs.rows * inputs.columns))
-        self._forward = tf.function(model, autograph=False)
+    @property
+    def inputs(self) -> InputConfig:
+        """Its history, horizon and raster."""
+        return self.config.inputs
 
-    @classmethod
-    def load(cls, workdir: storage.PathLike | None = None) -> Self:
-        """Loads the best model of a training run, by default the bundled one."""
-        files = Workdir(workdir or bundled.MODEL)
-        stored_config(files.path)
-        model = load_model(files.model)
-        if not isinstance(model, Forecaster):
-            raise InputError(files.model, "is not a forecaster")
-        return cls(model)
+    @property
+    def batch_size(self) -> int:
+        """Every batch is padded to it, so a forecast does not depend on its neighbours."""
+        return _batch_size(self.inputs, self.runtime)
 
     def predict(
         self, scene: Scene, now_s: float | None = None, classes: Sequence[str] = ("vehicle",)
@@ -72,11 +61,11 @@ class Predictor:
         wanted = moments.is_target(table.tracks, classes)
         for now_s in times_s:
             there = moments.present_at(table.tracks, 0, now_s)
-            yield self._forecast(table, there[wanted[there]], now_s, heat_maps=False)
+            yield self._forecast(scene, table, there[wanted[there]], now_s, heat_maps=False)
 
     def inspect(self, scene: Scene, tracks: ArrayLike, now_s: float) -> Forecasts:
         """Forecasts chosen tracks, and keeps the heat maps of a grid head."""
-        return self._forecast(tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
+        return self._forecast(scene, tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
 
     def modes(self, examples: Examples, *, heat_maps: bool = False) -> Modes:
         """Forecasts drawn examples, in their own frames."""
@@ -86,18 +75,32 @@ class Predictor:
             count, padded = len(part.pose), drawing.blank_examples(self.inputs, self.batch_size)
             for array, values in zip(padded.pick().values(), part.pick().values(), strict=True):
                 array[:count] = values
-            outputs = {
-                name: out.numpy()[:count] for name, out in self._forward(padded.pick()).items()
-            }
-            modes = decode(outputs, part, self.model.config)
+            outputs = {name: out[:count] for name, out in self.run(padded.pick()).items()}
+            modes = decode(outputs, part, self.config)
             parts.append(modes if heat_maps else modes._replace(heat_maps=None))
         return _joined(parts)
 
+    @staticmethod
+    def network_class() -> type:
+        from rotr_tf.model.forecaster import Forecaster
+
+        return Forecaster
+
+    @staticmethod
+    def forward(model: Any, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        return dict(model(inputs))
+
+    def blank_inputs(self, runtime: str) -> Arrays:
+        return drawing.blank_examples(self.inputs, _batch_size(self.inputs, runtime)).pick()
+
+    def is_light(self) -> bool:
+        return not (self.config.encoder.state_channels or self.model.own_encoder)
+
     def _forecast(
-        self, table: SceneTable, tracks: ArrayLike, now_s: float, *, heat_maps: bool
+        self, scene: Scene, table: SceneTable, tracks: ArrayLike, now_s: float, *, heat_maps: bool
     ) -> Forecasts:
         requests = drawing.make_requests(self.inputs, tracks, now_s)
-        parts, places, size = [], [], _BATCHES_DRAWN * self.batch_size
+        parts, places, size = [], [], drawn_at_once(self.inputs)
         for first in range(0, max(1, len(requests)), size):
             examples = drawing.draw([table], requests[first : first + size], self.inputs)
             parts.append(self.modes(examples, heat_maps=heat_maps))
@@ -113,6 +116,7 @@ class Predictor:
             world_from_cell = np.dstack([axes, origin - axes @ self.inputs.origin_px])
         return Forecasts(
             tracks=requests["track"].copy(),
+            track_ids=scene.tracks.ids[requests["track"]],
             now_s=requests["now_s"].copy(),
             t_s=np.array(self.inputs.t_s),
             xy=(turn @ modes.xy[..., None])[..., 0] + origin[:, None, None],
@@ -121,6 +125,15 @@ class Predictor:
             heat_maps=modes.heat_maps,
             world_from_cell=world_from_cell,
         )
+
+
+def drawn_at_once(inputs: InputConfig) -> int:
+    """Returns how many examples to draw at a time."""
+    return max(16, _PIXELS_DRAWN // (inputs.frames * inputs.rows * inputs.columns))
+
+
+def _batch_size(inputs: InputConfig, runtime: str) -> int:
+    return max(2, _PIXELS_A_BATCH[runtime] // (inputs.frames * inputs.rows * inputs.columns))
 
 
 def _joined(parts: Sequence[Modes]) -> Modes:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from drivecore.configs import Count, NonNegative, Positive, Whole
 
+Strategy = Literal["auto", "mirrored", "multi_worker", "tpu"]
+
 
 @dataclasses.dataclass(frozen=True)
 class TrainConfig:
@@ -44,7 +46,7 @@ class TrainConfig:
     clip_norm: Positive = 5.0
     precision: Literal["float32", "mixed_bfloat16"] = "float32"
     xla: Literal["auto", "on", "off"] = "auto"
-    strategy: Literal["auto", "mirrored", "multi_worker", "tpu"] = "auto"
+    strategy: Strategy = "auto"
     tpu: str = "local"
     input_threads: Whole = 0
     log_every: Count = 50

@@ -1,6 +1,5 @@
 """Finds the devices of a run, and joins the other workers of a cluster."""
 
-import contextlib
 import dataclasses
 import functools
 import json
@@ -13,6 +12,7 @@ import tensorflow as tf
 
 from drivecore.errors import UserError
 from drivecore.training.config import TrainConfig
+from drivecore.training.startup import start_tensorflow
 
 _CLUSTER_EXAMPLE = json.dumps(
     {"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}
@@ -65,14 +65,6 @@ def connect(config: TrainConfig) -> Cluster:
     return cluster
 
 
-def _grow_gpu_memory() -> None:
-    """Makes TensorFlow take GPU memory as it needs it, and not all at once."""
-    for gpu in tf.config.list_physical_devices("GPU"):
-        # A program that has used or divided its GPUs already has made its own choice.
-        with contextlib.suppress(RuntimeError, ValueError):
-            tf.config.experimental.set_memory_growth(gpu, True)
-
-
 def warn_of_unusable_gpu() -> None:
     """Says so if NVIDIA's driver lists a GPU that TensorFlow does not see."""
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
@@ -91,7 +83,7 @@ def warn_of_unusable_gpu() -> None:
 def _connect(strategy: str, tpu: str) -> Cluster:
     if strategy == "tpu":
         return _tpu(tpu)
-    _grow_gpu_memory()
+    start_tensorflow()
     warn_of_unusable_gpu()
     if strategy == "multi_worker":
         return _workers()

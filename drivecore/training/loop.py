@@ -20,9 +20,9 @@ from drivecore.arrays import Arrays
 from drivecore.errors import InputError, UserError
 from drivecore.training import devices, signals
 from drivecore.training.config import TrainConfig
-from drivecore.training.recorder import Progress, Recorder, recording
+from drivecore.training.recorder import Recorder, recording
 from drivecore.training.trainer import Task, Tensors, Trainer
-from drivecore.training.workdir import Diverged, Workdir
+from drivecore.training.workdir import Diverged, Progress, Workdir
 
 _AGREE_EVERY = 10  # Steps between asking the other workers whether one was told to stop.
 _LOST_PEER = (
@@ -43,11 +43,13 @@ class Run:
         settings: The resolved configuration, whose `train` section is the `TrainConfig`.
         data: Fingerprint of the training and validation data.
         record: Writes the model's own files, once the workdir is known to be this run's.
+        defaults: The settings that stand for those which an earlier release did not store.
     """
 
     settings: Mapping[str, Any]
     data: str
     record: Callable[[], None] = lambda: None
+    defaults: Mapping[str, Any] | None = None
 
 
 def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress:
@@ -65,7 +67,7 @@ def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress
         # Entered before the workdir, so that a signal is delivered after all is closed.
         outer = stack.enter_context(contextlib.ExitStack())
         if cluster.is_chief:
-            stack.enter_context(workdir.claimed(run.settings, run.data))
+            stack.enter_context(workdir.claimed(run.settings, run.data, run.defaults))
             run.record()
         trainer = Trainer(task, config)
         progress = _restore(trainer, cluster, workdir)
@@ -107,8 +109,8 @@ def _train(
             if not (log_due or validation_due or checkpoint_due):
                 continue
             means = _means(pending)
-            saving = validation_due or checkpoint_due
-            if not _finite(means) or (saving and not _finite(trainer.get_state())):
+            state = trainer.get_state() if validation_due or checkpoint_due else {}
+            if not (_finite(means) and _finite(state)):
                 raise Diverged(workdir, trainer.step, config.learning_rate)
             if recorder is not None:
                 seconds = time.perf_counter() - since
@@ -116,7 +118,7 @@ def _train(
                 if validation_due:
                     recorder.validate(float(means["loss"]))
                 if checkpoint_due:
-                    recorder.checkpoint()
+                    recorder.checkpoint(state)
             if stopping:
                 log.info("Stopped and saved at step %d. The same command resumes.", trainer.step)
                 if not stop_requests:  # Another worker got the signal.

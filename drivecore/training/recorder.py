@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -16,32 +16,9 @@ from drivecore.arrays import Arrays
 from drivecore.training.models import save_model
 from drivecore.training.summaries import event_log
 from drivecore.training.trainer import Trainer
-from drivecore.training.workdir import Workdir
+from drivecore.training.workdir import Progress, Workdir
 
 log = logging.getLogger(__name__)
-
-
-@dataclasses.dataclass
-class Progress:
-    """The content of `progress.json`.
-
-    Attributes:
-        step: The last checkpoint.
-        resumed_from: The checkpoint that the latest start continued from, 0 if none.
-        best_step: The step of the saved model, 0 before the first validation.
-        best_score: Its validation score.
-    """
-
-    step: int = 0
-    resumed_from: int = 0
-    best_step: int = 0
-    best_score: float | None = None
-
-    @classmethod
-    def resumed(cls, step: int, checkpoint: Arrays) -> Self:
-        """Returns the progress of a run that continues from a checkpoint."""
-        best_step = int(checkpoint["best_step"])
-        return cls(step, step, best_step, float(checkpoint["best_score"]) if best_step else None)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,14 +49,14 @@ class Recorder:
             self.save_model()
         self.publish_events()
 
-    def checkpoint(self) -> None:
-        """Saves all that continuing needs."""
+    def checkpoint(self, state: Arrays) -> None:
+        """Saves all that continuing needs, given the trainer's state."""
         progress = self.progress
         self.workdir.require_ownership()
         if progress.best_score is None:
             self.save_model()
         best = {"best_step": progress.best_step, "best_score": progress.best_score or 0.0}
-        state = self.trainer.get_state() | {name: np.array(value) for name, value in best.items()}
+        state = state | {name: np.array(value) for name, value in best.items()}
         self.workdir.save_checkpoint(self.trainer.step, state)
         progress.step = self.trainer.step
         self.workdir.write_progress(**vars(progress))
@@ -100,7 +77,7 @@ def recording(
         recorder = Recorder(trainer, workdir, progress, publish_events)
         if progress.step and not workdir.model.exists():
             progress.best_step, progress.best_score = 0, None
-            recorder.checkpoint()
+            recorder.checkpoint(trainer.get_state())
         workdir.write_progress(**vars(progress))
         flat = configs.flatten(settings).items()
         hparams_api.hparams({k: v if isinstance(v, int | float) else str(v) for k, v in flat})

@@ -1,11 +1,12 @@
 """What a training run stores, and the rules for continuing it. Needs no TensorFlow."""
 
 import contextlib
+import dataclasses
 import io
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from upath import UPath
@@ -20,6 +21,29 @@ _KEPT_CHECKPOINTS = 2
 _COUNT = "arrays"  # No checksum covers an archive's directory, so damage there can hide arrays.
 
 log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Progress:
+    """The content of `progress.json`.
+
+    Attributes:
+        step: The last checkpoint.
+        resumed_from: The checkpoint that the latest start continued from, 0 if none.
+        best_step: The step of the saved model, 0 before the first validation.
+        best_score: Its validation score.
+    """
+
+    step: int = 0
+    resumed_from: int = 0
+    best_step: int = 0
+    best_score: float | None = None
+
+    @classmethod
+    def resumed(cls, step: int, checkpoint: Arrays) -> Self:
+        """Returns the progress of a run that continues from a checkpoint."""
+        best_step = int(checkpoint["best_step"])
+        return cls(step, step, best_step, float(checkpoint["best_score"]) if best_step else None)
 
 
 class Workdir:
@@ -43,24 +67,28 @@ class Workdir:
             raise InputError(self.path, "is not a workdir: its config.json is of something else")
         return stored
 
-    def stored_config(self, kind: type[configs.Config], command: str) -> configs.Config:
-        """Returns the configuration, if its model has the sections that `command`'s have."""
-        values = self.read_config()["config"]
-        if not set(values.get("model", ())) & set(configs.to_dict(kind())["model"]):
-            raise InputError(self.path, f"is not a workdir of `{command}`")
-        return configs.from_dict(kind, values)
+    def read_model(self) -> bytes:
+        """Returns the content of the model's file."""
+        if not self.model.exists():
+            cause = "does not exist: the run has not reached its first checkpoint"
+            raise InputError(self.model, cause)
+        return self.model.read_bytes()
 
     @contextlib.contextmanager
-    def claimed(self, config: Mapping[str, Any], data: str) -> Iterator[None]:
+    def claimed(
+        self, config: Mapping[str, Any], data: str, defaults: Mapping[str, Any] | None = None
+    ) -> Iterator[None]:
         """Keeps other runs out. Records a new run, or checks that the one stored here is the same.
 
         Args:
             config: Resolved configuration, whose `train` section is a `TrainConfig`.
             data: Fingerprint of the training and validation data.
+            defaults: What a field means that the stored configuration is too old to have.
         """
-        self._require_same_run(config, data)  # Before a bucket is taken over from a live run.
+        # Also before the lock, so that a bucket is not taken over from a live run.
+        self._require_same_run(config, data, defaults or {})
         with storage.sole_writer(self.path) as self.require_ownership:
-            self._require_same_run(config, data)
+            self._require_same_run(config, data, defaults or {})
             content = {"format_version": FORMAT_VERSION, "config": config, "data": data}
             storage.write_json(self.config, content)
             yield
@@ -101,13 +129,16 @@ class Workdir:
         except Exception:  # Damage can trip zipfile and NumPy in many ways.
             return None
 
-    def _require_same_run(self, config: Mapping[str, Any], data: str) -> None:
+    def _require_same_run(
+        self, config: Mapping[str, Any], data: str, defaults: Mapping[str, Any]
+    ) -> None:
         if not self.config.exists():
             if self.model.exists():
                 raise InputError(self.model, "was not written by this run, and would be replaced")
             return
         stored = self.read_config()
-        before, now = configs.flatten(stored["config"]), configs.flatten(config)
+        before = configs.flatten(defaults) | configs.flatten(stored["config"])
+        now = configs.flatten(config)
         free = {f"train.{name}" for name in FREE_ON_RESUME}
         changes = [
             f"{key} was {before[key]} and is now {now[key]}"

@@ -1,10 +1,8 @@
 """Runs one script: parses its flags, shows its log, and turns errors into one message."""
 
 import logging
-import os
 import re
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -65,26 +63,5 @@ def _show_log() -> None:
         logger.handlers = [handler]
         logger.propagate = False
         logger.setLevel(logging.INFO)
-
-
-def start_tensorflow() -> None:
-    """Imports TensorFlow, whose C++ start-up notices ignore every log setting, in silence."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
-    screen = os.dup(2)
-    with tempfile.TemporaryFile() as notices:
-        os.dup2(notices.fileno(), 2)
-        try:
-            import tensorflow as tf
-
-            tf.config.list_physical_devices()
-            tf.get_logger().setLevel(logging.ERROR)
-        finally:
-            os.dup2(screen, 2)
-            os.close(screen)
-
-
-def fail_on_bad_files(errors: Sequence[object]) -> None:
-    """Ends with an error that names each file that was left out, if there is any."""
-    if errors:
-        raise UserError("\n  ".join(["the rest is done, but not these:", *map(str, errors)]))
+    for library in ("tensorflow", "absl"):
+        logging.getLogger(library).setLevel(logging.ERROR)

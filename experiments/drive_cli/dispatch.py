@@ -10,7 +10,7 @@ _ROTR_VERBS = {
     "prepare": "convert a dataset once into a store that training streams",
     "simulate": "make traffic with SUMO on generated roads",
     "ablate": "repeat the paper's experiments on context and heads",
-    "export": "write a model as a SavedModel, which needs only TensorFlow",
+    "export": "write a model as a SavedModel or for LiteRT",
 }
 _HRNET_VERBS = {
     "train": "train a lane-boundary tracer",
@@ -18,7 +18,7 @@ _HRNET_VERBS = {
     "evaluate": "score a model on labelled or simulated sweeps",
     "simulate": "make labelled sweeps",
     "correct": "fix a sweep's boundaries by clicks, and save them as a label",
-    "export": "write a model as a SavedModel, which needs only TensorFlow",
+    "export": "write a model as a SavedModel or for LiteRT",
 }
 _HUMAN_INPUT_VERBS = {
     "cloning": "compare behavioural cloning with DAgger, or clone recorded actions",

@@ -5,17 +5,19 @@ import dataclasses
 import itertools
 import shlex
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, get_args
 
 from absl import flags
 
 from drive_cli import shared_flags
 from drive_cli.command import Command
 from drivecore.errors import UserError
+from drivecore.training.config import Strategy
 
-_STRATEGIES = ["auto", "mirrored", "multi_worker", "tpu"]
-_FIELDS = ("steps", "seed", "checkpoint_every", "strategy", "tpu")
-_GENTLER = 4  # How many times lower a learning rate to suggest.
+_OPTIONS = (
+    *("data", "val_data", "preset", "init_from"),
+    *("steps", "seed", "checkpoint_every", "strategy", "tpu"),
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,19 +27,22 @@ class TrainFlags:
     command: Command
     settings: Callable[[], dict[str, Any]]
 
-    def changes(self, **own: Any) -> dict[str, Any]:
-        """Returns the configuration fields that flags set, with a script's `own` unless None."""
+    def run(self, train: Callable[..., Any], **own: Any) -> None:
+        """Calls a package's `train` with the flags and a script's `own` options."""
         values = self.command.flags
-        named = own | {f"train.{name}": values[name].value for name in _FIELDS}
-        if values.tpu is not None and values.strategy is None:
-            named["train.strategy"] = "tpu"
-        return {key: value for key, value in named.items() if value is not None} | self.settings()
+        options = {name: values[name].value for name in _OPTIONS}
+        with self._suggesting_a_way_on():
+            progress = train(values.workdir, set=self.settings(), **options, **own)
+        print(
+            f"The model in {values.workdir} is that of step {progress.best_step or progress.step}."
+        )
 
     @contextlib.contextmanager
-    def suggesting_a_way_on(self) -> Iterator[None]:
+    def _suggesting_a_way_on(self) -> Iterator[None]:
         """If training diverges, adds the command that continues from the last good model."""
         from upath import UPath
 
+        from drivecore.training.runs import GENTLER
         from drivecore.training.workdir import Diverged
 
         try:
@@ -47,7 +52,7 @@ class TrainFlags:
             given = {name: values[name].value for name in values if values[name].present}
             settings = self.settings().items()
             kept = [f"{k}={v}" for k, v in settings if not k.endswith("learning_rate")]
-            given["set"] = [*kept, f"learning_rate={error.learning_rate / _GENTLER:g}"]
+            given["set"] = [*kept, f"learning_rate={error.learning_rate / GENTLER:g}"]
             if error.has_model:
                 names = (f"{error.workdir}-{number}" for number in itertools.count(2))
                 unused = next(name for name in names if not UPath(name).exists())
@@ -64,7 +69,7 @@ def define(command: Command, data_help: str) -> TrainFlags:
     )
     flags.DEFINE_string("data", None, data_help, values)
     flags.DEFINE_string("val_data", None, "Validation data. Default: part of --data.", values)
-    flags.DEFINE_enum("preset", None, ["compact", "paper"], "Default: compact.", values)
+    flags.DEFINE_string("preset", None, "compact (the default), paper or paper_small.", values)
     tuning = "Workdir of a model to fine-tune, with its settings, or `bundled`."
     flags.DEFINE_string("init_from", None, tuning, values)
     for name, text in (
@@ -74,7 +79,7 @@ def define(command: Command, data_help: str) -> TrainFlags:
     ):
         flags.DEFINE_integer(name, None, text, flag_values=values)
     devices = "Default: auto, which uses every GPU that it finds. multi_worker reads TF_CONFIG."
-    flags.DEFINE_enum("strategy", None, _STRATEGIES, devices, values)
+    flags.DEFINE_enum("strategy", None, get_args(Strategy), devices, values)
     flags.DEFINE_string("tpu", None, "Name or address of a TPU, or `local` on a TPU VM.", values)
     return TrainFlags(command, shared_flags.define_set(values))
 

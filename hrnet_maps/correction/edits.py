@@ -21,7 +21,8 @@ _SAME_LINE_M, _SAME_LINE_SHARE = 0.4, 0.75
 class Drawer(Protocol):
     """What correcting needs of a `Tracer`."""
 
-    image: BirdseyeConfig
+    @property
+    def image(self) -> BirdseyeConfig: ...
 
     def trace(self, sweep: Sweep) -> Tracing: ...
 

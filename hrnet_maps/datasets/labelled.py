@@ -14,20 +14,25 @@ from tqdm.contrib.concurrent import thread_map
 
 from drivecore import bad_files
 from drivecore.arrays import FloatArray
-from drivecore.errors import InputError
+from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.sweeps import read_sweep
+from drivecore.simulated_sets import RECORD
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
+from hrnet_maps.datasets.labels import in_view
 from hrnet_maps.recordings import Recording, find_recordings, label_of
 from hrnet_maps.simulation import SimulationConfig, simulate
+from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
+from hrnet_maps.simulation.labels import SHORTEST_M
 
 Labelled = tuple[Sweep, list[FloatArray]]
 
 # Keep the random streams of the three uses apart, whatever seed a user picks.
 TRAINING, VALIDATION, EVALUATION = 101, 102, 103
 
+_WHOLE_VIEW = BirdseyeConfig(ahead_m=AHEAD_M, side_m=SIDE_M)
 _READERS = 4  # Threads. Each holds a sweep, which may be as large as the limits allow.
 
 
@@ -47,6 +52,10 @@ class SimulatedSweeps:
     use: int
     seed: int = 0
     config: SimulationConfig = dataclasses.field(default_factory=SimulationConfig)
+    view: BirdseyeConfig = _WHOLE_VIEW
+
+    def __post_init__(self) -> None:
+        require_simulated_view(self.view)
 
     def __len__(self) -> int:
         return self.count
@@ -55,6 +64,8 @@ class SimulatedSweeps:
         if not 0 <= index < self.count:
             raise IndexError(index)
         sweep, lines = simulate(np.random.default_rng([self.use, self.seed, index]), self.config)
+        if (self.view.ahead_m, self.view.side_m) != (AHEAD_M, SIDE_M):
+            lines = in_view(lines, self.view.ahead_m, self.view.side_m, SHORTEST_M)
         return dataclasses.replace(sweep, sweep_id=f"simulated-{index:06d}"), lines
 
 
@@ -72,9 +83,18 @@ class RecordedSweeps:
         return self.recordings[index].read(self.view.ahead_m, self.view.side_m)
 
 
-def unseen_sweeps(count: int, seed: int = 0) -> LabelledSweeps:
+def require_simulated_view(view: BirdseyeConfig) -> None:
+    """Refuses a view that reaches beyond simulated sweeps: a model would learn that it is empty."""
+    if view.ahead_m > AHEAD_M or view.side_m > SIDE_M:
+        raise UserError(
+            f"simulated sweeps and their labels end {AHEAD_M:g} m ahead and {SIDE_M:g} m to each "
+            f"side, so ahead_m={view.ahead_m:g} and side_m={view.side_m:g} need recorded sweeps"
+        )
+
+
+def unseen_sweeps(count: int, seed: int = 0, view: BirdseyeConfig = _WHOLE_VIEW) -> LabelledSweeps:
     """Returns simulated sweeps of new roads, from sensors that training never draws."""
-    return SimulatedSweeps(count, EVALUATION, seed, SimulationConfig(sensors="unseen"))
+    return SimulatedSweeps(count, EVALUATION, seed, SimulationConfig(sensors="unseen"), view)
 
 
 def recorded_sweeps(
@@ -103,6 +123,8 @@ def check_recordings(
     Returns:
         A digest of each usable one's points and labels, in their order, and the errors of the rest.
     """
+    if any((folder / RECORD).exists() for folder in {one.path.parent for one in recordings}):
+        require_simulated_view(view)
 
     def check(recording: Recording) -> str | InputError:
         try:

@@ -7,18 +7,14 @@ import os
 import zlib
 from collections.abc import Sequence
 
-from upath import UPath
-
-from drivecore import bad_files, storage
+from drivecore import bad_files
 from drivecore.errors import InputError
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.training.runs import TrainingData
 from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets import labelled
 from hrnet_maps.datasets.labelled import LabelledSweeps, RecordedSweeps, SimulatedSweeps
 from hrnet_maps.recordings import Recording, find_recordings
-
-_TRAINED_ON = "training_sweeps.json"
-_FORMAT_VERSION = 1
 
 log = logging.getLogger(__name__)
 
@@ -32,16 +28,12 @@ class Splits:
     Attributes:
         training: What it learns from.
         validation: What chooses its best model. It may be empty.
-        fingerprint: Changes if either does.
-        digests: Of the recorded sweeps in `training`; see `labelled.digest`.
-        bad_files: What was left out, each with the cause.
+        record: What the run stores of them.
     """
 
     training: LabelledSweeps
     validation: LabelledSweeps
-    fingerprint: str
-    digests: tuple[str, ...] = ()
-    bad_files: tuple[str, ...] = ()
+    record: TrainingData
 
 
 def open_splits(
@@ -72,14 +64,22 @@ def open_splits(
         raise InputError(data, "has labelled sweeps only in folders named val or test")
     digests = found | given
     names = [*(digests[one] for one in training), "|", *(digests[one] for one in validation)]
-    simulated = SimulatedSweeps(sizes.simulated_sweeps, labelled.TRAINING, config.train.seed)
-    held_out = SimulatedSweeps(sizes.val_sweeps, labelled.VALIDATION)
+
+    def simulated(count: int, use: int, seed: int = 0) -> LabelledSweeps:
+        return SimulatedSweeps(count, use, seed, view=view)
+
     return Splits(
-        RecordedSweeps(training, view) if data else simulated,
-        RecordedSweeps(validation, view) if data or val_data else held_out,
-        hashlib.sha256(" ".join(names).encode()).hexdigest(),
-        tuple(digests[one].partition("-")[0] for one in training),
-        tuple(dict.fromkeys(left_out)),
+        RecordedSweeps(training, view)
+        if data
+        else simulated(sizes.simulated_sweeps, labelled.TRAINING, config.train.seed),
+        RecordedSweeps(validation, view)
+        if data or val_data
+        else simulated(sizes.val_sweeps, labelled.VALIDATION),
+        TrainingData(
+            hashlib.sha256(" ".join(names).encode()).hexdigest(),
+            [digests[one].partition("-")[0] for one in training],
+            list(dict.fromkeys(left_out)),
+        ),
     )
 
 
@@ -96,24 +96,6 @@ def split(recordings: Sequence[Recording], share: float) -> tuple[list[Recording
     count = int(min(share, 0.3) * len(recordings))
     end = len(recordings) - count
     return list(recordings[: end - count]), list(recordings[end:])
-
-
-def record_trained_on(
-    workdir: storage.PathLike, splits: Splits, init_from: storage.PathLike | None
-) -> None:
-    """Notes which recorded sweeps a model has seen, for evaluation, and which were left out."""
-    digests = {*splits.digests, *(trained_on(init_from) if init_from else ())}
-    content = {"format_version": _FORMAT_VERSION, "digests": sorted(digests)}
-    storage.write_json(UPath(workdir) / _TRAINED_ON, content)
-    bad_files.write_list(workdir, splits.bad_files)
-
-
-def trained_on(workdir: storage.PathLike) -> frozenset[str]:
-    """Returns the digests of the recorded sweeps that a model has learned from."""
-    path = UPath(workdir) / _TRAINED_ON
-    if not path.exists():
-        return frozenset()
-    return frozenset(storage.read_versioned(path, _FORMAT_VERSION)["digests"])
 
 
 def _usable(

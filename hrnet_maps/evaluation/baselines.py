@@ -1,20 +1,20 @@
 """The paper's baseline: segment, threshold, skeletonise, and split into connected components."""
 
 import dataclasses
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import tensorflow as tf
 from skimage import measure, morphology
 
 from drivecore import storage
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from hrnet_maps import bundled
 from hrnet_maps.birdseye import BirdseyeConfig, to_metres
-from hrnet_maps.config import stored_config
-from hrnet_maps.model.network import HierarchicalNetwork
-from hrnet_maps.tracer import load_network
+from hrnet_maps.config import RUNS
+from hrnet_maps.tracer import Tracer
+
+if TYPE_CHECKING:
+    from hrnet_maps.model.network import HierarchicalNetwork
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 
@@ -31,10 +31,12 @@ class Baseline:
         grid: Where the segmentation's pixels lie. They are square, as thinning needs them.
     """
 
-    def __init__(self, model: HierarchicalNetwork) -> None:
+    def __init__(self, model: "HierarchicalNetwork") -> None:
         self.model, self.image = model, model.config.image
         maps = model.config.map_grid
         self.grid = dataclasses.replace(maps, rows=round(maps.ahead_m / maps.pixel_m[1]))
+
+        import tensorflow as tf  # Only now, so that bad data is refused before its slow start.
 
         def forward(image: tf.Tensor) -> tf.Tensor:
             chances = tf.sigmoid(model.backbone(image[None])["band"])
@@ -45,19 +47,25 @@ class Baseline:
     @classmethod
     def load(cls, workdir: storage.PathLike | None = None) -> Self:
         """Loads the baseline of a training run, by default the bundled one."""
-        if not has_baseline(workdir or bundled.MODEL):
+        if not has_baseline(workdir):
             advice = "train one with --set=baseline_only=true"
             raise InputError(workdir, f"has not learned the baseline's segmentation; {advice}")
-        return cls(load_network(workdir))
+        return cls(Tracer.load_network(RUNS.locate(workdir)))
+
+    @classmethod
+    def of(cls, tracer: Tracer) -> Self | None:
+        """Returns the segmentation that a tracer has learned beside its own task, if it has."""
+        learned = tracer.workdir is not None and has_baseline(tracer.workdir.path)
+        return cls(tracer.model) if learned else None
 
     def segment(self, image: FloatArray) -> FloatArray:
         """Returns [row, column] the probability of lying within 0.5 m of a boundary."""
         return np.asarray(self._forward(image))
 
 
-def has_baseline(workdir: storage.PathLike) -> bool:
+def has_baseline(workdir: storage.PathLike | None) -> bool:
     """Says whether a run trained the segmentation, alone or beside the recurrent networks."""
-    config = stored_config(workdir)
+    config = RUNS.stored_config(workdir)
     return config.model.baseline_only or config.loss.band > 0
 
 

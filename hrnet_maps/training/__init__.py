@@ -1,22 +1,14 @@
 """Trains a tracer, or the baseline alone, on labelled or simulated sweeps."""
 
-import dataclasses
-import functools
 import logging
 
-from drivecore import configs, storage
-from drivecore.arrays import Arrays
-from drivecore.training import devices, loop
-from drivecore.training.models import digest_of
-from drivecore.training.recorder import Progress
-from drivecore.training.workdir import Workdir
-from hrnet_maps.config import RunConfig
-from hrnet_maps.datasets.splits import Splits, open_splits, record_trained_on
+from drivecore import storage
+from drivecore.training.startup import start_tensorflow
+from drivecore.training.workdir import Progress
+from hrnet_maps.config import RUNS, RunConfig
+from hrnet_maps.datasets.splits import Splits, open_splits
 from hrnet_maps.datasets.stream import ExampleStream
-from hrnet_maps.model.network import HierarchicalNetwork, Tensors
-from hrnet_maps.tracer import load_network
-from hrnet_maps.training.objective import example_losses
-from hrnet_maps.training.validation import Validation
+from hrnet_maps.tracer import Tracer
 
 log = logging.getLogger(__name__)
 
@@ -32,44 +24,24 @@ def train(
 
     Args:
         workdir: Gets the configuration, checkpoints, TensorBoard events and the best model.
-        config: By default the `compact` preset.
+        config: By default the settings of `init_from`, else the `compact` preset.
         splits: What to train and validate on; see `open_splits`. By default simulated sweeps.
-        init_from: The workdir of a model to fine-tune.
+        init_from: The workdir of a model to fine-tune, or `bundled`.
     """
-    config, files = configs.override(config or RunConfig(), {}), Workdir(workdir)
-    devices.connect(config.train)
+    config = RUNS.configure(config, init_from)
     splits = splits or open_splits(config)
     count = len(splits.training)
     passes = config.train.steps * config.train.batch_size / count
     log.info("%s sweeps; %s steps make %.2f passes.", f"{count:,}", config.train.steps, passes)
-    source = None if init_from is None else load_network(init_from)
+
+    start_tensorflow()
+    from drivecore.training import devices, models
+    from hrnet_maps.training.task import TracingTask
+    from hrnet_maps.training.validation import Validation
+
+    devices.connect(config.train)
+    source = None if init_from is None else Tracer.load_network(RUNS.locate(init_from))
     stream = ExampleStream(splits.training, config)
     task = TracingTask(config, stream, Validation(splits.validation, config), source)
-    settings = {**configs.to_dict(config), "init_from": digest_of(source)}
-    record = functools.partial(record_trained_on, workdir, splits, init_from)
-    return loop.fit(task, config.train, files, loop.Run(settings, splits.fingerprint, record))
-
-
-@dataclasses.dataclass(frozen=True)
-class TracingTask:
-    """Tracing as a `drivecore.training.trainer.Task`."""
-
-    config: RunConfig
-    stream: ExampleStream
-    validation: Validation
-    source: HierarchicalNetwork | None = None
-
-    def build_model(self) -> HierarchicalNetwork:
-        model = HierarchicalNetwork(self.config.model)
-        if self.source is not None:
-            model.start_from(self.source)
-        return model
-
-    def batch(self, step: int, rows: slice) -> Arrays:
-        return self.stream.batch(step, rows)
-
-    def losses(self, model: HierarchicalNetwork, batch: Tensors) -> Tensors:
-        return example_losses(model, batch, self.config.loss)
-
-    def validate(self, model: HierarchicalNetwork, step: int) -> float:
-        return self.validation(model, step)
+    parts = {"init_from": models.digest_of(source)}
+    return RUNS.fit(workdir, config, task, splits.record, init_from, parts)

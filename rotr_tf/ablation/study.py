@@ -11,6 +11,7 @@ from upath import UPath
 from drivecore import configs, storage
 from drivecore.errors import UserError
 from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.reports import FORMAT_VERSION
 from rotr_tf import bundled
 from rotr_tf.ablation import figures, table
 from rotr_tf.ablation.wrong_way import wrong_way_share
@@ -18,7 +19,6 @@ from rotr_tf.config import PRESETS, RunConfig
 from rotr_tf.datasets import splits
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation import score_subset
-from rotr_tf.evaluation.reports import FORMAT_VERSION
 from rotr_tf.predictor import Predictor
 from rotr_tf.training import train
 
@@ -77,7 +77,8 @@ def ablate(
         raise UserError(f"give at least one seed, and variants out of {', '.join(VARIANTS)}")
     root = UPath(workdir)
     val_store = None if val_data is None else open_store(val_data, options)
-    _, unseen = splits.split(open_store(data, options), val_store, config.run.data.val_share)
+    store = open_store(data, options)
+    _, unseen = splits.split(store, val_store, config.run.data.val_share)
     results: dict[str, list[dict[str, float]]] = {name: [] for name in config.variants}
     for seed in config.seeds:
         for name in config.variants:
@@ -85,13 +86,16 @@ def ablate(
             changes = {**VARIANTS[name], "seed": seed, "validate_every": 10**9}
             run = configs.override(config.run, changes)
             folder = root / f"{name}-seed{seed}"
-            step = train(folder, run, data, val_data, options).step
+            step = train(folder, run, store, val_store).step
             results[name].append(_scores(folder, step, unseen, run.data.targets))
 
     summary = table.summarise(results)
     storage.write_json(root / "ablation.json", {"format_version": FORMAT_VERSION, **summary})
     storage.write_text(root / "ablation.md", table.markdown(summary))
-    models = {name: Predictor.load(root / f"{name}-seed{config.seeds[0]}") for name in results}
+    models = {
+        name: Predictor.load(root / f"{name}-seed{config.seeds[0]}", "tensorflow")
+        for name in results
+    }
     comparisons = {
         title: {label: models[name] for label, name in columns.items()}
         for title, columns in _FIGURES.items()
@@ -107,7 +111,7 @@ def _scores(
     """Returns a run's scores by `group/forecaster/metric`, computing them once for each step."""
     path = folder / f"scores-{step}.json"
     if not path.exists():
-        predictor = Predictor.load(folder)
+        predictor = Predictor.load(folder, "tensorflow")
         report = score_subset(predictor, unseen, classes)
         scores = {
             f"{group}/{forecaster}/{metric}": value

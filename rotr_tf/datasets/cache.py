@@ -14,9 +14,8 @@ import weakref
 from pathlib import Path
 
 import filelock
-import platformdirs
 
-from drivecore import storage
+from drivecore import cache, storage
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
 
@@ -24,8 +23,8 @@ _DATA_PATH = "data-path.txt"
 
 
 def folder_for(data: Path, options: CsvOptions) -> Path:
-    """Returns a dataset's folder: under `$ROTR_CACHE`, else under the user's cache folder."""
-    root = Path(os.environ.get("ROTR_CACHE") or platformdirs.user_cache_dir("rotr-tf"))
+    """Returns a dataset's folder in the cache."""
+    root = cache.root()
     key = hashlib.blake2b(ascii((str(data.absolute()), options)).encode(), digest_size=8)
     folder = root / key.hexdigest()
     if not (folder / _DATA_PATH).exists():

@@ -2,32 +2,23 @@
 
 import dataclasses
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
-from upath import UPath
 
-from drivecore import configs, storage
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
-from drivecore.training.workdir import FORMAT_VERSION
 from rotr_tf import metrics
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
-from rotr_tf.evaluation import reports
 from rotr_tf.evaluation.baselines import BASELINES
 from rotr_tf.evaluation.reports import GroupScores, Report
 from rotr_tf.inputs.examples import Examples, draw
 from rotr_tf.predictions import PredictConfig
-from rotr_tf.predictor import Predictor
-
-TRAINING_SCENES = "training_scenes.json"
-"""A workdir's list of the digests of the scenes that its model learned from."""
-
-_CHUNK = 8  # Batches drawn at once.
+from rotr_tf.predictor import Predictor, drawn_at_once
 
 
 class Scoreboard:
@@ -47,7 +38,7 @@ class Scoreboard:
         self._counts.update({group: int(chosen.sum()) for group, chosen in groups.items()})
         for name, modes in forecasts.items():
             values = metrics.case_metrics(modes, examples.future, examples.future_valid, self._t_s)
-            if name == "model" and self._predictor.model.config.head.kind == "grid":
+            if name == "model" and self._predictor.config.head.kind == "grid":
                 values["final/outside_grid"] = self._outside_grid(examples)
             for group, chosen in groups.items():
                 self._means[group][name].add(values, chosen)
@@ -72,7 +63,6 @@ def evaluate(
     config: PredictConfig | None = None,
     options: CsvOptions | None = None,
     *,
-    trained_on: Iterable[str] = (),
     blank_raster: bool = False,
 ) -> Report:
     """Scores the targets whose tracks last to the horizon.
@@ -82,7 +72,6 @@ def evaluate(
         data: Recordings or a store. Of a publisher's layout, the validation split is scored.
         config: Moments and classes. The default is the dataset's present, else every second.
         options: For plain CSV files.
-        trained_on: Digests of the model's training scenes, from `training_digests`.
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
     config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
@@ -93,8 +82,7 @@ def evaluate(
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
         causes = [f"{lasting}, so nothing can be scored", *report.bad_files[:10]]
         raise InputError(data, "\n  ".join(causes))
-    digests = set(trained_on)
-    seen = sum(entry.digest in digests for entry in subset.entries)
+    seen = sum(entry.digest in predictor.trained_on for entry in subset.entries)
     return dataclasses.replace(report, scenes_in_training=seen)
 
 
@@ -109,7 +97,7 @@ def score_subset(
 ) -> Report:
     """Like `evaluate`, for part of a store."""
     inputs = timing.fit_horizon(predictor.inputs, subset.entries)
-    board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), _CHUNK * predictor.batch_size
+    board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), drawn_at_once(inputs)
     found = cases.find_cases(subset, inputs, classes, now_s, every_s)
     for _, table, requests in tqdm(
         found, "Scoring", len(subset.shards), unit="shard", disable=None
@@ -129,14 +117,3 @@ def score_subset(
             }
             board.add(examples, groups)
     return Report(inputs.t_s, len(subset.entries), 0, board.result(), subset.store.bad_files)
-
-
-def read_report(path: storage.PathLike) -> Report:
-    """Reads a `metrics.json` of `rotr evaluate`."""
-    return configs.from_dict(Report, storage.read_versioned(path, reports.FORMAT_VERSION))
-
-
-def training_digests(workdir: storage.PathLike) -> list[str]:
-    """Returns what a workdir records of its training scenes; the bundled model records none."""
-    path = UPath(workdir) / TRAINING_SCENES
-    return list(storage.read_versioned(path, FORMAT_VERSION)["digests"]) if path.exists() else []

@@ -2,12 +2,8 @@
 
 import dataclasses
 
-from upath import UPath
-
-from drivecore import configs, storage
+from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
-
-FORMAT_VERSION = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,8 +14,8 @@ class GroupScores:
     scores: dict[str, dict[str, float]]
 
 
-@dataclasses.dataclass(frozen=True)
-class Report:
+@dataclasses.dataclass(frozen=True, repr=False)
+class Report(StoredReport):
     """What `evaluate` found.
 
     Attributes:
@@ -36,18 +32,10 @@ class Report:
     groups: dict[str, GroupScores]
     bad_files: tuple[str, ...] = ()
 
-    def save(self, folder: storage.PathLike) -> None:
-        """Writes `metrics.json` and `metrics.md`."""
-        content = {"format_version": FORMAT_VERSION, **configs.to_dict(self)}
-        storage.write_json(UPath(folder) / "metrics.json", content)
-        storage.write_text(UPath(folder) / "metrics.md", self.markdown())
-
     def markdown(self) -> str:
         """Returns a table for each group, with the metrics of whole seconds."""
         lines = [f"{self.scenes:,} scenes, scored to {self.t_s[-1]:g} s. Errors are in metres."]
-        if self.scenes_in_training:
-            seen = f"{self.scenes_in_training:,} of these scenes were in the training set"
-            lines.append(f"**{seen}, so the model's scores flatter it.**")
+        lines += seen_in_training(self.scenes_in_training, "scenes")
         for name, group in self.groups.items():
             columns = group.scores.values()
             rows = [

@@ -114,8 +114,7 @@ def test_hrnet_trains_without_a_bad_file_in_a_hundred_and_lists_it(tmp_path):
     for number in range(100):
         parsers.labels(tmp_path / f"in/{number}")
     bad = cut(tmp_path / "in/7/a.geojson")
-    splits.record_trained_on(tmp_path, splits.open_splits(roads.tiny(), tmp_path / "in"), None)
-    (line,) = (tmp_path / "bad_files.txt").read_text().splitlines()
+    (line,) = splits.open_splits(roads.tiny(), tmp_path / "in").record.bad_files
     assert line.startswith(f"{bad}: is not whole JSON")
     cut(tmp_path / "in/8/a.bin")
     with pytest.raises(

@@ -11,7 +11,7 @@ from hrnet_maps.datasets import labelled
 from hrnet_maps.datasets.stream import ExampleStream
 from hrnet_maps.evaluation import evaluate
 from hrnet_maps.tracer import Tracer
-from hrnet_maps.training import TracingTask
+from hrnet_maps.training.task import TracingTask
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("two_cpus")]
 

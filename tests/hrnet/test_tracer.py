@@ -11,7 +11,6 @@ from drivecore.sweep import Sweep
 from hrnet_maps import bundled
 from hrnet_maps.birdseye import BirdseyeConfig, regions, to_metres
 from hrnet_maps.datasets import labelled
-from hrnet_maps.datasets.splits import trained_on
 from hrnet_maps.evaluation import evaluate
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.recordings import find_recordings
@@ -34,7 +33,7 @@ def across(lines, x_m=10.0):
 
 def test_the_bundled_model_is_small_and_has_seen_no_recording():
     assert sum(path.stat().st_size for path in bundled.MODEL.iterdir()) <= 5e6
-    assert not trained_on(bundled.MODEL)
+    assert not tracer.trained_on
 
 
 def test_whole_boundaries_are_traced_from_left_to_right(tracer):

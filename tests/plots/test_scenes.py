@@ -34,6 +34,7 @@ def make_case(places=((0, 0),), speeds=(8,), *, marked=(), until_s=8.0, shift=FA
     travel = velocity[:, None, None] * np.outer([1, 0.5, 1.2], T_S)[..., None]
     forecasts = Forecasts(
         tracks=np.arange(count),
+        track_ids=tracks.ids,
         now_s=np.full(count, NOW_S),
         t_s=T_S,
         xy=places[:, None, None] + travel,

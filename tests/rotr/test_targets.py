@@ -16,7 +16,8 @@ from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.evaluation import evaluate
 from rotr_tf.predictor import Predictor
-from rotr_tf.training import ForecastTask, train
+from rotr_tf.training import train
+from rotr_tf.training.task import ForecastTask
 from tests.made_up import moved, street, tiny
 
 

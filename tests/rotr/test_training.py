@@ -12,7 +12,7 @@ from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
 from drivecore.training.workdir import Workdir
-from rotr_tf.evaluation import evaluate, training_digests
+from rotr_tf.evaluation import evaluate
 from rotr_tf.predictor import Predictor
 from rotr_tf.training import train
 from tests.made_up import TIME_S, csv_text, straight, street, tiny, tracks_of
@@ -68,7 +68,7 @@ def test_tensorboard_gets_scalars_pictures_and_settings(ten_steps):
 
 
 def test_evaluation_counts_cases_and_admits_training_scenes(streets, ten_steps):
-    report = evaluate(Predictor.load(ten_steps), streets, trained_on=training_digests(ten_steps))
+    report = evaluate(Predictor.load(ten_steps), streets)
     assert report.groups["moving"].cases == 8 * 6 * 3
     assert set(report.groups["moving"].scores) == {"model", "constant velocity", "fan"}
     assert "6 of these scenes were in the training set" in report.markdown()

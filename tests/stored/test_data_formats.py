@@ -72,8 +72,8 @@ def test_predictions():
 @pytest.mark.parametrize(
     ("name", "read", "heading"),
     [
-        ("rotr", forecasting.read_report, "2 scenes, scored to 5 s"),
-        ("hrnet", tracing.read_report, "2 sweeps with"),
+        ("rotr", forecasting.Report.read, "2 scenes, scored to 5 s"),
+        ("hrnet", tracing.Report.read, "2 sweeps with"),
     ],
 )
 def test_metrics_lose_nothing(tmp_path, name, read, heading):
@@ -113,9 +113,9 @@ READERS = {
     "streets.scenes": native.read_scenes,
     f"store/{MANIFEST}": lambda path: open_store(path.parent),
     "rotr/predictions.parquet": read_predictions,
-    "rotr/metrics.json": forecasting.read_report,
+    "rotr/metrics.json": forecasting.Report.read,
     "rotr/ablation.json": read_ablation,
-    "hrnet/metrics.json": tracing.read_report,
+    "hrnet/metrics.json": tracing.Report.read,
     "hrnet/traced.geojson": read_scored_boundaries,
     f"traffic/{simulated_sets.RECORD}": continue_traffic,
     f"sweeps/{simulated_sets.RECORD}": continue_sweeps,

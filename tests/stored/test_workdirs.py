@@ -15,9 +15,7 @@ from drivecore import configs
 from drivecore.errors import InputError
 from drivecore.formats.tracks import native
 from drivecore.training.workdir import Workdir
-from hrnet_maps.datasets.splits import trained_on
-from hrnet_maps.tracer import load_network
-from rotr_tf.evaluation import training_digests
+from hrnet_maps.tracer import Tracer
 from rotr_tf.predictor import Predictor
 
 STORED = Path(__file__).parent / "v1/workdirs"
@@ -33,18 +31,18 @@ def test_a_forecasters_workdir_predicts_the_same_and_resumes(tmp_path):
     workdir, data = shutil.copytree(STORED / "rotr", tmp_path / "run"), STORED / "streets.scenes"
     forecasts = Predictor.load(workdir).predict(native.read_scenes(data)[0], 3.0)
     np.testing.assert_allclose(forecasts.xy[0, 0], EXPECTED["rotr"], atol=1e-3)
-    assert len(training_digests(workdir)) == 2
+    assert len(Predictor.runs.trained_on(workdir)) == 2
     config = extended(rotr_tf.config.RunConfig, workdir)
     assert rotr_tf.training.train(workdir, config, data, data).resumed_from == 2
 
 
 def test_a_tracers_workdir_predicts_the_same_and_resumes(tmp_path):
     workdir = shutil.copytree(STORED / "hrnet", tmp_path / "run")
-    network = load_network(workdir)
+    network = Tracer.load(workdir, "tensorflow").model
     image = np.zeros((1, *network.config.image.shape), np.float32)
     image[:, :, 40] = 1
     np.testing.assert_allclose(network(image)["y_m"][0], EXPECTED["hrnet"], atol=1e-3)
-    assert trained_on(workdir) == frozenset()
+    assert Tracer.runs.trained_on(workdir) == frozenset()
     config = extended(hrnet_maps.config.RunConfig, workdir)
     assert hrnet_maps.training.train(workdir, config).resumed_from == 2
 

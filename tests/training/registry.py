@@ -9,12 +9,12 @@ import hrnet_maps.datasets.stream
 import hrnet_maps.export
 import rotr_tf.export
 from hrnet_maps.model.network import HierarchicalNetwork
-from hrnet_maps.training import TracingTask
+from hrnet_maps.training.task import TracingTask
 from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.inputs.examples import INPUTS
 from rotr_tf.model.forecaster import Forecaster
-from rotr_tf.training import ForecastTask
+from rotr_tf.training.task import ForecastTask
 from tests import made_up
 from tests.hrnet import made_up as made_up_roads
 

@@ -15,7 +15,7 @@ _SAMPLE = 6000  # Values that are enough to tell a layout.
 
 
 def read_fields(path: Path, columns: int) -> Fields:
-    """Returns x, y, z and intensity, and every column from the fourth on under its number."""
+    """Returns the `named_columns` of a file."""
     size = path.stat().st_size
     require_count(size // (4 * columns))
     values = np.fromfile(path, "<f4")
@@ -28,6 +28,12 @@ def read_fields(path: Path, columns: int) -> Fields:
             raise ValueError("does not hold float32 coordinates")
         if (likely := _other_layout(values[:_SAMPLE], columns, len(values))) is not None:
             raise ValueError(f"seems to have {likely} values a point, not {columns} ({hint})")
+    return named_columns(rows)
+
+
+def named_columns(rows: FloatArray) -> Fields:
+    """Returns x, y, z and intensity, and every column from the fourth on under its number."""
+    columns = rows.shape[1]
     fields = dict(zip(("x", "y", "z", "intensity"), rows.T, strict=False))
     if columns == NUSCENES_COLUMNS and np.array_equal(rows[:, 4], np.round(rows[:, 4])):
         fields["ring"] = rows[:, 4]

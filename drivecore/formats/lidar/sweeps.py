@@ -6,12 +6,14 @@ import os
 import re
 from pathlib import Path
 
-from drivecore import bad_files
+import numpy as np
+from numpy.typing import ArrayLike
+
 from drivecore.errors import InputError
 from drivecore.formats.common.folders import walk
 from drivecore.formats.common.guards import reading
-from drivecore.formats.lidar import feather, las, pcd, ply, raw
-from drivecore.formats.lidar.fields import MAX_BYTES, Fields, to_sweep
+from drivecore.formats.lidar import pcd, ply, raw
+from drivecore.formats.lidar.fields import MAX_BYTES, Fields, require_count, to_sweep
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.sweep import Sweep
 
@@ -57,16 +59,16 @@ def read_sweep(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPT
         return to_sweep(stem_of(path), _read_fields(path, suffix, options), options)
 
 
-def require_readable(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPTIONS) -> None:
-    """Raises `InputError` unless at least one sweep at a path can be read."""
-    errors = []
-    for sweep in find_sweeps(path):
-        try:
-            read_sweep(sweep, options)
-            return
-        except InputError as error:
-            errors.append(error)
-    raise bad_files.nothing_usable(path, errors)
+def sweep_from_array(points: ArrayLike, options: SweepOptions = DEFAULT_OPTIONS) -> Sweep:
+    """Makes a sweep of [point, (x, y, z, intensity, ...)], with the checks that a file gets."""
+    try:
+        rows = np.asarray(points)
+        if rows.ndim != 2 or rows.shape[1] < raw.KITTI_COLUMNS:
+            raise ValueError(f"has the shape {rows.shape}, not [point, (x, y, z, intensity)]")
+        require_count(len(rows))
+        return to_sweep("points", raw.named_columns(rows), options)
+    except (ValueError, TypeError) as error:
+        raise InputError("the array of points", str(error)) from error
 
 
 def forward_axis(path: Path, options: SweepOptions) -> str:
@@ -108,12 +110,16 @@ def _read_fields(path: Path, suffix: str, options: SweepOptions) -> Fields:
         case ".pcd.bin":
             return raw.read_fields(path, options.bin_columns or raw.NUSCENES_COLUMNS)
         case ".feather":
+            from drivecore.formats.lidar import feather  # Only this format needs Arrow.
+
             return feather.read_fields(path)
         case ".ply":
             return ply.read_fields(path)
         case ".pcd":
             return pcd.read_fields(path)
         case _:
+            from drivecore.formats.lidar import las  # Only this format needs laspy.
+
             return las.read_fields(path)
 
 
@@ -131,6 +137,8 @@ def _is_sweep(path: Path) -> bool:
     suffix = _suffix_of(path)
     if suffix != ".feather" or path.parent.name == "lidar":
         return bool(suffix)
+    from drivecore.formats.lidar import feather
+
     try:
         with reading(path):
             return "x" in map(str.lower, feather.column_names(path))

@@ -1,0 +1,35 @@
+"""What the tracer brings to the training loop."""
+
+import dataclasses
+
+from drivecore.arrays import Arrays
+from hrnet_maps.config import RunConfig
+from hrnet_maps.datasets.stream import ExampleStream
+from hrnet_maps.model.network import HierarchicalNetwork, Tensors
+from hrnet_maps.training.objective import example_losses
+from hrnet_maps.training.validation import Validation
+
+
+@dataclasses.dataclass(frozen=True)
+class TracingTask:
+    """Tracing as a `drivecore.training.trainer.Task`."""
+
+    config: RunConfig
+    stream: ExampleStream
+    validation: Validation
+    source: HierarchicalNetwork | None = None
+
+    def build_model(self) -> HierarchicalNetwork:
+        model = HierarchicalNetwork(self.config.model)
+        if self.source is not None:
+            model.start_from(self.source)
+        return model
+
+    def batch(self, step: int, rows: slice) -> Arrays:
+        return self.stream.batch(step, rows)
+
+    def losses(self, model: HierarchicalNetwork, batch: Tensors) -> Tensors:
+        return example_losses(model, batch, self.config.loss)
+
+    def validate(self, model: HierarchicalNetwork, step: int) -> float:
+        return self.validation(model, step)
