@@ -16,8 +16,8 @@ import numpy as np
 from drivecore import geometry
 from drivecore.arrays import FloatArray
 from drivecore.formats.lidar.options import DriveOptions
-from drivecore.formats.lidar.poses import transform
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
+from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import birdseye, points_in_view, to_metres
 from hrnet_maps.birdseye.ground import find_ground

@@ -1,4 +1,4 @@
-"""Plane geometry. Frames are right-handed, and headings turn anticlockwise from +x."""
+"""Geometry, mostly in the plane. Frames are right-handed, and headings turn anticlockwise from +x."""
 
 import numpy as np
 
@@ -26,3 +26,8 @@ def resample(polyline: FloatArray, count: int) -> FloatArray:
     along = arc_length(polyline)
     wanted = np.linspace(0.0, along[-1], count)
     return np.stack([np.interp(wanted, along, axis) for axis in polyline.T], axis=-1)
+
+
+def transform(target_from_source: FloatArray, xyz: FloatArray) -> FloatArray:
+    """Returns [point, xyz] moved by a [4, 4] rigid transform."""
+    return np.einsum("ij,pj->pi", target_from_source[:3, :3], xyz) + target_from_source[:3, 3]

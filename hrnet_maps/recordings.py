@@ -17,8 +17,9 @@ from drivecore.formats.common.guards import reading
 from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
-from drivecore.formats.lidar.poses import read_poses, transform
+from drivecore.formats.lidar.poses import read_poses
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, stem_of, sweep_ids
+from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.datasets.labels import chain, in_view, without_doubles
 

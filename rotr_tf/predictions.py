@@ -15,6 +15,7 @@ from upath import UPath
 
 from drivecore import bad_files, storage
 from drivecore.arrays import FloatArray
+from drivecore.arrow import to_arrow
 from drivecore.configs import Whole
 from drivecore.errors import InputError
 from drivecore.formats.scene_reader import SceneReader
@@ -96,7 +97,7 @@ def path_in(folder: storage.PathLike) -> UPath:
 def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
     """Returns the rows of `predictions.parquet`: one for each target and mode."""
     targets, modes, steps, _ = forecasts.xy.shape
-    offsets = pa.array(np.arange(targets * modes + 1) * steps, pa.int32())
+    offsets = to_arrow(np.arange(targets * modes + 1, dtype=np.int32) * steps)
     series = {
         "t_s": np.tile(forecasts.t_s, targets * modes),
         "x": forecasts.xy[..., 0],
@@ -107,21 +108,24 @@ def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
         rho = forecasts.covariance[..., 0, 1] / (sigma_x * sigma_y)
         series |= {"sigma_x": sigma_x, "sigma_y": sigma_y, "rho": rho}
     columns = {
-        "scene_id": pa.repeat(scene.scene_id, targets * modes),
-        "track_id": pa.array(np.repeat(forecasts.track_ids, modes), pa.string()),
+        "scene_id": np.full(targets * modes, scene.scene_id),
+        "track_id": np.repeat(forecasts.track_ids, modes),
         "now_s": np.repeat(forecasts.now_s, modes),
         "mode": np.tile(np.arange(modes), targets),
         "probability": forecasts.probability.ravel(),
-        **{name: pa.ListArray.from_arrays(offsets, v.ravel()) for name, v in series.items()},
     }
-    return pa.table(columns, metadata={"format_version": str(FORMAT_VERSION)})
+    arrays = [to_arrow(values) for values in columns.values()]
+    arrays += [pa.ListArray.from_arrays(offsets, to_arrow(v.ravel())) for v in series.values()]
+    return pa.Table.from_arrays(
+        arrays, [*columns, *series], metadata={"format_version": str(FORMAT_VERSION)}
+    )
 
 
 def read_predictions(path: storage.PathLike) -> pa.Table:
     """Returns the rows of a `predictions.parquet`, unless it is from a later release."""
     try:
         with UPath(path).open("rb") as file:
-            table = pq.read_table(file)
+            table = pq.ParquetFile(file).read()
         version = int(table.schema.metadata[b"format_version"])
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(path, "cannot be read, or was not written by `rotr predict`") from error

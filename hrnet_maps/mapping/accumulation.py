@@ -16,8 +16,8 @@ from drivecore.formats.lidar.options import (
     DriveOptions,
     SweepOptions,
 )
-from drivecore.formats.lidar.poses import read_poses, transform
 from drivecore.formats.lidar.sweeps import read_sweep
+from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
 from hrnet_maps.birdseye.contrast import ring_contrast
@@ -43,8 +43,11 @@ class Drive:
         self.paths = list(paths)
         self._options = options
         self._count = min(drive.accumulate, len(paths))
-        posed = drive.wants_map or drive.accumulate > 1
-        self.poses = read_poses(paths, drive.poses, options) if posed else None
+        self.poses: FloatArray | None = None
+        if drive.wants_map or drive.accumulate > 1:
+            from drivecore.formats.lidar.poses import read_poses  # Slow to import.
+
+            self.poses = read_poses(paths, drive.poses, options)
         self._road = functools.lru_cache(self._count)(self._read_road)
 
     def read(self, index: int) -> Sweep:

@@ -13,8 +13,7 @@ from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.errors import InputError
 from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.geojson import write_boundaries
-from drivecore.formats.lidar.poses import transform
-from drivecore.geometry import arc_length, resample
+from drivecore.geometry import arc_length, resample, transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view
 from hrnet_maps.birdseye.ground import find_ground

@@ -6,8 +6,9 @@ import pytest
 from drivecore.errors import InputError, UserError
 from drivecore.formats.common.crs import Georeference
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
-from drivecore.formats.lidar.poses import read_poses, transform
+from drivecore.formats.lidar.poses import read_poses
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
+from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye
 from hrnet_maps.mapping.accumulation import accumulate, drives_of

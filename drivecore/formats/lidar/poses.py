@@ -58,11 +58,6 @@ def read_poses(
     return np.stack(found)
 
 
-def transform(target_from_source: FloatArray, xyz: FloatArray) -> FloatArray:
-    """Returns [point, xyz] moved by a [4, 4] rigid transform."""
-    return np.einsum("ij,pj->pi", target_from_source[:3, :3], xyz) + target_from_source[:3, 3]
-
-
 def _poses_of(folder: Path) -> Path:
     if log := argoverse2_logs.log_of(folder):
         return log / argoverse2_logs.POSES
