@@ -1,6 +1,6 @@
 """Arrow arrays from NumPy's and back.
 
-`pa.array` and `to_numpy` import pandas wherever it is installed, which takes longer than a forecast.
+`pa.array` and `to_numpy` import pandas wherever it is installed, which outlasts a forecast.
 """
 
 from typing import Any

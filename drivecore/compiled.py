@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 
 from drivecore import cache
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
 # We never pass a kernel as a value, and the wrapper for that is slow to compile.
-_compile = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+_compile: Any = numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Function) -> Function:
     """Compiles a function that threads can run side by side, and keeps the result on disk."""
     try:
         return _compile(function)

@@ -1,4 +1,4 @@
-"""Geometry, mostly in the plane. Frames are right-handed, and headings turn anticlockwise from +x."""
+"""Geometry. Frames are right-handed, and headings turn anticlockwise from +x."""
 
 import numpy as np
 
