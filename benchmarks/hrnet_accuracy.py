@@ -3,6 +3,7 @@
     python benchmarks/hrnet_accuracy.py [$DRIVE_DATA] [--model=WORKDIR] [--baseline=WORKDIR]
 
 With DRIVE_DATA it scores the test set, as a whole and by source; without, the development set.
+--motorways takes those of the paper's setting.
 """
 
 import argparse
@@ -35,15 +36,19 @@ def main() -> None:
     parser.add_argument("--model")
     parser.add_argument("--baseline", help="Default: the model's own segmentation.")
     parser.add_argument("--sweeps", type=int, default=1000)
+    parser.add_argument("--motorways", action="store_true")
     arguments = parser.parse_args()
     tracer = Tracer.load(arguments.model)
     baseline = Baseline.load(arguments.baseline) if arguments.baseline else Baseline(tracer.model)
     if arguments.drive_data:
-        sweeps = hrnet_roads.real_roads(arguments.drive_data, arguments.sweeps)
+        real = hrnet_roads.real_motorways if arguments.motorways else hrnet_roads.real_roads
+        sweeps = real(arguments.drive_data, arguments.sweeps)
+    elif arguments.motorways:
+        sweeps = hrnet_roads.development_motorways(arguments.sweeps)
     else:
         sweeps = hrnet_roads.development_roads(arguments.sweeps)
     print(evaluate(tracer, sweeps, baseline).markdown(), flush=True)
-    if arguments.drive_data:
+    if arguments.drive_data and not arguments.motorways:
         print(by_source(tracer, sweeps))
 
 

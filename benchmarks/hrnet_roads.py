@@ -6,6 +6,9 @@ The test set has real road shapes and the unseen sensors, and is only ever score
 sources take turns. The car stands anywhere on a driving lane outside junctions from which the map
 shows a painted boundary. The development set has generated shapes and the training sensors, on a
 random stream of its own: tune on that.
+
+The paper's setting has a pair of its own, with retroreflective paint: the A9 motorway under the
+unseen sensors, and generated motorways under the training sensors.
 """
 
 import argparse
@@ -33,6 +36,7 @@ from hrnet_maps.simulation.road import Mark
 
 SOURCES = ("A9", "ZalaZONE", "Karlsruhe", "Argoverse 2")
 _TEST_STREAM, _DEVELOPMENT_STREAM = 9001, 9002
+_MOTORWAY_TEST_STREAM, _MOTORWAY_DEVELOPMENT_STREAM = 9003, 9004
 _TEST = SimulationConfig(sensors="unseen", accumulated_share=0.0)
 _DEVELOPMENT = SimulationConfig(accumulated_share=0.0)
 
@@ -58,31 +62,49 @@ def real_roads(drive_data: Path, count: int = 1000) -> Sweeps:
     maps = drive_data / "maps"
     archives = sorted((drive_data / "argoverse2").rglob("log_map_archive_*.json"))
     sources = [
-        [Map(read_opendrive(next(maps.glob("opendrive_a9/*.xodr"))))],
+        [_read_a9(drive_data)],
         [Map(read_opendrive(next(maps.glob("zalazone/*.xodr"))))],
         [Map(_read_karlsruhe(next(maps.glob("lanelet2_karlsruhe/*.osm"))))],
         [Map(_read_argoverse(path)) for path in archives],
     ]
-    return Sweeps(count, functools.partial(_real_road, sources))
+    return Sweeps(count, functools.partial(_real_road, sources, _TEST_STREAM, _TEST))
 
 
 def development_roads(count: int = 500) -> Sweeps:
     """Returns the development set."""
-    return Sweeps(count, _generated_road)
+    return Sweeps(count, functools.partial(_generated_road, _DEVELOPMENT_STREAM, _DEVELOPMENT))
 
 
-def _real_road(sources: list[list[Map]], index: int) -> Rendering:
-    random, maps = np.random.default_rng([_TEST_STREAM, index]), sources[index % len(sources)]
+def real_motorways(drive_data: Path, count: int = 1000) -> Sweeps:
+    """Returns the test set of the paper's setting."""
+    config, sources = dataclasses.replace(_TEST, setting="motorway"), [[_read_a9(drive_data)]]
+    return Sweeps(count, functools.partial(_real_road, sources, _MOTORWAY_TEST_STREAM, config))
+
+
+def development_motorways(count: int = 500) -> Sweeps:
+    """Returns the development set of the paper's setting."""
+    config = dataclasses.replace(_DEVELOPMENT, setting="motorway")
+    return Sweeps(count, functools.partial(_generated_road, _MOTORWAY_DEVELOPMENT_STREAM, config))
+
+
+def _read_a9(drive_data: Path) -> Map:
+    return Map(read_opendrive(next(drive_data.glob("maps/opendrive_a9/*.xodr"))))
+
+
+def _real_road(
+    sources: list[list[Map]], stream: int, config: SimulationConfig, index: int
+) -> Rendering:
+    random, maps = np.random.default_rng([stream, index]), sources[index % len(sources)]
     while True:
         chosen = maps[random.integers(len(maps))]
         road = chosen.road(random.integers(len(chosen.starts))).seen_from(driving_pose(random))
         if any(len(clip_to_view(line.xy)[0]) for line in road.lines):
-            return simulate_road(random, road, _TEST)
+            return simulate_road(random, road, config)
 
 
-def _generated_road(index: int) -> Rendering:
-    random = np.random.default_rng([_DEVELOPMENT_STREAM, index])
-    return simulate_road(random, generate_road(random, _DEVELOPMENT), _DEVELOPMENT)
+def _generated_road(stream: int, config: SimulationConfig, index: int) -> Rendering:
+    random = np.random.default_rng([stream, index])
+    return simulate_road(random, generate_road(random, config), config)
 
 
 def _read_argoverse(path: Path) -> Pieces:

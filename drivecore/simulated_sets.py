@@ -18,6 +18,7 @@ def claim(
     *,
     may_grow: Collection[str] = (),
     clashing: str = "[!.]*",
+    defaults: Mapping[str, Any] | None = None,
 ) -> None:
     """Records the settings in a folder, unless it belongs to another set. Hold its lock.
 
@@ -26,10 +27,11 @@ def claim(
         settings: Plain JSON values.
         may_grow: Names of counts that may be larger than before.
         clashing: Pattern of the files that a folder without a record must not hold.
+        defaults: What a setting means that the record is too old to have.
     """
     record = UPath(folder) / RECORD
     if record.exists():
-        found = storage.read_versioned(record, FORMAT_VERSION)
+        found = {**(defaults or {}), **storage.read_versioned(record, FORMAT_VERSION)}
         for name, value in sorted(settings.items()):
             earlier = found.get(name)
             grows = name in may_grow and isinstance(earlier, int) and value > earlier

@@ -1,10 +1,11 @@
-"""Every setting of a tracer and its training, and the two presets."""
+"""Every setting of a tracer and its training, and the presets."""
 
 import dataclasses
 from typing import Annotated, Literal
 
 import msgspec
 
+from drivecore import configs
 from drivecore.configs import Count, NonNegative, Share, Whole
 from drivecore.training.config import TrainConfig
 from drivecore.training.runs import Runs
@@ -53,6 +54,7 @@ class CounterConfig:
         kernel: Of its ConvRNN.
         scan: Whether it takes the first start from the left, and halts if there is none. Otherwise
             it has a softmax over the regions and a halting unit.
+        halt_on: What that unit reads. On `each_region` it learns much faster.
     """
 
     regions: Pair = (16, 60)
@@ -60,6 +62,7 @@ class CounterConfig:
     width: Count = 16
     kernel: Literal[1, 3, 5] = 3
     scan: bool = True
+    halt_on: Literal["pooled_state", "each_region"] = "pooled_state"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -118,13 +121,16 @@ class ModelConfig:
 
     def __post_init__(self) -> None:
         shrink = 2 ** (len(self.backbone.widths) - 1)
-        pooled = shrink if self.counter.reads == "encoder" else 1
+        levels = len(self.backbone.widths) if self.counter.reads == "encoder" else 1
         axes = zip(self.image.shape, self.backbone.stem, self.counter.regions, strict=False)
         for size, stem, regions in axes:
             if size % (stem * shrink):
                 raise ValueError(f"the levels need {size} pixels to divide by {stem * shrink}")
-            if size // (stem * pooled) % regions:
-                raise ValueError(f"{regions} regions do not tile {size // (stem * pooled)} pixels")
+            for level in range(levels):
+                pixels = size // (stem * 2**level)
+                # A level that is coarser than the regions is enlarged, unless it is the first.
+                if pixels % regions and (regions % pixels or not level):
+                    raise ValueError(f"{regions} regions do not tile {pixels} pixels")
         if self.drawer.steps % self.counter.regions[0]:
             raise ValueError("drawer.steps must be a multiple of the rows of counter.regions")
 
@@ -187,7 +193,8 @@ class DataConfig:
     """Which examples training sees.
 
     Attributes:
-        simulated_sweeps: How many different sweeps are simulated when no data is given.
+        setting: Where sweeps are simulated when no data is given; see `SimulationConfig`.
+        simulated_sweeps: How many different ones.
         cached_sweeps: How many bird's-eye images stay in memory, to be shown again.
         mirror: Share of examples that are mirrored.
         shift_m: Examples are moved sideways by up to this much.
@@ -203,6 +210,7 @@ class DataConfig:
     start_noise_m: NonNegative = 0.2
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
     val_sweeps: Count = 200
+    setting: Literal["anywhere", "motorway"] = "anywhere"
 
 
 _COMPACT_TRAINING = TrainConfig(
@@ -237,7 +245,9 @@ _PAPER = RunConfig(
             subpixels=(2, 2),
             features=4,
         ),
-        CounterConfig(regions=(30, 30), reads="encoder", width=32, scan=False),
+        CounterConfig(
+            regions=(30, 30), reads="encoder", width=32, scan=False, halt_on="each_region"
+        ),
         DrawerConfig(
             60, (60, 60), (12, 4), width=32, follow_heading=False, share=False, verify=False
         ),
@@ -258,7 +268,35 @@ _PAPER = RunConfig(
     ),
 )
 
-PRESETS = {"compact": RunConfig(), "paper": _PAPER}
+_PAPER_SMALL = configs.override(
+    _PAPER,
+    {
+        "image.rows": 32,
+        "image.columns": 512,
+        "backbone.stem": (2, 4),
+        "backbone.widths": (16, 24, 32, 48, 48),
+        "counter.regions": (4, 32),
+        "counter.width": 16,
+        "drawer.steps": 12,
+        "drawer.crop": (8, 20),
+        "drawer.patch": (8, 1),
+        "drawer.width": 16,
+        "draw_from_step": 2000,
+        "simulated_sweeps": 14_000,
+        "val_sweeps": 200,
+        "train.steps": 3600,
+        "decay_steps": 3600,
+        "batch_size": 16,
+        "optimizer": "muon",
+        "learning_rate": 5e-3,
+        "weight_decay": 0.05,
+        "warmup_steps": 30,
+        "validate_every": 600,
+        "checkpoint_every": 200,
+    },
+)
+
+PRESETS = {"compact": RunConfig(), "paper": _PAPER, "paper_small": _PAPER_SMALL}
 
 RUNS = Runs(
     "hrnet train",

@@ -16,6 +16,8 @@ _END_M = 2.0  # A boundary is continued in the direction of this much of its end
 
 def clip_to_view(line: FloatArray, view: BirdseyeConfig) -> FloatArray:
     """Returns the first stretch of a [point, xy] polyline that is in view. It may be empty."""
+    if ((line >= (0, -view.side_m)) & (line <= (view.ahead_m, view.side_m))).all():
+        return line.copy()
     for axis, sign, limit in (
         (0, -1, 0),
         (0, 1, view.ahead_m),
@@ -38,6 +40,8 @@ def clip_to_view(line: FloatArray, view: BirdseyeConfig) -> FloatArray:
 
 def forward_part(line: FloatArray) -> FloatArray:
     """Returns the stretch of a [point, xy] polyline that advances farthest in x, near to far."""
+    if (line[1:, 0] > line[:-1, 0]).all():
+        return line
     line = line[np.append(True, np.diff(line, axis=0).any(axis=1))] if len(line) else line
     if len(line) < 2:
         return line

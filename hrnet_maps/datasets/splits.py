@@ -15,6 +15,7 @@ from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets import labelled
 from hrnet_maps.datasets.labelled import LabelledSweeps, RecordedSweeps, SimulatedSweeps
 from hrnet_maps.recordings import Recording, find_recordings
+from hrnet_maps.simulation import SimulationConfig
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def open_splits(
     names = [*(digests[one] for one in training), "|", *(digests[one] for one in validation)]
 
     def simulated(count: int, use: int, seed: int = 0) -> LabelledSweeps:
-        return SimulatedSweeps(count, use, seed, view=view)
+        return SimulatedSweeps(count, use, seed, SimulationConfig(setting=sizes.setting), view)
 
     return Splits(
         RecordedSweeps(training, view)

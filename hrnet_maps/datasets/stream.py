@@ -66,11 +66,15 @@ class ExampleStream:
         self._order = functools.lru_cache(2)(self._shuffle)
 
     def batch(self, step: int, rows: slice = slice(None)) -> Arrays:
-        """Returns some rows of a step's batch: `image`, `step`, and those of `make_targets`."""
+        """Returns some rows of a step's batch: `image`, and the targets that the losses need.
+
+        In the first stage of training it lacks `y_m`, the lines to draw.
+        """
         size = self._config.train.batch_size
         examples = [self._example(step * size + row) for row in range(size)[rows]]
-        stacked = {name: np.stack([one[name] for one in examples]) for name in examples[0]}
-        return stacked | {"step": np.full(len(examples), step, np.int32)}
+        drawing = step >= self._config.loss.draw_from_step
+        names = [name for name in examples[0] if drawing or name != "y_m"]
+        return {name: np.stack([one[name] for one in examples]) for name in names}
 
     def frame(self, index: int) -> Frame:
         """Returns one sweep, drawn."""
@@ -95,4 +99,6 @@ class ExampleStream:
         frame = frame.moved(random.random() < data.mirror, shift, model.image)
         lines = targets.drawable(frame.boundaries, model)
         wanted = targets.make_targets(lines, model, data.start_noise_m, random)
+        if model.baseline_only or self._config.loss.band or self._config.loss.line:
+            wanted |= targets.dense_targets(lines, model)
         return {"image": frame.image(model.image), **wanted}

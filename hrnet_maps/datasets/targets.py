@@ -36,27 +36,29 @@ def make_targets(
     Returns:
         `valid` [boundary]; `region` [boundary], the true start; `start` [boundary], a region near
         to it, to attend to and draw from; `last` [boundary], index of the last vertex; `y_m`
-        [boundary, sample], the truth at `SAMPLES_AN_EDGE` points an edge, continued beyond its
-        ends; and the maps `distance_m` and `slope` [row, column], of the nearest boundary.
+        [boundary, sample], the truth at `SAMPLES_AN_EDGE` points an edge, also beyond its ends.
     """
     slots, steps = config.max_boundaries, config.drawer.steps
     x_m = np.linspace(0, config.image.ahead_m, steps * SAMPLES_AN_EDGE + 1)
     y_m = np.zeros((slots, len(x_m)), np.float32)
     region, start, last = np.zeros((3, slots), np.int32)
-    distance_m = np.full(config.map_shape, FAR_M, np.float32)
-    slope = np.zeros(config.map_shape, np.float32)
     for slot, line in enumerate(lines):
         y_m[slot] = polylines.y_at(line, x_m)
         last[slot] = max(1, round(line[-1, 0] / config.step_m))
         region[slot], start[slot] = _starts(line, int(last[slot]), config, noise_m, random)
-        _paint(line, config, distance_m, slope)
     valid = np.arange(slots) < len(lines)
     order = np.lexsort((region, ~valid))
     listed = {"valid": valid, "region": region, "start": start, "last": last, "y_m": y_m}
-    return {name: a[order] for name, a in listed.items()} | {
-        "distance_m": distance_m,
-        "slope": slope,
-    }
+    return {name: a[order] for name, a in listed.items()}
+
+
+def dense_targets(lines: Sequence[FloatArray], config: ModelConfig) -> Arrays:
+    """Returns the [row, column] maps `distance_m` and `slope`, of the nearest boundary."""
+    distance_m = np.full(config.map_shape, FAR_M, np.float32)
+    slope = np.zeros(config.map_shape, np.float32)
+    for line in lines:
+        _paint(line, config, distance_m, slope)
+    return {"distance_m": distance_m, "slope": slope}
 
 
 def _starts(

@@ -4,7 +4,7 @@ import keras
 from keras import KerasTensor, layers, ops
 
 from hrnet_maps.config import ModelConfig
-from hrnet_maps.model.blocks import BRC, BRUC, Conv2D, Residual, same_padding, unfold
+from hrnet_maps.model.blocks import BRC, BRUC, Conv2D, Residual, same_padding, unfold, upsample
 
 _RARE_LOGIT = -4.0  # Few pixels lie on a line.
 
@@ -60,7 +60,10 @@ def _encode(image: KerasTensor, config: ModelConfig) -> list[KerasTensor]:
 
 
 def _pool(x: KerasTensor, shape: tuple[int, int]) -> KerasTensor:
-    """Brings a map down to `shape`. Along a row of regions alone, nothing need be thrown away."""
+    """Brings a map to `shape`. Along a row of regions alone, nothing need be thrown away."""
+    factor = (max(1, shape[0] // x.shape[1]), max(1, shape[1] // x.shape[2]))
+    if factor != (1, 1):
+        x = upsample(x, factor)
     window = (x.shape[1] // shape[0], x.shape[2] // shape[1])
     if window[0] == 1:
         return layers.Reshape((*shape, -1))(x)

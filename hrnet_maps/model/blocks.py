@@ -3,10 +3,11 @@
 All take and give [batch, row, column, channel]. A size is one number or (rows, columns).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+import tensorflow as tf
 from keras import KerasTensor, layers, ops
 
 Size = int | Sequence[int]
@@ -27,6 +28,23 @@ def same_padding(kernel: Size) -> tuple[int, int]:
     """Returns the padding with which an odd kernel keeps the size."""
     rows, columns = pair(kernel)
     return rows // 2, columns // 2
+
+
+class _BatchNormalization(layers.BatchNormalization):
+    """Keras's function and weights, by TensorFlow's fused kernel where one device has the batch."""
+
+    def call(self, inputs: KerasTensor, training: bool | None = None) -> KerasTensor:
+        shared = tf.distribute.get_strategy().num_replicas_in_sync > 1
+        if shared or not (training and self.trainable):
+            return super().call(inputs, training=training)
+        outputs, mean, unbiased = tf.compat.v1.nn.fused_batch_norm(
+            inputs, self.gamma, self.beta, epsilon=self.epsilon
+        )
+        count = tf.cast(tf.reduce_prod(tf.shape(inputs)[:-1]), mean.dtype)
+        variance = unbiased * (count - 1) / count
+        for moving, latest in ((self.moving_mean, mean), (self.moving_variance, variance)):
+            moving.assign(self.momentum * moving + (1 - self.momentum) * latest)
+        return outputs
 
 
 class _Block(layers.Layer):
@@ -76,6 +94,10 @@ class Conv2D(_Block):
         self.bias = self.add_weight((self.channels,), bias, name="bias")
 
     def call(self, x: KerasTensor) -> KerasTensor:
+        return self.convolve(x)
+
+    def convolve(self, x: KerasTensor, training: bool = False) -> KerasTensor:
+        """Applies the convolution. `training` changes only how its gradient is computed."""
         # Where "same" means the same, it saves a copy.
         same = self.stride == (1, 1) and self.kernel_size == tuple(2 * p + 1 for p in self.padding)
         if any(self.padding) and not same:
@@ -84,7 +106,11 @@ class Conv2D(_Block):
         if self.kernel_size == (1, 1) and stride != (1, 1):
             # The same result. oneDNN's gradient of this convolution corrupts memory at some sizes.
             x, stride = x[:, :: stride[0], :: stride[1]], (1, 1)
-        return ops.add(ops.conv(x, self.kernel, stride, "same" if same else "valid"), self.bias)
+        if training and same:
+            x = _convolve_same(x, ops.cast(self.kernel, x.dtype))
+        else:
+            x = ops.conv(x, self.kernel, stride, "same" if same else "valid")
+        return tf.nn.bias_add(x, ops.cast(self.bias, x.dtype))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "gain": self.gain, "first_bias": self.first_bias}
@@ -98,7 +124,7 @@ class BRC(Conv2D):
         super().__init__(*args, **kwargs)
         self.normalise = normalise
         if normalise:
-            self.norm = layers.BatchNormalization(
+            self.norm = _BatchNormalization(
                 momentum=_NORM_MOMENTUM, synchronized=True, dtype=self.dtype_policy
             )
 
@@ -112,7 +138,7 @@ class BRC(Conv2D):
         return ops.relu(self.norm(x, training=training) if self.normalise else x)
 
     def call(self, x: KerasTensor, training: bool = False) -> KerasTensor:
-        return super().call(self.activate(x, training))
+        return self.convolve(self.activate(x, training), training)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "normalise": self.normalise}
@@ -129,8 +155,8 @@ class BRUC(BRC):
     def call(self, x: KerasTensor, training: bool = False) -> KerasTensor:
         x = self.activate(x, training)
         if (self.kernel_size, self.stride, self.padding) == ((1, 1), (1, 1), (0, 0)):
-            return upsample(Conv2D.call(self, x), self.factor)  # The same, on fewer pixels.
-        return Conv2D.call(self, upsample(x, self.factor))
+            return upsample(self.convolve(x, training), self.factor)  # The same, on fewer pixels.
+        return self.convolve(upsample(x, self.factor), training)
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         batch, rows, columns, channels = input_shape
@@ -171,6 +197,24 @@ class Residual(_Block):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "normalise": self.normalise}
+
+
+@tf.custom_gradient
+def _convolve_same(x: tf.Tensor, kernel: tf.Tensor) -> tuple[tf.Tensor, Callable[..., Any]]:
+    """A convolution that keeps the size.
+
+    The gradient of its input is a convolution with the mirrored kernel. On a CPU that is up to
+    three times as fast as TensorFlow's own operation for it.
+    """
+
+    def gradients(upstream: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        mirrored = tf.transpose(tf.reverse(kernel, (0, 1)), (0, 1, 3, 2))
+        return (
+            tf.nn.conv2d(upstream, mirrored, 1, "SAME"),
+            tf.compat.v1.nn.conv2d_backprop_filter(x, kernel.shape, upstream, [1] * 4, "SAME"),
+        )
+
+    return tf.nn.conv2d(x, kernel, 1, "SAME"), gradients
 
 
 def upsample(x: KerasTensor, factor: tuple[int, int]) -> KerasTensor:

@@ -16,6 +16,7 @@ from hrnet_maps.model.cells import ConvRNN
 _RARE_LOGIT = -6.0  # A few regions in a thousand hold a start.
 _MARK = (5, 9)  # Columns and rows of the kernel through which the RNN sees its earlier choices.
 _NEAR = (1, 3)  # Columns and rows by which two regions can differ, and mean the same start.
+_HALTING_GAIN = 4.0  # The state is bounded, so a sure halt needs its logits scaled up.
 _SUREST_LOGIT = 8.0
 _IMPOSSIBLE_LOGIT = -30.0
 
@@ -103,11 +104,18 @@ class Counter(_RecurrentAttention):
         for step in range(self.steps):
             hidden = self.cell(features, hidden)
             region_logits = self._scores(hidden)
-            go_logit = self.halt(ops.max(hidden, axis=(1, 2)))[:, 0]
+            go_logit = self._go_logit(hidden)
             region = _attend(region_logits, forced, step)
             features += self._mark_at(region)
             steps.append((region_logits, go_logit, region, ops.stop_gradient(go_logit)))
         return _stacked(steps)
+
+    def _go_logit(self, hidden: KerasTensor) -> KerasTensor:
+        """Returns [batch] the logit that a boundary is left to draw."""
+        if self.config.halt_on == "pooled_state":
+            return self.halt(ops.max(hidden, axis=(1, 2)))[:, 0]
+        # Pooling comes last, since the maximum of a hardtanh is mostly 1 and has no gradient.
+        return ops.logsumexp(_HALTING_GAIN * self.halt(hidden) + _RARE_LOGIT, axis=(1, 2, 3))
 
 
 class ScanningCounter(_RecurrentAttention):

@@ -1,5 +1,6 @@
 """The whole network: a backbone, and the counting and drawing networks on top of it."""
 
+from collections.abc import Collection
 from typing import Any, Self
 
 import keras
@@ -46,6 +47,16 @@ class HierarchicalNetwork(keras.Model):
         counted = self.count(maps)
         drawn = self.draw(maps, counted.region, ops.sigmoid(counted.belief_logit))
         return {"band": maps["band"], **counted._asdict(), **drawn._asdict()}
+
+    @property
+    def drawn_from(self) -> tuple[str, ...]:
+        """Names of the maps that `draw` reads."""
+        return ("line", "features") + (() if isinstance(self.drawer, Drawer) else ("slope",))
+
+    def maps(self, image: KerasTensor, names: Collection[str], training: bool = False) -> Tensors:
+        """Returns some of the backbone's maps, and runs only the layers that they need."""
+        wanted = {name: self.backbone.output[name] for name in names}
+        return dict(keras.Model(self.backbone.input, wanted)(image, training=training))
 
     def count(self, maps: Tensors, forced: KerasTensor | None = None) -> Counted:
         """Runs the counting network on the backbone's maps; see `Counter`."""

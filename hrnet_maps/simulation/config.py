@@ -18,9 +18,11 @@ class SimulationConfig:
         max_boundaries: A sweep with more keeps those nearest to the car's route.
         unpainted_share: Generated roads that have no boundary at all.
         accumulated_share: Sweeps that are the union of 2 to 10 consecutive ones.
+        setting: `anywhere`, or the paper's: a `motorway` with retroreflective paint.
     """
 
     sensors: Literal["training", "unseen"] = "training"
     max_boundaries: Count = 8
     unpainted_share: Share = 0.06
     accumulated_share: Share = 0.1
+    setting: Literal["anywhere", "motorway"] = "anywhere"

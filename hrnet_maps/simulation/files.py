@@ -60,7 +60,7 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
     """
     folder, paths, poses = Path(out), [], []
     with storage.sole_writer(folder):
-        simulated_sets.claim(folder, _settings(sweep_set))
+        simulated_sets.claim(folder, _settings(sweep_set), defaults=_settings(SweepSet()))
         made = tqdm.tqdm(sweep_set, total=sweep_set.sweeps, unit="sweep", disable=None)
         for index, (sweep, boundaries) in enumerate(made):
             paths.append(path := folder / f"{index:06d}.bin")

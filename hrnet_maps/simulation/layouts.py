@@ -15,7 +15,8 @@ def generate_road(
     random: np.random.Generator, config: SimulationConfig, length_m: float = AHEAD_M
 ) -> Road:
     """Returns a motorway, country road or street that reaches at least `length_m` ahead."""
-    kind = random.random()
+    # In the motorway setting, one road in ten is a country road, which stands for a slip road.
+    kind = random.random() * (0.28 if config.setting == "motorway" else 1.0)
     motorway, street, winding = kind < 0.25, kind > 0.42, kind > 0.9
     winding &= length_m <= AHEAD_M  # A long winding road would cross itself.
     plan = Plan(random, length_m, (200, 3e3) if motorway else (12, 80) if winding else (35, 3e3))

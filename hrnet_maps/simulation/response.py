@@ -40,11 +40,15 @@ class Response(NamedTuple):
     ceiling: float
 
 
-def draw_response(random: np.random.Generator, lasers: int) -> Response:
-    """Returns a response between KITTI's faint paint and Argoverse's strong one."""
-    faint = chance(random, 0.45)
+def draw_response(random: np.random.Generator, lasers: int, retroreflective: bool) -> Response:
+    """Returns a response between KITTI's faint paint and Argoverse's strong one.
+
+    Good `retroreflective` paint is 5 to 17 times as bright as asphalt.
+    """
+    faint = chance(random, 0.45) and not retroreflective
+    weakest = 4.0 if retroreflective else 1.8
     noise = random.uniform(0.06, 0.2) if faint else random.uniform(0.08, 0.3)
-    contrast = noise * log_uniform(random, 4, 14) if faint else log_uniform(random, 1.8, 16)
+    contrast = noise * log_uniform(random, 4, 14) if faint else log_uniform(random, weakest, 16)
     levels = random.uniform(18, 40) if faint else log_uniform(random, 5, 120 / (1 + contrast) + 5)
     return Response(
         gain=np.exp(random.normal(0, random.uniform(0.02, 0.15 if faint else 0.35), lasers)),

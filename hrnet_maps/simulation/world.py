@@ -100,7 +100,7 @@ def draw_world(random: np.random.Generator, road: Road, config: SimulationConfig
         obstacles=draw_obstacles(random, road, segments, ground),
         scanner=scanner,
         mount=mount,
-        response=draw_response(random, scanner.lasers),
+        response=draw_response(random, scanner.lasers, config.setting == "motorway"),
         divergence_rad=random.uniform(0.001, 0.004),
         ground_z_m=-random.uniform(0, 0.4) if axle_frame else -mount.height_m,
         names_lasers=chance(random, 0.5),

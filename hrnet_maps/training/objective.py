@@ -6,13 +6,11 @@ import tensorflow as tf
 
 from hrnet_maps import losses
 from hrnet_maps.birdseye import regions
-from hrnet_maps.config import LossConfig
+from hrnet_maps.config import LossConfig, ModelConfig
 from hrnet_maps.datasets.targets import SAMPLES_AN_EDGE
 from hrnet_maps.model.counting import Counted
 from hrnet_maps.model.drawing import Guide
 from hrnet_maps.model.network import HierarchicalNetwork, Tensors
-
-_DRAWING = ("polyline", "ending", "keeping", "column", "aim")
 
 
 def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConfig) -> Tensors:
@@ -20,26 +18,34 @@ def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConf
 
     Args:
         model: The network.
-        batch: `image`, the arrays of `make_targets`, and `step`, which decides the stage.
+        batch: From `ExampleStream`. Without `y_m` it is of the first stage, and nothing is drawn.
         weights: Of each loss.
     """
-    maps = model.backbone(batch["image"], training=True)
-    pixel_m2, distance_m = math.prod(model.config.map_grid.pixel_m), batch["distance_m"]
-    found = {"band": losses.band_loss(tf.squeeze(maps["band"], -1), distance_m, pixel_m2)}
-    if model.config.baseline_only:
-        return {"loss": found["band"]}
-    line, slope = (tf.squeeze(maps[name], -1) for name in ("line", "slope"))
-    found["line"] = losses.line_loss(line, slope - batch["slope"], distance_m, pixel_m2)
+    image, config = batch["image"], model.config
+    if config.baseline_only:
+        return {"loss": _dense_losses(model.backbone(image, training=True), batch, config)["band"]}
+    drawing, dense = "y_m" in batch, bool(weights.band or weights.line)
+    names = ["regions", *(model.drawn_from if drawing else ())]
+    maps = model.maps(image, model.backbone.output if dense else names, training=True)
     # Once the true starts are used up it chooses by itself, which gives the drawer false ones.
     counted = model.count(maps, tf.where(batch["valid"], batch["start"], -1))
-    found |= losses.counting_losses(counted, batch["region"], batch["valid"])
-    found |= _drawing_losses(model, maps, counted, batch)
-    second_stage = tf.cast(batch["step"] >= weights.draw_from_step, tf.float32)
-    terms = [
-        getattr(weights, name) * value * (second_stage if name in _DRAWING else 1.0)
-        for name, value in found.items()
-    ]
-    return {"loss": tf.add_n(terms), **found}
+    found = losses.counting_losses(counted, batch["region"], batch["valid"])
+    if dense:
+        found |= _dense_losses(maps, batch, config)
+    if drawing:
+        found |= _drawing_losses(model, maps, counted, batch)
+    found = {name: value for name, value in found.items() if getattr(weights, name)}
+    terms = (getattr(weights, name) * value for name, value in found.items())
+    return {"loss": sum(terms, tf.zeros_like(counted.go_logit[:, 0])), **found}
+
+
+def _dense_losses(maps: Tensors, batch: Tensors, config: ModelConfig) -> Tensors:
+    pixel_m2, distance_m = math.prod(config.map_grid.pixel_m), batch["distance_m"]
+    found = {"band": losses.band_loss(tf.squeeze(maps["band"], -1), distance_m, pixel_m2)}
+    if not config.baseline_only:
+        line, slope = (tf.squeeze(maps[name], -1) for name in ("line", "slope"))
+        found["line"] = losses.line_loss(line, slope - batch["slope"], distance_m, pixel_m2)
+    return found
 
 
 def _drawing_losses(

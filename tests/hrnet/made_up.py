@@ -10,6 +10,8 @@ from hrnet_maps.config import PRESETS
 _TINY = {
     "compact": {"rows": 24, "columns": 96, "regions": (2, 12), "crop": (4, 8), "patch": (4, 1)},
     "paper": {"rows": 32, "columns": 32, "regions": (2, 4), "crop": (36, 8), "patch": (18, 2)},
+    # Its deeper level has fewer pixels than there are regions.
+    "paper_small": {"rows": 8, "columns": 32, "regions": (2, 8), "crop": (8, 8), "patch": (8, 2)},
 }
 _SMALL = {
     **{"widths": (8, 16), "blocks": (1, 1), "counter.width": 4, "drawer.width": 4},

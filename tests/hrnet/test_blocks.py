@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, special
 
-from hrnet_maps.model.blocks import BRC, BRUC, Conv2D, Residual, unfold
+from hrnet_maps.model.blocks import BRC, BRUC, Conv2D, Residual, same_padding, unfold
 from hrnet_maps.model.cells import ConvLSTM, ConvRNN
 from hrnet_maps.model.counting import first_of
 from hrnet_maps.model.crop import Crop
@@ -57,6 +57,26 @@ def test_brc():
     assert_close(layer(X, training=True), conv(norm_and_relu(X, layer), layer, 2, 1))
     plain = trained(BRC(3, 4, 2, 1, normalise=False), X)
     assert_close(plain(X), conv(np.maximum(X, 0), plain, 2, 1))
+
+
+@pytest.mark.parametrize("kernel", [(1, 1), (3, 3), (1, 5)])
+def test_the_faster_gradient_of_training_is_tensorflows(kernel):
+    layer, x = trained(BRC(kernel, 4, 1, same_padding(kernel), normalise=False), X), tf.constant(X)
+    found = []
+    for training in (False, True):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            total = tf.reduce_sum(tf.sin(layer(x, training=training)))
+        found.append(tape.gradient(total, [x, layer.kernel.value]))
+    for plain, faster in zip(*found, strict=True):
+        assert_close(faster, plain)
+
+
+def test_brc_keeps_the_moving_statistics_that_keras_would():
+    layer, plain = BRC(3, 4, 1, 1), keras.layers.BatchNormalization(momentum=0.9)
+    for x in (X, 3 * X + 1):
+        layer(x, training=True), plain(x, training=True)
+    assert_close(layer.norm.get_weights(), plain.get_weights())
 
 
 @pytest.mark.parametrize(("kernel", "padding"), [(3, 1), (1, 0)])

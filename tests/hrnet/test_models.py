@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from drivecore import configs
 from drivecore.errors import UserError
 from hrnet_maps.config import PRESETS
 from hrnet_maps.datasets.stream import ExampleStream
+from hrnet_maps.model.counting import Counter
+from hrnet_maps.model.drawing import Drawer
 from hrnet_maps.model.network import HierarchicalNetwork
 from hrnet_maps.training.objective import example_losses
 from tests.hrnet.made_up import tiny
@@ -20,12 +23,14 @@ def perturbed(config):
 def gradients_of(model, batch, weights):
     with tf.GradientTape() as tape:
         loss = example_losses(model, tf.nest.map_structure(tf.constant, batch), weights)["loss"]
-    found = tape.gradient(loss, model.trainable_variables)
+    found = tape.gradient(
+        loss, [v.value for v in model.trainable_variables], unconnected_gradients="zero"
+    )
     pairs = zip(model.trainable_variables, found, strict=True)
     return {variable.path: np.ravel(tf.convert_to_tensor(one)) for variable, one in pairs}
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", ["compact", "paper_small"])
 def test_padding_reaches_no_gradient(name):
     """Guards against placeholders and gaps taken for positions."""
     config = tiny(name, batch_size=3)
@@ -46,6 +51,22 @@ def test_the_drawer_learns_only_in_the_second_stage():
         moved = {path.split("/")[0] for path, gradient in gradients.items() if gradient.any()}
         assert moved & {"counter", "drawer"} == parts
         assert "stem" in moved
+
+
+def test_paper_small_differs_from_paper_in_sizes_and_optimiser_settings_alone():
+    paper, small = (configs.flatten(configs.to_dict(PRESETS[n])) for n in ("paper", "paper_small"))
+    sizes = {
+        *("model.image.rows", "model.image.columns", "model.backbone.stem"),
+        *("model.backbone.widths", "model.counter.regions", "model.counter.width"),
+        *("model.drawer.steps", "model.drawer.crop", "model.drawer.patch", "model.drawer.width"),
+        *("data.simulated_sweeps", "data.val_sweeps", "loss.draw_from_step"),
+    }
+    changed = {key for key in paper if paper[key] != small[key] and not key.startswith("train.")}
+    assert changed == sizes
+    assert len(small["model.backbone.widths"]) == 5
+    assert 0 < small["loss.draw_from_step"] < small["train.steps"]
+    network = HierarchicalNetwork(PRESETS["paper_small"].model)
+    assert (type(network.counter), type(network.drawer)) == (Counter, Drawer)
 
 
 def test_weights_carry_over_only_to_a_network_of_the_same_sizes():

@@ -18,7 +18,8 @@ CONFIG, VIEW = ModelConfig(), BirdseyeConfig()
 
 def targets_of(lines, config=CONFIG):
     drawable = targets.drawable([np.array(line, float) for line in lines], config)
-    return targets.make_targets(drawable, config, 0.0, np.random.default_rng(0))
+    wanted = targets.make_targets(drawable, config, 0.0, np.random.default_rng(0))
+    return wanted | targets.dense_targets(drawable, config)
 
 
 @given(st.lists(st.tuples(st.integers(-30, 70), st.integers(-40, 40)), min_size=2, max_size=6))

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,10 @@ import pytest
 from drivecore.errors import InputError
 from drivecore.formats.lidar.poses import read_poses
 from hrnet_maps.recordings import find_recordings
+from hrnet_maps.simulation import SimulationConfig
 from hrnet_maps.simulation.files import SweepSet, write_sweeps
+from hrnet_maps.simulation.layouts import generate_road
+from hrnet_maps.simulation.world import draw_world
 
 
 @pytest.fixture
@@ -33,6 +37,25 @@ def test_a_set_grows_but_replaces_nothing(tmp_path):
     (tmp_path / ".simulation.json").unlink()
     with pytest.raises(InputError, match="not empty"):
         write_sweeps(SweepSet(), tmp_path)
+
+
+def test_a_set_from_before_there_were_settings_counts_as_anywhere(tmp_path):
+    write_sweeps(SweepSet(sweeps=1), tmp_path)
+    record = json.loads((path := tmp_path / ".simulation.json").read_text())
+    del record["simulation.setting"]
+    path.write_text(json.dumps(record))
+    with pytest.raises(InputError, match="setting=anywhere, not motorway"):
+        write_sweeps(SweepSet(simulation=SimulationConfig(setting="motorway")), tmp_path)
+    assert len(write_sweeps(SweepSet(sweeps=2), tmp_path)) == 2
+
+
+def test_motorways_have_retroreflective_paint_and_no_junctions():
+    config = SimulationConfig(setting="motorway")
+    for seed in range(30):
+        random = np.random.default_rng(seed)
+        road = generate_road(random, config)
+        assert not (road.stop_lines or road.crossings)
+        assert draw_world(random, road, config).response.contrast >= 4
 
 
 def test_opendrive_pieces_become_whole_boundaries(benchmarks, tmp_path):

@@ -60,7 +60,7 @@ REGISTRY = {
     "paper-gmm": (ROTR, "paper", {"kind": "gmm_cvae"}),
     "paper-grid-gru": (ROTR, "paper", {"kind": "grid", "decoder": "gru", "horizon_s": 2}),
     "compact-tracer": (HRNET, "compact", {}),
-    "paper-tracer": (HRNET, "paper", {}),
+    "paper-tracer": (HRNET, "paper_small", {}),
     "compact-baseline": (HRNET, "compact", {"baseline_only": True}),
 }
 FORECASTERS = [name for name, (family, _, _) in REGISTRY.items() if family is ROTR]

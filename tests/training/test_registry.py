@@ -50,7 +50,8 @@ def test_the_registry_has_every_preset_and_head():
     covered = {(f, preset, own.get("kind", "gaussian")) for f, preset, own in REGISTRY.values()}
     assert covered == {
         *((ROTR, preset, head) for preset in rotr_tf.config.PRESETS for head in HEADS),
-        *((HRNET, preset, "gaussian") for preset in hrnet_maps.config.PRESETS),
+        # Once it is tiny, the tracer's `paper` is its `paper_small`.
+        *((HRNET, preset, "gaussian") for preset in set(hrnet_maps.config.PRESETS) - {"paper"}),
     }
 
 
