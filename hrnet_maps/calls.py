@@ -126,7 +126,7 @@ def evaluate(
 
     Args:
         data: Sweeps, each with its `<stem>.geojson`, or Argoverse 2 sensor logs. By default,
-            simulated sweeps of new roads from sensors that training never draws.
+            simulated sweeps of new roads in the model's setting, from sensors that it never saw.
         model: As for `predict`.
         out: A folder for `metrics.md` and `metrics.json`. Without it, nothing is written.
         runtime: As for `load`.
@@ -155,7 +155,8 @@ def evaluate(
     elif sweeps < 1 or seed < 0:
         raise UserError("sweeps must be 1 or more, and seed 0 or more")
     else:
-        examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image), []
+        run = RUNS.stored_config(tracer.workdir.path) if tracer.workdir else RunConfig()
+        examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image, run.data.setting), []
     beside = Baseline.of(tracer) if baseline is None else Baseline.load(baseline)
     shown = (examples[index] for index in tqdm(range(len(examples)), unit="sweep", disable=None))
     report = evaluation.evaluate(tracer, shown, beside)
@@ -194,7 +195,8 @@ def train(
     from hrnet_maps.datasets.splits import open_splits
 
     reading = configs.take(SweepOptions, options)
-    config = RUNS.configure(preset, init_from, training_changes(set, options))
+    changes = RUNS.defaults_kept_by(workdir) | training_changes(set, options)
+    config = RUNS.configure(preset, init_from, changes)
     splits = open_splits(config, data, val_data, reading)
     return training.train(workdir, config, splits, init_from=init_from)
 

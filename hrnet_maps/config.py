@@ -15,6 +15,9 @@ from hrnet_maps.birdseye import PAPER, BirdseyeConfig
 Pair = tuple[Count, Count]
 """(rows, columns)."""
 
+Setting = Literal["anywhere", "motorway"]
+"""Where sweeps are simulated: on any road with any paint, or on the paper's kind of road."""
+
 
 @dataclasses.dataclass(frozen=True)
 class BackboneConfig:
@@ -193,7 +196,7 @@ class DataConfig:
     """Which examples training sees.
 
     Attributes:
-        setting: Where sweeps are simulated when no data is given; see `SimulationConfig`.
+        setting: Where sweeps are simulated when no data is given.
         simulated_sweeps: How many different ones.
         cached_sweeps: How many bird's-eye images stay in memory, to be shown again.
         mirror: Share of examples that are mirrored.
@@ -210,7 +213,7 @@ class DataConfig:
     start_noise_m: NonNegative = 0.2
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
     val_sweeps: Count = 200
-    setting: Literal["anywhere", "motorway"] = "anywhere"
+    setting: Setting = "anywhere"
 
 
 _COMPACT_TRAINING = TrainConfig(

@@ -84,6 +84,17 @@ class Runs(Generic[Config]):
             storage.read_versioned(path, FORMAT_VERSION)["digests"] if path.exists() else ()
         )
 
+    def defaults_kept_by(self, workdir: storage.PathLike) -> dict[str, Any]:
+        """Returns the defaults of the fields that a run is too old to have.
+
+        With these changes it resumes as it began, even if its preset now sets such a field.
+        """
+        files = Workdir(workdir)
+        if not files.config.exists():
+            return {}
+        stored = configs.flatten(files.read_config()["config"])
+        return {k: v for k, v in configs.flatten(self._defaults).items() if k not in stored}
+
     def configure(
         self,
         preset: str | Config | None = None,

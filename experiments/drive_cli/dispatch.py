@@ -18,6 +18,7 @@ _HRNET_VERBS = {
     "evaluate": "score a model on labelled or simulated sweeps",
     "simulate": "make labelled sweeps",
     "correct": "fix a sweep's boundaries by clicks, and save them as a label",
+    "reproduce": "train the paper's own network and its baseline on motorways, and score them",
     "export": "write a model as a SavedModel or for LiteRT",
 }
 _HUMAN_INPUT_VERBS = {

@@ -21,6 +21,7 @@ from drivecore.formats.lidar.sweeps import read_sweep
 from drivecore.simulated_sets import RECORD
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
+from hrnet_maps.config import Setting
 from hrnet_maps.datasets.labels import in_view
 from hrnet_maps.recordings import Recording, find_recordings, label_of
 from hrnet_maps.simulation import SimulationConfig, simulate
@@ -92,9 +93,12 @@ def require_simulated_view(view: BirdseyeConfig) -> None:
         )
 
 
-def unseen_sweeps(count: int, seed: int = 0, view: BirdseyeConfig = _WHOLE_VIEW) -> LabelledSweeps:
+def unseen_sweeps(
+    count: int, seed: int = 0, view: BirdseyeConfig = _WHOLE_VIEW, setting: Setting = "anywhere"
+) -> LabelledSweeps:
     """Returns simulated sweeps of new roads, from sensors that training never draws."""
-    return SimulatedSweeps(count, EVALUATION, seed, SimulationConfig(sensors="unseen"), view)
+    config = SimulationConfig(sensors="unseen", setting=setting)
+    return SimulatedSweeps(count, EVALUATION, seed, config, view)
 
 
 def recorded_sweeps(

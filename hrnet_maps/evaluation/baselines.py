@@ -77,7 +77,7 @@ def extract_lines(
     Each component of the skeleton is one boundary: the mean of its pixels in each metre of x.
     """
     # Thinning eats into a line's end, unless the line goes on beyond the image.
-    margin = round(1 / grid.pixel_m[0])
+    margin = max(1, round(1 / grid.pixel_m[0]))
     mask = np.pad(chances > threshold, [(margin, margin), (0, 0)], mode="edge")
     skeleton = morphology.skeletonize(mask)[margin:-margin]
     lines: list[FloatArray] = []

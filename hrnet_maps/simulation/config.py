@@ -4,6 +4,7 @@ import dataclasses
 from typing import Literal
 
 from drivecore.configs import Count, Share
+from hrnet_maps.config import Setting
 
 AHEAD_M = 48.0
 SIDE_M = 24.0
@@ -25,4 +26,4 @@ class SimulationConfig:
     max_boundaries: Count = 8
     unpainted_share: Share = 0.06
     accumulated_share: Share = 0.1
-    setting: Literal["anywhere", "motorway"] = "anywhere"
+    setting: Setting = "anywhere"

@@ -18,7 +18,13 @@ _SMALL = {
     **{"drawer.steps": 2, "max_boundaries": 2, "simulated_sweeps": 8, "val_sweeps": 1},
     **{"batch_size": 2, "warmup_steps": 0, "draw_from_step": 0, "precision": "float32"},
 }
-TINY_FLAGS = [f"--set={key}={value}" for key, value in (_SMALL | _TINY["compact"]).items()]
+
+
+def tiny_flags(preset):
+    return [f"--set={key}={value}" for key, value in (_SMALL | _TINY[preset]).items()]
+
+
+TINY_FLAGS = tiny_flags("compact")
 
 
 def tiny(preset="compact", **changes):
