@@ -41,10 +41,12 @@ class Account:
     Attributes:
         counts: How often each thing happened, such as `impossible_rows`. What never did is absent.
         notes: Lines about single files, each once. Only the first thousand are kept.
+        repaired: What was repaired or dropped in each file, for the first thousand.
     """
 
     counts: dict[str, int] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
+    repaired: list[str] = dataclasses.field(default_factory=list)
 
     def count(self, key: str, times: int = 1) -> None:
         """Adds to one of the counts."""
@@ -62,6 +64,7 @@ class Account:
             self.count(key, times)
         for line in other.notes:
             self.note(line)
+        self.repaired += other.repaired[: _MOST_NOTES - len(self.repaired)]
 
     def totals(self) -> list[str]:
         """Returns a sentence for each heading that has a count."""
@@ -75,10 +78,11 @@ class Account:
         return [f"{heading}: {', '.join(listed)}." for heading, listed in phrases.items()]
 
     def summary(self) -> str:
-        """Returns the totals and the first notes, as lines that also read as Markdown."""
-        more = len(self.notes) - _MOST_SHOWN
-        notes = [*self.notes[:_MOST_SHOWN], *([f"and {more:,} more notes"] if more > 0 else [])]
-        return "\n".join([*self.totals(), *(f"- {line}" for line in notes)])
+        """Returns the totals and the first notes, as a list in Markdown."""
+        notes = _first(self.notes, _MOST_SHOWN)
+        if self.counts.get("files", 0) > 1:  # The totals say all about a lone one.
+            notes += _first(self.repaired, _MOST_SHOWN // 2)
+        return "\n".join(f"- {line}" for line in [*self.totals(), *notes])
 
     @contextlib.contextmanager
     def recording(self, source: object = "") -> Iterator[None]:
@@ -115,3 +119,7 @@ def note(line: str) -> None:
 def remark(line: str) -> None:
     """Like `note`, about the file that is being read, whose name it puts in front."""
     note(_source.get() + line)
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], "and more like these"]

@@ -119,9 +119,9 @@ class Source:
 
     def _hand_over(self, own: Account, account: Account | None) -> None:
         if changes := [line for line in own.totals() if not line.startswith(("Read", "Map"))]:
-            own.note(f"{self.path}: {' '.join(changes)}")
+            own.repaired.append(f"{self.path}: {' '.join(changes)}")
         if account is None:
-            for line in own.notes:
+            for line in (*own.notes, *own.repaired):
                 _log.warning("%s", line)
         elif own.counts.get("scenes"):
             own.count("files", self.container is not Container.MEMORY)

@@ -29,6 +29,7 @@ class Entry:
         tracks: How many there are of each `AgentClass`.
         rate_hz: Observations a second of a typical track.
         speed_mps: Median over its tracks of straight-line speed.
+        file: The recording that it came from; empty in a store of version 1.
     """
 
     shard: int
@@ -42,9 +43,10 @@ class Entry:
     tracks: Annotated[tuple[int, ...], _ONE_FOR_EACH_CLASS]
     rate_hz: float
     speed_mps: float
+    file: str = ""
 
 
-def catalogue(scene: Scene, shard: int, split: str) -> Entry:
+def catalogue(scene: Scene, shard: int, split: str, file: str = "") -> Entry:
     """Describes one scene."""
     tracks = scene.tracks
     digest = hashlib.blake2b(repr(scene.present_s).encode(), digest_size=8)
@@ -69,6 +71,7 @@ def catalogue(scene: Scene, shard: int, split: str) -> Entry:
         tracks=tuple(np.bincount(tracks.classes, minlength=len(AgentClass)).tolist()),
         rate_hz=float(np.median((np.diff(tracks.offsets) - 1) / lasts_s)),
         speed_mps=float(np.median(np.linalg.norm(last - first, axis=1) / lasts_s)),
+        file=file,
     )
 
 

@@ -14,6 +14,7 @@ import msgspec
 from tqdm import tqdm
 
 from drivecore import parallel, storage
+from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.sources import Container, Source
 from drivecore.formats.tracks import native
@@ -61,6 +62,7 @@ class _Done:
     parts: int
     entries: list[Entry]  # Their shards count within the job.
     errors: list[tuple[str, str]]
+    account: Account
 
 
 def shard_path(folder: Path, shard: int) -> Path:
@@ -75,12 +77,12 @@ def write_shards(
     fingerprint: str,
     sizes: ShardSizes,
     workers: int | None,
-) -> tuple[list[Entry], list[InputError]]:
-    """Fills a folder whose lock is held, and returns its scenes and the errors of bad files.
+) -> tuple[list[Entry], list[InputError], Account]:
+    """Fills a folder whose lock is held. Returns its scenes, the bad files, and the account.
 
     Args:
         sources: The files.
-        options: For plain CSV files.
+        options: How to read tables, and the map.
         folder: Its earlier shards are replaced.
         fingerprint: Jobs that an interrupted call did with the same one are kept.
         sizes: Of shards and jobs.
@@ -132,12 +134,12 @@ def _size(path: Path) -> int:
 
 def _run(job: _Job, options: CsvOptions, sizes: ShardSizes) -> int:
     """Writes a job's shards and then its record, and returns how many files it had."""
-    entries, errors = [], []
+    entries, errors, account = [], [], Account()
     waiting: list[Scene] = []
     part = points = 0
     for source in job.sources:
         try:
-            for scene in source.read(options):
+            for scene in source.read(options, account):
                 if points >= sizes.points or len(waiting) >= sizes.scenes:
                     native.write_scenes(job.part(part), waiting)
                     part, points, waiting = part + 1, 0, []
@@ -145,13 +147,13 @@ def _run(job: _Job, options: CsvOptions, sizes: ShardSizes) -> int:
                     points += len(scene.road_map.xy)
                 points += len(scene.tracks.xy)
                 waiting.append(scene)
-                entries.append(catalogue(scene, part, source.split))
+                entries.append(catalogue(scene, part, source.split, str(source.path)))
         except InputError as error:
             errors.append((error.path, error.cause))
     if waiting:
         native.write_scenes(job.part(part), waiting)
     with storage.writing(job.record) as file:
-        file.write(msgspec.json.encode(_Done(part + bool(waiting), entries, errors)))
+        file.write(msgspec.json.encode(_Done(part + bool(waiting), entries, errors, account)))
     return len(job.sources)
 
 
@@ -166,18 +168,20 @@ def _is_done(job: _Job) -> bool:
         return False
 
 
-def _gather(jobs: Sequence[_Job], folder: Path) -> tuple[list[Entry], list[InputError]]:
+def _gather(jobs: Sequence[_Job], folder: Path) -> tuple[list[Entry], list[InputError], Account]:
     """Numbers the shards of all jobs through, and moves them into place."""
     entries: list[Entry] = []
     errors: list[InputError] = []
     parts: list[Path] = []
+    account = Account()
     for job in jobs:
         done = _read_record(job)
         entries += [dataclasses.replace(e, shard=len(parts) + e.shard) for e in done.entries]
         errors += [InputError(*error) for error in done.errors]
+        account.add(done.account)
         parts += map(job.part, range(done.parts))
     for earlier in folder.glob(SHARD_PATTERN):
         earlier.unlink()
     for shard, part in enumerate(parts):
         part.replace(shard_path(folder, shard))
-    return entries, errors
+    return entries, errors, account

@@ -4,15 +4,22 @@ import dataclasses
 import hashlib
 import importlib.metadata
 import itertools
+import os
+import shutil
+import tempfile
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from drivecore import bad_files, storage
+from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.common.folders import STORE_MANIFEST as MANIFEST
 from drivecore.formats.common.guards import reading
+from drivecore.formats.scene_reader import list_sources, name_of
 from drivecore.formats.sources import Source, find_sources
 from drivecore.formats.tracks import native
 from drivecore.formats.tracks.csv_options import CsvOptions
@@ -21,7 +28,7 @@ from rotr_tf.datasets import cache
 from rotr_tf.datasets.catalogue import Entry
 from rotr_tf.datasets.sharding import SHARD_PATTERN, ShardSizes, shard_path, write_shards
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # See `ShardSizes`. Training holds a fixed number of shards, so these bound its memory.
 SHARD_POINTS = 400_000
@@ -39,6 +46,8 @@ class Store:
         entries: Its scenes, in the order of the shards.
         bad_files: What could not be read, each with the cause.
         files: How many files were tried.
+        account: What was read, repaired, dropped and passed over. Version 1 did not record it.
+        flags: The options that it was read with, as `--name=value`.
     """
 
     path: Path
@@ -46,6 +55,8 @@ class Store:
     entries: tuple[Entry, ...]
     bad_files: tuple[str, ...]
     files: int
+    account: Account = dataclasses.field(default_factory=Account)
+    flags: tuple[str, ...] = ()
 
     def read_shard(self, shard: int) -> list[Scene]:
         """Returns the scenes of one shard."""
@@ -67,24 +78,35 @@ class _Manifest(_Version):
     entries: tuple[Entry, ...]
     bad_files: tuple[str, ...]
     files: int
+    account: Account = dataclasses.field(default_factory=Account)
+    flags: tuple[str, ...] = ()
 
 
-def open_store(data: str | Path, options: CsvOptions | None = None) -> Store:
-    """Opens a prepared store; anything else is prepared first, in a cache that runs share.
+def open_store(data: Any, options: CsvOptions | None = None) -> Store:
+    """Opens a prepared store. Anything else that `SceneReader` takes is prepared first.
 
-    The cache is `$ROTR_CACHE`, else the user's cache folder. It may be deleted between runs.
+    The store of a path is kept in a cache that runs share: `$ROTR_CACHE`, else the user's cache
+    folder. It may be deleted between runs.
     """
+    options = options or CsvOptions()
+    if not isinstance(data, str | os.PathLike):
+        return _temporary(data, options)
     path = Path(data).expanduser()
     if (path / MANIFEST).is_file():
-        return _read_manifest(path)
-    options = options or CsvOptions()
-    sources = find_sources(path, options)
+        store = _read_manifest(path)
+        if unheeded := [flag for flag in _flags(options) if flag not in store.flags]:
+            cause = f"was prepared without {', '.join(unheeded)}"
+            raise InputError(path, f"{cause}; leave that out, or prepare the recordings with it")
+        return store
+    # What is passed over is no part of the fingerprint, so it is accounted for anew each time.
+    sources = find_sources(path, options, account := Account())
     fingerprint = _fingerprint(sources, options)
     folder = cache.folder_for(path, options) / fingerprint
     with storage.sole_writer(folder.parent, wait=True):
         if not (folder / MANIFEST).exists():
             cache.prune(folder)
-        store = _prepare(path, sources, options, folder, fingerprint)
+        store = _prepare(path, sources, Account(), options, folder, fingerprint)
+        store.account.add(account)
         cache.lease(folder, store)
     return store
 
@@ -101,7 +123,7 @@ def prepare(
     Args:
         data: Recordings.
         out: A new folder, or that of an earlier call.
-        options: For plain CSV files.
+        options: How to read tables, and the map.
         workers: The most processes to use; by default all cores. The store does not depend on it.
     """
     folder = Path(out)
@@ -110,15 +132,29 @@ def prepare(
         raise InputError(out, "holds other files; a store needs a folder of its own")
     if Path(data).resolve().is_relative_to(folder.resolve()):
         raise InputError(out, "holds the data itself; a store needs a folder of its own")
-    options = options or CsvOptions()
-    found = find_sources(data, options)
+    options, passed = options or CsvOptions(), Account()
+    found = find_sources(data, options, passed)
     sources = [source for source in found if source.path.parent.resolve() != folder.resolve()]
-    return _prepare(data, sources, options, folder, _fingerprint(sources, options), workers)
+    return _prepare(data, sources, passed, options, folder, _fingerprint(sources, options), workers)
+
+
+def _temporary(data: Any, options: CsvOptions) -> Store:
+    """Prepares data that has no path to be known by, for as long as the store is in use."""
+    sources = list_sources(data, options, passed := Account())
+    folder = Path(tempfile.mkdtemp(prefix="rotr-store-"))
+    try:
+        store = _prepare(name_of(data, sources), sources, passed, options, folder, "", workers=1)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
+    weakref.finalize(store, shutil.rmtree, folder, ignore_errors=True)
+    return store
 
 
 def _prepare(
     data: str | Path,
     sources: Sequence[Source],
+    passed_over: Account,
     options: CsvOptions,
     folder: Path,
     fingerprint: str,
@@ -133,10 +169,14 @@ def _prepare(
                 return store
             (folder / MANIFEST).unlink()
         sizes = ShardSizes(SHARD_POINTS, SHARD_SCENES, JOB_BYTES)
-        entries, errors = write_shards(sources, options, folder, fingerprint, sizes, workers)
+        entries, errors, account = write_shards(
+            sources, options, folder, fingerprint, sizes, workers
+        )
         if not entries:
             raise bad_files.nothing_usable(data, errors)
-        fields = fingerprint, tuple(entries), tuple(map(str, errors)), len(sources)
+        account.add(passed_over)
+        causes = tuple(map(str, errors))
+        fields = fingerprint, tuple(entries), causes, len(sources), account, _flags(options)
         with storage.writing(folder / MANIFEST) as file:
             file.write(msgspec.json.encode(_Manifest(FORMAT_VERSION, *fields)))
         return Store(folder, *fields)
@@ -156,7 +196,19 @@ def _read_manifest(folder: Path) -> Store:
         shards = [shard for shard, _ in itertools.groupby(e.shard for e in found.entries)]
         if not shards or shards != list(range(len(shards))):
             raise ValueError("is damaged (shards out of order); delete it and prepare again")
-    return Store(folder, found.sources, found.entries, found.bad_files, found.files)
+    return Store(
+        folder,
+        found.sources,
+        found.entries,
+        found.bad_files,
+        found.files,
+        found.account,
+        found.flags,
+    )
+
+
+def _flags(options: CsvOptions) -> tuple[str, ...]:
+    return tuple(ascii(f"--{name}={value}")[1:-1] for name, value in options.given().items())
 
 
 def _fingerprint(sources: Sequence[Source], options: CsvOptions) -> str:

@@ -1,5 +1,6 @@
 """Writers of small files in each format, and shorthands for reading them back."""
 
+import gzip
 import json
 import struct
 
@@ -16,7 +17,8 @@ from drivecore.formats.tracks.waymo_schema import Scenario
 
 
 def read(path, **options):
-    return [scene for source in find_sources(path) for scene in source.read(CsvOptions(**options))]
+    given = CsvOptions(**options)
+    return [scene for source in find_sources(path, given) for scene in source.read(given)]
 
 
 def read_one(path, **options):
@@ -249,7 +251,130 @@ def tfrecord(path, *payloads):
     return write(path, b"".join(framed(struct.pack("<Q", len(p))) + framed(p) for p in payloads))
 
 
+def packed(path, text):
+    return write(path, gzip.compress(text.encode(), mtime=0))
+
+
+def plain_parquet(path):
+    rows = [{"track_id": 7, "timestamp_ms": 100 * n, "x": 1.25 * n, "y": 3.5} for n in range(9)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    return path
+
+
+def gps(path, start=(8.4, 49.0)):
+    """Eastwards at 10 m/s, once a second."""
+    east = 10 / (111_320 * np.cos(np.radians(start[1])))
+    rows = [
+        (f"2024-05-01T12:00:{n:02d}Z", start[1], round(start[0] + n * east, 7)) for n in range(9)
+    ]
+    return write(path, table("time,lat,lon", rows))
+
+
+def highd(root):
+    """A car towards +x on the lower carriageway, and a truck towards -x on the upper."""
+    boxes = [(1, 100, 1, 21.9, 4.6, 2.0), (2, 300, -1, 9.0, 16.0, 2.5)]
+    rows = [(n, k, x + v * n, y, w, h, 20 * v, 2) for k, x, v, y, w, h in boxes for n in range(9)]
+    write(root / "01_tracksMeta.csv", table("id,class", [(1, "Car"), (2, "Truck")]))
+    header = "id,frameRate,locationId,upperLaneMarkings,lowerLaneMarkings"
+    write(root / "01_recordingMeta.csv", table(header, [(1, 20, 2, "8.5;12.5;16.5", "21;25;29")]))
+    return write(root / "01_tracks.csv", table("frame,id,x,y,width,height,xVelocity,laneId", rows))
+
+
+def ind(root):
+    agents = [(0, 0.4, 90, 1.8, 4.5), (1, 0.04, 270, 0, 0)]
+    rows = [(7, k, n, 5 + k, v * n, a, w, h) for k, v, a, w, h in agents for n in range(9)]
+    write(root / "07_tracksMeta.csv", table("trackId,class", [(0, "truck_bus"), (1, "pedestrian")]))
+    header = "recordingId,locationId,frameRate,latLocation,lonLocation,xUtmOrigin,yUtmOrigin"
+    write(root / "07_recordingMeta.csv", table(header, [(7, 1, 25, 50.8, 6.1, 293_500, 5_629_700)]))
+    header = "recordingId,trackId,frame,xCenter,yCenter,heading,width,length"
+    return write(root / "07_tracks.csv", table(header, rows))
+
+
+def ngsim(path, locations=("us-101",)):
+    """Vehicle 1 is a motorcycle, and half an hour later a truck."""
+    rows = [
+        (1, n, 9, 1_118_846_980_000 + late_ms + 100 * n, 10, 5 * n, 0, 0, 15, 6, kind, 50, 0, 1, at)
+        for at in locations
+        for late_ms, kind in [(0, 1), (1_800_000, 3)]
+        for n in range(9)
+    ]
+    header = "Vehicle_ID,Frame_ID,Total_Frames,Global_Time,Local_X,Local_Y,Global_X,Global_Y,"
+    return write(
+        path, table(header + "v_length,v_Width,v_Class,v_Vel,v_Acc,Lane_ID,Location", rows)
+    )
+
+
+def dlr(path):
+    """A pedestrian by its first two rows, and a bicycle by the sums from the fourth on."""
+    kinds = ("pedestrian", "bicycle", "motorbike", "car", "van", "truck")
+    header = "timestamp,id,center_easting,center_northing,yaw,dimension_length,dimension_width,"
+    rows = [
+        (f"2023-09-24 00:00:00.{50 * n:03d}+00:00", 9, 604_700 + n / 4, 5_792_800, 180, 1.7, 0.6)
+        + ((0.6, 0.4) if n < 2 else (0.35, 0.65))
+        + (0,) * 4
+        for n in range(9)
+    ]
+    return write(path, table(header + ",".join(f"classifications_{k}" for k in kinds), rows))
+
+
+def eth(path, frame_step=6):
+    rows = [(780 + frame_step * n, 1, 0.5 * n, 0, 3.5, 1.25, 0, 0) for n in range(9)]
+    return write(path, "".join("".join(f"   {v:e}" for v in row) + "\r\n" for row in rows))
+
+
+def sind(folder):
+    header = "track_id,frame_id,timestamp_ms,agent_type,x,y"
+    walker = [("P1", n, 100 * n, "pedestrian", 15, n / 8) for n in range(9)]
+    write(folder / "Ped_smoothed_tracks.csv", table(header, walker))
+    write(folder / "Traffic_Lights.csv", "RawFrameID,timestamp(ms),Traffic light 1\n0,0,1\n")
+    car = [(1, n, 100 * n, "car", n, 0, 0.25, 4.5, 1.75) for n in range(2, 9)]
+    return write(folder / "Veh_smoothed_tracks.csv", table(f"{header},yaw_rad,length,width", car))
+
+
+def fcd_xml(path):
+    """A car and a bicycle eastwards, a passenger in the car, and a pedestrian with the car's id."""
+    step = (
+        '<timestep time="{n}"><vehicle id="0" x="{x}" y="1.6" angle="90" type="DEFAULT_VEHTYPE"/>'
+        '<person id="q" x="{x}" y="1.6" angle="90"/><person id="0" x="40" y="{n}" angle="0"/>'
+        '<vehicle id="b" x="{x}" y="-3" angle="90" type="DEFAULT_BIKETYPE"/></timestep>'
+    )
+    return write(
+        path, f"<fcd-export>{''.join(step.format(n=n, x=8 * n) for n in range(5))}</fcd-export>"
+    )
+
+
+def fcd_csv(path):
+    """The same, as SUMO itself writes it: persons have an edge in place of a lane."""
+    rows = [
+        row
+        for n in range(5)
+        for row in [
+            (n, 0, 8 * n, 1.6, 90, "e_0", "", "DEFAULT_VEHTYPE"),
+            (n, "q", 8 * n, 1.6, 90, "", "e", "DEFAULT_PEDTYPE"),
+            (n, 0, 40, n, 0, "", "e", "walker"),
+            (n, "b", 8 * n, -3, 90, "e_1", "", "DEFAULT_BIKETYPE"),
+        ]
+    ]
+    header = ",".join(f"vehicle_{k}" for k in ("id", "x", "y", "angle", "lane", "edge", "type"))
+    return write(
+        path,
+        (table(f"timestep_time,{header}", rows) + "5.00,,,,,,,\n6.00,,,,,,,\n").replace(",", ";"),
+    )
+
+
 WRITERS = {
+    "packed": lambda root: packed(root / "tracks.csv.gz", PLAIN),
+    "parquet": lambda root: plain_parquet(root / "tracks.parquet"),
+    "gps": lambda root: gps(root / "ride.csv"),
+    "highd": highd,
+    "ind": ind,
+    "ngsim": lambda root: ngsim(root / "ngsim.csv"),
+    "dlr": lambda root: dlr(root / "trajectories.csv"),
+    "eth": lambda root: eth(root / "obsmat.txt"),
+    "sind": sind,
+    "fcd_xml": lambda root: fcd_xml(root / "fcd.xml"),
+    "fcd_csv": lambda root: fcd_csv(root / "fcd.csv"),
     "plain": lambda root: write(root / "tracks.csv", PLAIN),
     "argoverse1": lambda root: argoverse1(root / "1.csv"),
     "argoverse2": argoverse2,

@@ -175,6 +175,8 @@ def _texts(values: pa.Array) -> StrArray:
 
 
 def _whole(name: str) -> str:
-    if "." not in name or not is_number(name) or not (number := float(name)).is_integer():
+    if name.isdigit() or not is_number(name):
+        return name
+    if not (number := float(name.replace(",", "."))).is_integer():
         return name
     return f"{number:.0f}" if abs(number) < 2**53 else name
