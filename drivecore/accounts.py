@@ -58,6 +58,12 @@ class Account:
         if len(self.notes) < _MOST_NOTES and line not in self.notes:
             self.notes.append(line)
 
+    def pass_over(self, line: str) -> None:
+        """Counts a scene that has no target, and notes the first few."""
+        self.count("without_targets")
+        if self.counts["without_targets"] <= _MOST_SHOWN // 2:
+            self.note(line)
+
     def add(self, other: "Account") -> None:
         """Adds all of another account."""
         for key, times in other.counts.items():
@@ -83,6 +89,12 @@ class Account:
         if self.counts.get("files", 0) > 1:  # The totals say all about a lone one.
             notes += _first(self.repaired, _MOST_SHOWN // 2)
         return "\n".join(f"- {line}" for line in [*self.totals(), *notes])
+
+    def log(self) -> None:
+        """Logs the summary: as a warning, which Python shows unasked, unless all was plain."""
+        plain = not self.notes and all(line.startswith("Read") for line in self.totals())
+        if self.counts:
+            _log.log(logging.INFO if plain else logging.WARNING, "%s", self.summary())
 
     @contextlib.contextmanager
     def recording(self, source: object = "") -> Iterator[None]:

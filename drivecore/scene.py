@@ -200,6 +200,8 @@ class Scene:
         start, are taken to do so.
         """
         times = np.asarray(time_s, np.float64)
+        if not self.origin_s:
+            return times
         latest_s = times.max(initial=-np.inf)
         if (
             latest_s < self.origin_s - SAME_TIME_S
@@ -207,11 +209,20 @@ class Scene:
         ):
             return times
         # Rounding undoes the error of a large origin, which could put a row after its own time.
-        return np.round(times - self.origin_s, 6) if self.origin_s else times
+        return np.round(times - self.origin_s, 6)
 
     def __repr__(self) -> str:
         content = f"{len(self.tracks):,} tracks over {self.duration_s:.1f} s"
         return f"<Scene {self.scene_id}: {content}, {len(self.road_map):,} map shapes>"
+
+    def from_zero(self) -> Self:
+        """Returns the scene on a clock that starts at its earliest timestamp."""
+        return dataclasses.replace(self, origin_s=0.0)
+
+    def describe_span(self) -> str:
+        """Names the scene, and when it begins and ends on the caller's clock."""
+        first_s, last_s = np.round([self.origin_s, self.origin_s + self.duration_s], 3)
+        return f"{self.scene_id}, which lasts from {first_s:.13g} to {last_s:.13g} s"
 
     @property
     def duration_s(self) -> float:

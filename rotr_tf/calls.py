@@ -55,6 +55,7 @@ def read_scenes(path: Any, **options: Any) -> list[Scene]:
     configs.require_no_more(options, CsvOptions)
     reader = SceneReader(path, reading)
     scenes = [scene for _, scene in reader]
+    reader.account.log()
     bad_files.require_none(reader.errors, scenes)
     return scenes
 

@@ -14,11 +14,13 @@ import pyarrow.parquet as pq
 from upath import UPath
 
 from drivecore import bad_files, storage
+from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.arrow import to_arrow
 from drivecore.configs import Whole
 from drivecore.errors import InputError
 from drivecore.formats.scene_reader import SceneReader
+from drivecore.formats.tracks import geographic
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from rotr_tf.config import ClassName
@@ -38,7 +40,7 @@ class PredictConfig:
     """What to forecast.
 
     Attributes:
-        now_s: Moments, in seconds after each scene's earliest timestamp.
+        now_s: Moments, in seconds after a file's earliest timestamp, or on a `Scene`'s clock.
         every_s: Or their spacing. With neither: the dataset's present, else the last timestamp.
         targets: Classes to forecast, besides the tracks that the dataset marks.
         pictures: How many to draw at most.
@@ -103,6 +105,10 @@ def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
         "x": forecasts.xy[..., 0],
         "y": forecasts.xy[..., 1],
     }
+    if scene.geographic:
+        series["lon"], series["lat"] = np.moveaxis(
+            geographic.to_lon_lat(forecasts.xy, scene.crs), -1, 0
+        )
     if forecasts.covariance is not None:
         sigma_x, sigma_y = (np.sqrt(forecasts.covariance[..., axis, axis]) for axis in (0, 1))
         rho = forecasts.covariance[..., 0, 1] / (sigma_x * sigma_y)
@@ -110,7 +116,7 @@ def to_table(scene: Scene, forecasts: Forecasts) -> pa.Table:
     columns = {
         "scene_id": np.full(targets * modes, scene.scene_id),
         "track_id": np.repeat(forecasts.track_ids, modes),
-        "now_s": np.repeat(forecasts.now_s, modes),
+        "now_s": np.repeat(forecasts.now_s + scene.origin_s, modes),
         "mode": np.tile(np.arange(modes), targets),
         "probability": forecasts.probability.ravel(),
     }
@@ -136,29 +142,45 @@ def read_predictions(path: storage.PathLike) -> pa.Table:
 def _forecast_all(
     predictor: Predictor, reader: SceneReader, config: PredictConfig
 ) -> Iterator[tuple[Scene, Forecasts]]:
-    """Yields forecasts that have a target, and raises if there are none."""
-    found = False
+    """Yields forecasts that have a target, and raises if there are none. Then logs the account."""
+    in_degrees: bool | None = None
+    classes = " or ".join(config.targets)
     for path, scene in reader:
-        if scene.ends_early and not (config.now_s or config.every_s):
-            cause = f"is cut short: it ends at {scene.duration_s:.2f} s, before its present"
-            reader.errors.append(InputError(path, f"{cause}; --now_s names an earlier time"))
-            continue
-        for forecast in predictor.predict_times(scene, _times(scene, config), config.targets):
-            if not np.isfinite(forecast.xy).all():
-                cause = f"gives no finite forecast at {forecast.now_s[0]:g} s; check its positions"
-                reader.errors.append(InputError(path, cause))
-                break
-            if len(forecast):
-                found = True
+        try:
+            if in_degrees not in (None, scene.geographic):
+                cause = "only some recordings have latitudes and longitudes; give those separately"
+                raise InputError(path, cause)
+            found = False
+            for forecast in _forecast_scene(predictor, path, scene, config, reader.account):
+                found, in_degrees = True, scene.geographic
                 yield scene, forecast
-    if not found:
-        nobody = InputError(
-            reader.path, f"no {' or '.join(config.targets)} is present at that time"
-        )
+        except InputError as error:
+            reader.errors.append(error)
+        else:
+            if not found:
+                reader.account.pass_over(f"{path}: no {classes} is present at that time")
+    reader.account.log()
+    if in_degrees is None:
+        nobody = InputError(reader.path, f"no {classes} is present at that time")
         raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
 
 
-def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
+def _forecast_scene(
+    predictor: Predictor, path: Path, scene: Scene, config: PredictConfig, account: Account
+) -> Iterator[Forecasts]:
+    if scene.ends_early and not (config.now_s or config.every_s):
+        cause = f"is cut short: it ends at {scene.duration_s:.2f} s, before its present"
+        raise InputError(path, f"{cause}; --now_s names an earlier time")
+    times_s = _times(scene, config, account)
+    for forecast in predictor.predict_times(scene.from_zero(), times_s, config.targets):
+        if not np.isfinite(forecast.xy).all():
+            cause = f"gives no finite forecast at {forecast.now_s[0]:g} s; check its positions"
+            raise InputError(path, cause)
+        if len(forecast):
+            yield forecast
+
+
+def _times(scene: Scene, config: PredictConfig, account: Account) -> list[float] | FloatArray:
     # The last frame lasts until the next is due, so cutting a file at `now_s` keeps that time.
     tracks = scene.tracks
     steps_s = np.diff(tracks.time_s[tracks.rows(int(tracks.end_s.argmax()))][-_RECENT_FRAMES:])
@@ -166,12 +188,12 @@ def _times(scene: Scene, config: PredictConfig) -> list[float] | FloatArray:
     last_s = scene.duration_s + max(SAME_TIME_S, frame_s - SAME_TIME_S)
     if config.every_s:
         return np.round(observed_times(scene, config.every_s, last_s, config.every_s), 9)
-    times = []
-    for now_s in dict.fromkeys(config.now_s or [scene.now_s]):
-        if 0 <= now_s <= last_s:
-            times.append(now_s)
+    times = [] if config.now_s else [scene.now_s]
+    for now_s in dict.fromkeys(config.now_s):
+        if 0 <= (elapsed_s := float(scene.elapsed_s(now_s))) <= last_s:
+            times.append(elapsed_s)
         else:
-            log.info("%s lasts %.2f s; skipping %g s.", scene.scene_id, scene.duration_s, now_s)
+            account.note(f"{now_s:.13g} s is no moment of {scene.describe_span()}")
     return times
 
 

@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from drivecore import geometry
 from drivecore.arrays import Arrays
-from drivecore.scene import Scene
+from drivecore.errors import UserError
+from drivecore.scene import LONGEST_GAP_S, Scene
 from drivecore.training.runtime import Runner
 from rotr_tf.config import RUNS, InputConfig, ModelConfig
 from rotr_tf.datasets import moments
@@ -47,24 +48,30 @@ class Predictor(Runner[ModelConfig]):
 
         Args:
             scene: Tracks and map.
-            now_s: Seconds after the scene's earliest timestamp. The default is the dataset's
-                present, else the last timestamp.
+            now_s: On the scene's clock: yours if you made its tracks, and for a file seconds after
+                its earliest timestamp. The default is the dataset's present, else the last time.
             classes: Which road users are targets, besides the marked ones.
+
+        Raises:
+            UserError: If the scene does not hold that moment, or a class is unknown.
         """
-        return next(self.predict_times(scene, [scene.now_s if now_s is None else now_s], classes))
+        elapsed_s = scene.now_s if now_s is None else float(scene.elapsed_s(now_s))
+        if now_s is not None and not 0 <= elapsed_s <= scene.duration_s + LONGEST_GAP_S:
+            raise UserError(f"now_s={now_s:.12g} is no moment of {scene.describe_span()}")
+        return next(self.predict_times(scene.from_zero(), [elapsed_s], classes))
 
     def predict_times(
         self, scene: Scene, times_s: Iterable[float], classes: Sequence[str] = ("vehicle",)
     ) -> Iterator[Forecasts]:
         """Like `predict` for several moments, indexing the scene only once."""
         table = tabulate([scene])
-        wanted = moments.is_target(table.tracks, classes)
-        for now_s in times_s:
-            there = moments.present_at(table.tracks, 0, now_s)
-            yield self._forecast(scene, table, there[wanted[there]], now_s, heat_maps=False)
+        for now_s in map(float, map(scene.elapsed_s, times_s)):
+            targets = moments.targets_at(table.tracks, 0, now_s, classes)
+            yield self._forecast(scene, table, targets, now_s, heat_maps=False)
 
     def inspect(self, scene: Scene, tracks: ArrayLike, now_s: float) -> Forecasts:
         """Forecasts chosen tracks, and keeps the heat maps of a grid head."""
+        now_s = float(scene.elapsed_s(now_s))
         return self._forecast(scene, tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
 
     def modes(self, examples: Examples, *, heat_maps: bool = False) -> Modes:

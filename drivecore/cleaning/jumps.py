@@ -31,7 +31,10 @@ _MARKED_SLACK_M = 10.0  # A benchmark's targets are scored as their publisher gi
 _ACCELERATION_MPS2 = 4.0
 _LATENESS = 0.5  # A timestamp may be off by this share of a step, which shows along the path.
 _STEADY_ROWS = 8
-_HELD_MPS = 50.0
+_LONGEST_HOLD_S = 0.999
+_BRISK_MPS = (
+    35.0  # A first step may be twice as fast, unless one of its ends is like a placeholder.
+)
 
 _REUSE_S = 15.0  # An id that is silent for longer belongs to someone else afterwards.
 _FARTHEST_M = 1e8
@@ -110,7 +113,7 @@ def _misses(
             miss_m[block][2:] = miss
         second = starts[ends - starts > 1] + 1
         step_s = time_s[second] - time_s[second - 1]
-        reached = np.abs(position[second] - position[second - 1]) <= FASTEST_MPS * step_s
+        reached = np.abs(position[second] - position[second - 1]) <= _BRISK_MPS * step_s
     miss_m[second] = np.where(reached & (step_s <= LONGEST_GAP_S), 0, np.nan)
     miss_m[starts] = 0
     return miss_m
@@ -245,20 +248,22 @@ class _Follower:
         """Returns how much further a row lies from a piece than any motion explains."""
         last, here = recent[-1], self._at(row)
         step_m, step_s = abs(here - self._at(last)), self._time(row) - self._time(last)
-        if len(recent) == 1:
-            return step_m - FASTEST_MPS * min(step_s, LONGEST_GAP_S)
         if not step_m:
             return 0.0
         # A slow sensor in a fast log repeats its position, and then catches up.
-        held = last
-        while held > self._first and self._at(held - 1) == self._at(last):
-            held -= 1
-            if self._time(row) - self._time(held) > LONGEST_GAP_S:
-                held = last
-                break
-        options = [step_m - _HELD_MPS * (self._time(row) - self._time(held))] if held < last else []
+        held = self._held_since(last)
+        if len(recent) == 1 or held == self._first:  # Nothing shows its velocity yet.
+            if held < last and _may_be_placeholder(here):
+                return step_m
+            doubtful = _may_be_placeholder(here) or _may_be_placeholder(self._at(last))
+            since_s = min(step_s + self._time(last) - self._time(held), LONGEST_GAP_S)
+            return step_m - _BRISK_MPS * (1 if doubtful else 2) * since_s
         # One step shows a turn, and a longer span evens out noise. The last row may be a bad one.
-        for a, b in itertools.combinations(sorted({recent[0], recent[-2], last}), 2):
+        spans = [*itertools.combinations(sorted({recent[0], recent[-2], last}), 2)]
+        if held < last and not self._is_repeat(held):
+            spans.append((self._held_since(held - 1), held))
+        options = []
+        for a, b in spans:
             span_s, ahead_s = self._time(b) - self._time(a), self._time(row) - self._time(b)
             step = (self._at(b) - self._at(a)) * (ahead_s / span_s)
             miss = here - self._at(b) - step
@@ -267,6 +272,15 @@ class _Follower:
                 miss = complex(max(0.0, abs(miss.real) - _LATENESS * abs(step)), miss.imag)
             options.append(abs(miss) - _ACCELERATION_MPS2 / 2 * ahead_s * (ahead_s + span_s))
         return min(options)
+
+    def _held_since(self, row: int) -> int:
+        """Returns the first row with this one's very position, or itself if it has stood long."""
+        held = row
+        while held > self._first and self._at(held - 1) == self._at(row):
+            held -= 1
+            if self._time(row) - self._time(held) > _LONGEST_HOLD_S:
+                return row
+        return held
 
     def _agree(self, earlier: int, row: int) -> bool:
         """Returns whether two unexplained rows are one road user, rather than one placeholder."""

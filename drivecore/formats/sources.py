@@ -21,7 +21,6 @@ from drivecore.formats.maps.choice import MapChoice, MapFinder
 from drivecore.formats.tracks import (
     argoverse2,
     columns,
-    commonroad,
     geographic,
     native,
     routing,
@@ -30,6 +29,7 @@ from drivecore.formats.tracks import (
 from drivecore.formats.tracks.arrow_table import ArrowTable, is_table
 from drivecore.formats.tracks.csv_options import DEFAULT_OPTIONS, CsvOptions
 from drivecore.formats.tracks.plausibility import check_extent
+from drivecore.formats.tracks.table import Table
 from drivecore.scene import Scene
 
 _KNOWN = (
@@ -129,40 +129,32 @@ class Source:
 
     def _read(self, options: CsvOptions) -> Iterator[Scene]:
         maps = MapChoice(self.path, options, self.nearby_maps)
-        in_memory = self.container is Container.MEMORY
-        with (
-            blaming(self.path) if in_memory else reading(self.path, _MAX_BYTES.get(self.container))
-        ):
+        guard = reading(self.path, _MAX_BYTES.get(self.container))
+        with blaming(self.path) if self.container is Container.MEMORY else guard:
             if options.crs:
                 geographic.require_metres(options.crs)
             for scene in self._scenes(options, maps):
                 check_extent(scene)
                 if scene.ends_early:  # Not an error, since one may forecast from an earlier time.
                     accounts.remark(f"{scene.scene_id[:80]!r} ends before its present")
-                yield maps.apply(
-                    dataclasses.replace(scene, crs=options.crs) if options.crs else scene
-                )
+                yield maps.apply(dataclasses.replace(scene, crs=options.crs or scene.crs))
 
     def _scenes(self, options: CsvOptions, maps: MapChoice) -> Iterator[Scene]:
-        path, name = self.path, self.name
+        with contextlib.ExitStack() as files:
+            if table := self._open_table(options, files):
+                yield from routing.read_scenes(table, self.path, self.name, options, maps)
+            elif self.container is Container.XML and sumo_fcd.is_xml_of(self.path):
+                yield from sumo_fcd.read_xml(self.path, options, self.name)
+            else:
+                yield from self._without_columns(options)
+
+    def _open_table(self, options: CsvOptions, files: contextlib.ExitStack) -> Table | None:
         if self.container is Container.CSV:
-            yield from routing.read_scenes(
-                columns.open_csv(path, options), path, name, options, maps
-            )
-        elif self.container is Container.PARQUET:
-            with ArrowTable.from_parquet(path) as table:
-                if not argoverse2.recognises(table, path):
-                    yield from routing.read_scenes(table, path, name, options, maps)
-                    return
-            yield from self._without_columns(options)
-        elif self.container is Container.XML and xml_stream.root_tag(path) == sumo_fcd.ROOT_TAG:
-            yield from sumo_fcd.read_xml(path, options, name)
-        elif is_table(self.content):
-            yield from routing.read_scenes(
-                ArrowTable.from_memory(self.content), path, name, options, maps
-            )
-        else:
-            yield from self._without_columns(options)
+            return columns.open_csv(self.path, options)
+        if self.container is Container.PARQUET:
+            table = files.enter_context(ArrowTable.from_parquet(self.path))
+            return None if argoverse2.recognises(table, self.path) else table
+        return ArrowTable.from_memory(self.content) if is_table(self.content) else None
 
     def _without_columns(self, options: CsvOptions) -> Iterable[Scene]:
         """Reads a format that leaves nothing about its tracks to the user."""
@@ -171,6 +163,8 @@ class Source:
             case Container.PARQUET:
                 return [argoverse2.read_scene(self.path, argoverse2.map_beside(self.path))]
             case Container.XML:
+                from drivecore.formats.tracks import commonroad  # It needs shapely.
+
                 with reading(self.path, MAX_DOCUMENT_BYTES):
                     return [commonroad.read_scene(self.path, self.name)]
             case Container.TFRECORD:
@@ -178,7 +172,7 @@ class Source:
 
                 return waymo.read_scenes(self.path)
             case Container.NATIVE:
-                return native.read_scenes(self.path)
+                return map(Scene.from_zero, native.read_scenes(self.path))
         return [self.content]
 
 
@@ -282,10 +276,11 @@ def _holds_no_tracks(path: Path, container: Container, options: CsvOptions) -> b
                 return False
         if container is Container.PARQUET and not path.name.startswith("scenario_"):
             with reading(path), ArrowTable.from_parquet(path) as table:
-                has_tracks = argoverse2.recognises(table, path) or columns.has_positions(
-                    table, options
+                if table.has(["mode", "probability", "now_s"]):  # Our own forecasts.
+                    return True
+                return not (
+                    argoverse2.recognises(table, path) or columns.has_positions(table, options)
                 )
-                return not has_tracks or table.has(["mode", "probability", "now_s"])
         if container is Container.XML:
             with reading(path):
                 known = xml_stream.root_tag(path) in ("", "commonRoad", sumo_fcd.ROOT_TAG)

@@ -57,7 +57,8 @@ def find_cases(
         wanted = subset.allowed(tracks)
         requests = [make_requests(inputs, [], 0.0)]
         for index, scene in enumerate(scenes):
-            for when_s in now_s or _default_times(scene, inputs, every_s):
+            given_s = [float(scene.elapsed_s(when_s)) for when_s in now_s]
+            for when_s in given_s or _default_times(scene, inputs, every_s):
                 there = moments.targets_at(tracks, index, when_s, classes)
                 requests.append(make_requests(inputs, there[wanted[there]], when_s))
         joined = np.concatenate(requests, dtype=requests[0].dtype)

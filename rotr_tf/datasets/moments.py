@@ -133,13 +133,16 @@ def present_at(tracks: TrackTable, scene: int, now_s: float) -> IntArray:
 def _with_dropped(
     tracks: TrackTable, chosen: IntArray, seen_s: FloatArray, now_s: float
 ) -> FloatArray:
-    """Adds to [track, row] recent times those of the dropped rows that follow them."""
+    """Adds to [track, row] recent times those of the dropped rows that follow them.
+
+    A track of one row gets none, since it has no velocity to be carried on with.
+    """
     first, end = tracks.dropped_s.searchsorted(now_s + np.array([-LONGEST_GAP_S, SAME_TIME_S]))
     cases = chosen.searchsorted(tracks.dropped_tracks[first:end]).clip(max=len(chosen) - 1)
     own = chosen[cases] == tracks.dropped_tracks[first:end]
     seen_s = seen_s.copy()
     for case, when_s in zip(cases[own], tracks.dropped_s[first:end][own], strict=True):
-        if when_s > seen_s[case, -1] + SAME_TIME_S:
+        if seen_s[case, -2] < seen_s[case, -1] < when_s - SAME_TIME_S:
             seen_s[case] = [*seen_s[case, 1:], when_s]
     return seen_s
 

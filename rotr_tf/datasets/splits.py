@@ -11,6 +11,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
+from drivecore.accounts import Account
 from drivecore.arrays import BoolArray, IntArray
 from drivecore.errors import InputError, UserError
 from drivecore.scene import Scene
@@ -56,6 +57,18 @@ class Subset:
             raise InputError(self.store.path, f"its shard {shard} is from another store")
         return list(itertools.compress(scenes, chosen))
 
+    def account(self) -> Account:
+        """Returns the store's account, and in it the scenes that this subset leaves out."""
+        account = Account()
+        if others := [
+            entry.split for entry in itertools.compress(self.store.entries, ~self.chosen)
+        ]:
+            account.count("other_splits", len(others))
+            used, rest = (_named(splits) for splits in ([e.split for e in self.entries], others))
+            account.note(f"Used are {used}, and not {rest}. A folder given alone is used whole.")
+        account.add(self.store.account)
+        return account
+
     def allowed(self, tracks: TrackTable) -> BoolArray:
         """Returns [track] which tracks of the scenes that `read` gave may be targets."""
         return np.ones(len(tracks.scene), bool) if self.tracks is None else self.tracks
@@ -76,8 +89,12 @@ def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subs
     train, val = whole(store, "train").chosen, whole(store, "val").chosen
     if not (train & val).any():
         log.info("Validating on the dataset's own split.")
+        if unused := int((~(train | val)).sum()):
+            log.info("Passed over: %s scenes outside the train and val splits.", f"{unused:,}")
         return Subset(store, train), Subset(store, val)
 
+    if not train.all():
+        log.info("Passed over: %s scenes outside the train split.", f"{(~train).sum():,}")
     entries = store.entries
     sizes = np.array([sum(entry.tracks) for entry in entries]) * train
     val = _deal(_blocks(entries), sizes, val_share)
@@ -106,6 +123,11 @@ def whole(store: Store, name: str) -> Subset:
         if chosen.any():
             return Subset(store, chosen)
     raise UserError("the data holds only the publisher's test split, which has no futures")
+
+
+def _named(splits: Sequence[str]) -> str:
+    names = (f"the {name} split" if name else "the files of no split" for name in sorted({*splits}))
+    return " and ".join(names)
 
 
 def _blocks(entries: Sequence[Entry]) -> list[tuple[str, int, int]]:

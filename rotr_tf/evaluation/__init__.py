@@ -4,6 +4,7 @@ import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -59,7 +60,7 @@ class Scoreboard:
 
 def evaluate(
     predictor: Predictor,
-    data: str | Path,
+    data: Any,
     config: PredictConfig | None = None,
     options: CsvOptions | None = None,
     *,
@@ -69,9 +70,9 @@ def evaluate(
 
     Args:
         predictor: The model.
-        data: Recordings or a store. Of a publisher's layout, the validation split is scored.
+        data: What `open_store` takes. Of a publisher's layout, the validation split is scored.
         config: Moments and classes. The default is the dataset's present, else every second.
-        options: For plain CSV files.
+        options: How to read tables, and the map.
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
     config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
@@ -81,7 +82,7 @@ def evaluate(
     if not report.groups:
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
         causes = [f"{lasting}, so nothing can be scored", *report.bad_files[:10]]
-        raise InputError(data, "\n  ".join(causes))
+        raise InputError(data if isinstance(data, str | Path) else "data", "\n  ".join(causes))
     seen = sum(entry.digest in predictor.trained_on for entry in subset.entries)
     return dataclasses.replace(report, scenes_in_training=seen)
 
@@ -99,21 +100,37 @@ def score_subset(
     inputs = timing.fit_horizon(predictor.inputs, subset.entries)
     board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), drawn_at_once(inputs)
     found = cases.find_cases(subset, inputs, classes, now_s, every_s)
-    for _, table, requests in tqdm(
+    has_cases = []
+    for scenes, table, requests in tqdm(
         found, "Scoring", len(subset.shards), unit="shard", disable=None
     ):
-        of_class = moments.is_of_class(table.tracks, classes)
+        has_cases += np.isin(range(len(scenes)), table.tracks.scene[requests["track"]]).tolist()
         for first in range(0, len(requests), chunk):
-            tracks = requests["track"][first : first + chunk]
+            tracks, times_s = (requests[key][first : first + chunk] for key in ("track", "now_s"))
+            of_class = moments.is_of_class(table.tracks, classes, tracks, times_s)
             examples = draw([table], requests[first : first + chunk], inputs)
             if blank_raster:
                 examples.raster[:] = 0
             moving = cases.is_moving(examples)
             groups = {
                 "marked": table.tracks.marked[tracks],
-                "moving": of_class[tracks] & moving,
-                "turning": of_class[tracks] & cases.is_turning(examples, inputs.step_s),
-                "stationary": of_class[tracks] & ~moving,
+                "moving": of_class & moving,
+                "turning": of_class & cases.is_turning(examples, inputs.step_s),
+                "stationary": of_class & ~moving,
             }
             board.add(examples, groups)
-    return Report(inputs.t_s, len(subset.entries), 0, board.result(), subset.store.bad_files)
+    account, files = subset.account(), {}
+    for entry, scored in zip(subset.entries, has_cases, strict=True):
+        if scored:
+            files[entry.file] = None
+        else:
+            account.pass_over(f"{entry.file or 'A scene'}: no target lasts to the horizon")
+    return Report(
+        inputs.t_s,
+        len(subset.entries),
+        0,
+        board.result(),
+        subset.store.bad_files,
+        tuple(filter(None, files)),
+        account,
+    )

@@ -2,8 +2,11 @@
 
 import dataclasses
 
+from drivecore.accounts import Account
 from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
+
+_MOST_NAMED = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Report(StoredReport):
         scenes_in_training: How many of them the model learned from.
         groups: `marked`, `moving`, `turning` (part of `moving`) and `stationary`, if they occur.
         bad_files: What could not be read, each with the cause.
+        files: The recordings that gave a case.
+        account: What was read, repaired, dropped and passed over.
     """
 
     t_s: tuple[float, ...]
@@ -31,6 +36,8 @@ class Report(StoredReport):
     scenes_in_training: int
     groups: dict[str, GroupScores]
     bad_files: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    account: Account = dataclasses.field(default_factory=Account)
 
     def markdown(self) -> str:
         """Returns a table for each group, with the metrics of whole seconds."""
@@ -44,7 +51,17 @@ class Report(StoredReport):
                 if key in group.scores["model"]
             ]
             lines += ["", markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)]
-        return "\n".join(lines) + "\n"
+        return "\n".join([*lines, "", *self._inputs()]).rstrip() + "\n"
+
+    def _inputs(self) -> list[str]:
+        """Says which files were scored, and what became of the rest."""
+        more = len(self.files) - _MOST_NAMED
+        named = ", ".join(self.files[:_MOST_NAMED])
+        named += f" and {more:,} more, as metrics.json lists" if more > 0 else ""
+        lines = [f"- Scored: {named}." if named else "", self.account.summary()]
+        if self.bad_files:
+            lines.append(f"- {len(self.bad_files):,} of the files could not be read.")
+        return [line for line in lines if line]
 
     def _labels(self) -> dict[str, str]:
         times = [t_s for t_s in self.t_s if t_s in (1, 2, 5, self.t_s[-1])]

@@ -78,7 +78,8 @@ def train(
 
 def _open(data: str | Path | Store, options: CsvOptions | None) -> Store:
     store = data if isinstance(data, Store) else open_store(data, options)
-    name = store.path if isinstance(data, Store) else data
+    name = data if isinstance(data, str | Path) else store.path
     log.info("Read %s: %s.", name, describe(store.entries))
+    store.account.log()
     bad_files.leave_out(name, store.bad_files, store.files)
     return store

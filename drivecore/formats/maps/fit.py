@@ -2,13 +2,16 @@
 
 import dataclasses
 import functools
+from typing import TYPE_CHECKING
 
 import numpy as np
-import shapely
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray, offsets_of, owners_of
 from drivecore.roadmap import CENTRE_LINES, POLYGONS, RoadMap
 from drivecore.scene import AgentClass, Tracks
+
+if TYPE_CHECKING:  # Tracks without a map should not wait for it.
+    import shapely
 
 NEAR_M = 5.0
 """A position this close to a road is on the map, which allows for pavements and a phone's GPS."""
@@ -87,6 +90,8 @@ def _is_traffic(tracks: Tracks) -> BoolArray:
 
 def _distances_m(xy: FloatArray, road_map: RoadMap, kinds: tuple[int, ...]) -> FloatArray:
     """Returns [point] the distance to the nearest shape of these kinds, up to `NEAR_M`."""
+    import shapely
+
     (points, _), found_m = _index(road_map, kinds).query_nearest(
         shapely.points(xy), NEAR_M, return_distance=True, all_matches=False
     )
@@ -96,7 +101,9 @@ def _distances_m(xy: FloatArray, road_map: RoadMap, kinds: tuple[int, ...]) -> F
 
 
 @functools.lru_cache(maxsize=16)
-def _index(road_map: RoadMap, kinds: tuple[int, ...]) -> shapely.STRtree:
+def _index(road_map: RoadMap, kinds: tuple[int, ...]) -> "shapely.STRtree":
+    import shapely
+
     def geometry(shape: int) -> shapely.Geometry:
         points = road_map.points(shape)
         filled = road_map.kinds[shape] in POLYGONS and len(points) > 3

@@ -9,14 +9,6 @@ from pathlib import Path
 from drivecore.errors import InputError
 from drivecore.formats.common import xml_file
 from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
-from drivecore.formats.maps import (
-    argoverse2_map,
-    commonroad_map,
-    lanelet2,
-    opendrive,
-    openstreetmap,
-    sumo_network,
-)
 from drivecore.formats.maps.map_file import MapFile
 
 _KNOWN = "Lanelet2, OpenStreetMap, OpenDRIVE, SUMO and CommonRoad in XML, and Argoverse 2 in JSON"
@@ -74,6 +66,16 @@ def _read_once(path: Path, _version: tuple[int, ...]) -> MapFile | InputError:
 
 
 def _read(path: Path) -> MapFile:
+    # The readers need shapely, which tracks without a map should not wait for.
+    from drivecore.formats.maps import (
+        argoverse2_map,
+        commonroad_map,
+        lanelet2,
+        opendrive,
+        openstreetmap,
+        sumo_network,
+    )
+
     if path.suffix.lower() == ".json":
         return MapFile(argoverse2_map.read_map(path))
     if path.suffix.lower() == ".pbf":

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from drivecore.formats.common import parquet_file
-from drivecore.formats.maps import argoverse2_map
 from drivecore.formats.tracks import rows
 from drivecore.formats.tracks.table import Labels, MissingColumnsError, Table
 from drivecore.roadmap import RoadMap
@@ -34,6 +33,8 @@ def recognises(table: Table, path: Path) -> bool:
 
 def read_scene(path: Path, map_path: Path | None) -> Scene:
     """Reads one scenario. The focal and the scored tracks are marked."""
+    from drivecore.formats.maps import argoverse2_map  # It needs shapely.
+
     with path.open("rb") as stream:
         file = parquet_file.open_table(stream)
         found = file.schema_arrow.names

@@ -8,7 +8,7 @@ import numpy as np
 
 from drivecore.formats.common.guards import MAX_CSV_BYTES, reading
 from drivecore.formats.maps.choice import MapChoice
-from drivecore.formats.tracks import columns, table_reader, taf_bw
+from drivecore.formats.tracks import columns, table_reader
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.formats.tracks.interaction_layout import Layout
 from drivecore.formats.tracks.layouts import INTERACTION
@@ -23,6 +23,8 @@ def read_scenes(
     table: Table, layout: Layout, options: CsvOptions, path: Path, maps: MapChoice
 ) -> Iterator[Scene]:
     """Yields a recording as one scene, or a scene for each case of a challenge file."""
+    from drivecore.formats.tracks import taf_bw  # It needs shapely, and most tables do not.
+
     rows = table_reader.read_rows(table, INTERACTION, options, path.stem)
     if layout.pedestrians:
         with reading(layout.pedestrians, MAX_CSV_BYTES):

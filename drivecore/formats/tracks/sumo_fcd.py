@@ -41,6 +41,11 @@ def recognises(table: Table) -> bool:
     return any(table.has([_TIME, f"{kind}_id", f"{kind}_x"]) for kind in _KINDS)
 
 
+def is_xml_of(path: Path) -> bool:
+    """Returns whether an XML file is in this format."""
+    return xml_stream.root_tag(path) == ROOT_TAG
+
+
 def read_table(table: Table, options: CsvOptions, name: str) -> Iterator[Scene]:
     """Reads what SUMO writes itself, or what its `xml2csv.py` makes of the XML."""
     return _scenes(list(_table_parts(table)), options, name)
