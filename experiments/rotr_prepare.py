@@ -26,7 +26,7 @@ def main() -> None:
     from rotr_tf.datasets.store import prepare
 
     store = prepare(FLAGS.data, FLAGS.out, CSV_OPTIONS(), workers=FLAGS.workers)
-    print(f"{store.path} holds {describe(store.entries)}.\n{store.account.summary()}")
+    print(f"{store.path} holds {describe(store.entries)}.")
     bad_files.require_none(store.bad_files)
 
 

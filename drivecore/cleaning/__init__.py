@@ -64,7 +64,7 @@ def clean(
     time_s -= origin_s
     units.check(rank, time_s, xy)
     if (repeats := _merge_repeats(names, rank, time_s, xy, source)) is not None:
-        source, rank, time_s, xy = (column[~repeats] for column in (source, rank, time_s, xy))
+        source, rank, time_s, xy = source[~repeats], rank[~repeats], time_s[~repeats], xy[~repeats]
 
     found = jumps.follow(rank, time_s, xy, classes[source], marked[source])
     if not len(found.track_of):

@@ -1,6 +1,7 @@
 """The flags that describe a table of tracks, and the map of any tracks."""
 
 from collections.abc import Callable
+from typing import Any
 
 from absl import flags
 
@@ -50,4 +51,9 @@ def define(flag_values: flags.FlagValues) -> Callable[[], CsvOptions]:
         flags.DEFINE_string(name, None, text, flag_values)
     for name, (choices, text) in _CHOICES.items():
         flags.DEFINE_enum(name, None, list(choices), text, flag_values)
-    return lambda: CsvOptions(**{name: flag_values[name].value for name in (*_TEXTS, *_CHOICES)})
+
+    def options() -> CsvOptions:
+        given: dict[str, Any] = {name: flag_values[name].value for name in (*_TEXTS, *_CHOICES)}
+        return CsvOptions(**given)
+
+    return options

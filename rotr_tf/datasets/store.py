@@ -135,7 +135,11 @@ def prepare(
     options, passed = options or CsvOptions(), Account()
     found = find_sources(data, options, passed)
     sources = [source for source in found if source.path.parent.resolve() != folder.resolve()]
-    return _prepare(data, sources, passed, options, folder, _fingerprint(sources, options), workers)
+    store = _prepare(
+        data, sources, passed, options, folder, _fingerprint(sources, options), workers
+    )
+    store.account.log()
+    return store
 
 
 def _temporary(data: Any, options: CsvOptions) -> Store:

@@ -119,10 +119,10 @@ def score_subset(
                 "stationary": of_class & ~moving,
             }
             board.add(examples, groups)
-    account, files = subset.account(), {}
+    account, files = subset.account(), []
     for entry, scored in zip(subset.entries, has_cases, strict=True):
         if scored:
-            files[entry.file] = None
+            files.append(entry.file)
         else:
             account.pass_over(f"{entry.file or 'A scene'}: no target lasts to the horizon")
     return Report(
@@ -131,6 +131,6 @@ def score_subset(
         0,
         board.result(),
         subset.store.bad_files,
-        tuple(filter(None, files)),
+        tuple(dict.fromkeys(filter(None, files))),
         account,
     )

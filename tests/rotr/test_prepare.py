@@ -57,11 +57,11 @@ def test_workers_need_no_main_guard_and_change_nothing(data, tmp_path):
 def test_an_interrupted_store_is_no_data_and_resumes_where_it_stopped(data, tmp_path, monkeypatch):
     whole, read, opened = store.prepare(data, tmp_path / "whole", workers=1), Source.read, []
 
-    def read_until_interrupted(source, options):
+    def read_until_interrupted(source, *arguments):
         opened.append(source.name)
         if opened == list("01234567"):
             raise KeyboardInterrupt
-        return read(source, options)
+        return read(source, *arguments)
 
     monkeypatch.setattr(Source, "read", read_until_interrupted)
     with pytest.raises(KeyboardInterrupt):

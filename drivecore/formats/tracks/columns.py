@@ -109,9 +109,18 @@ def choose(table: Table, layout: TableLayout, options: CsvOptions) -> Columns:
         raise ValueError("has no column for --classes; name it with --class_column")
     if options.length_unit not in (None, "m") and geographic and not names["length_column"]:
         raise ValueError("has latitudes and longitudes, to which --length_unit does not apply")
+    ticks_per_s, clock = _clock(table, names["time_column"], layout, options)
     return Columns(
-        *(names[key] for key in ("id_column", "time_column", x, y, *_OPTIONAL)),
-        *_clock(table, names["time_column"], layout, options),
+        id=names["id_column"],
+        time=names["time_column"],
+        x=names[x],
+        y=names[y],
+        kind=names["class_column"],
+        heading=names["heading_column"],
+        length=names["length_column"],
+        width=names["width_column"],
+        ticks_per_s=ticks_per_s,
+        clock=clock,
         geographic=geographic,
         kind_is_guessed=layout.name == PLAIN.name
         and not (options.class_column or options.classes)

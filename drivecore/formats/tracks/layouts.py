@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 from collections.abc import Mapping
+from typing import Any
 
 from drivecore.formats.tracks.csv_options import CsvOptions
 
@@ -56,16 +57,26 @@ class TableLayout:
         named = (options.id_column, options.time_column, options.x_column, options.y_column)
         return [*filter(None, named), *self.also_has]
 
-    def with_options(self, **changes: object) -> "TableLayout":
+    def with_options(self, **changes: Any) -> "TableLayout":
         """Returns the layout with other columns or units."""
         return dataclasses.replace(self, options=CsvOptions(**self.options.given() | changes))
 
 
-# The positional fields of `CsvOptions` are the columns id, time, class, x, y, heading, length
-# and width.
+def _columns(track: str, time: str, x: str, y: str, **others: Any) -> CsvOptions:
+    return CsvOptions(id_column=track, time_column=time, x_column=x, y_column=y, **others)
+
+
 PLAIN = TableLayout(
     "plain",
-    CsvOptions("track_id", "timestamp_ms", "agent_type", "x", "y", None, "length", "width"),
+    _columns(
+        "track_id",
+        "timestamp_ms",
+        "x",
+        "y",
+        class_column="agent_type",
+        length_column="length",
+        width_column="width",
+    ),
     scene_column="case_id",
 )
 PLAIN_SYNONYMS = {
@@ -85,14 +96,14 @@ PLAIN_SYNONYMS = {
 
 ARGOVERSE_1 = TableLayout(
     "Argoverse 1",
-    CsvOptions("track_id", "timestamp", None, "x", "y", time_unit="s"),
+    _columns("track_id", "timestamp", "x", "y", time_unit="s"),
     also_has=("object_type", "city_name"),
     place_column="city_name",
     target=("object_type", "agent"),
 )
 INTERACTION = TableLayout(
     "INTERACTION",
-    CsvOptions("track_id", "timestamp_ms", "agent_type", "x", "y", "psi_rad", "length", "width"),
+    dataclasses.replace(PLAIN.options, heading_column="psi_rad"),
     also_has=("agent_type",),
     velocity_columns=("vx", "vy"),
     scene_column="case_id",
@@ -100,34 +111,46 @@ INTERACTION = TableLayout(
 )
 SIND = TableLayout(
     "SinD",
-    CsvOptions("track_id", "timestamp_ms", "agent_type", "x", "y", "yaw_rad", "length", "width"),
+    dataclasses.replace(PLAIN.options, heading_column="yaw_rad"),
     velocity_columns=("vx", "vy"),
 )
 HIGHD = TableLayout(
     "highD",
-    CsvOptions("id", "frame", None, "x", "y", None, "width", "height", frame_rate_hz=25),
+    _columns(
+        "id", "frame", "x", "y", length_column="width", width_column="height", frame_rate_hz=25
+    ),
     also_has=("width", "height"),
     anchor=Anchor.LEAST_CORNER,
 )
 IND = TableLayout(
     "inD, rounD or exiD",
-    CsvOptions(
-        *("trackid", "frame", None, "xcenter", "ycenter", "heading", "length", "width"),
-        frame_rate_hz=25,
+    _columns(
+        "trackid",
+        "frame",
+        "xcenter",
+        "ycenter",
+        heading_column="heading",
         heading_unit="deg",
+        length_column="length",
+        width_column="width",
+        frame_rate_hz=25,
     ),
     velocity_columns=("xvelocity", "yvelocity"),
     scene_column="recordingid",
 )
 NGSIM = TableLayout(
     "NGSIM",
-    CsvOptions(
-        *("vehicle_id", "global_time", "v_class", "local_x", "local_y"),
-        length_column="v_length",
-        width_column="v_width",
+    _columns(
+        "vehicle_id",
+        "global_time",
+        "local_x",
+        "local_y",
         time_unit="ms",
         length_unit="ft",
-        classes=(("1", "cyclist"), ("2", "vehicle"), ("3", "vehicle")),
+        length_column="v_length",
+        width_column="v_width",
+        class_column="v_class",
+        classes="1=cyclist,2=vehicle,3=vehicle",
     ),
     scene_column="location",
     place_column="location",
@@ -139,10 +162,15 @@ NGSIM = TableLayout(
 )
 DLR_URBAN_TRAFFIC = TableLayout(
     "DLR Urban Traffic",
-    CsvOptions(
-        *("id", "timestamp", None, "center_easting", "center_northing", "yaw"),
-        *("dimension_length", "dimension_width"),
+    _columns(
+        "id",
+        "timestamp",
+        "center_easting",
+        "center_northing",
+        heading_column="yaw",
         heading_unit="deg",
+        length_column="dimension_length",
+        width_column="dimension_width",
         crs="EPSG:32632",
     ),
     velocity_columns=("velocity_easting", "velocity_northing"),
@@ -153,7 +181,7 @@ DLR_URBAN_TRAFFIC = TableLayout(
 )
 ETH_UCY = TableLayout(
     "ETH and UCY",
-    CsvOptions("pedestrian_id", "frame_number", None, "pos_x", "pos_y", default_class="pedestrian"),
+    _columns("pedestrian_id", "frame_number", "pos_x", "pos_y", default_class="pedestrian"),
     also_has=("pos_z",),
     step_s=0.4,
     file_name=r".*obsmat(?!_px).*",
@@ -161,11 +189,16 @@ ETH_UCY = TableLayout(
 )
 SUMO_FCD = TableLayout(
     "SUMO FCD",
-    CsvOptions(
-        *("vehicle_id", "timestep_time", "vehicle_type", "vehicle_x", "vehicle_y"),
-        *("vehicle_angle", "vehicle_length"),
+    _columns(
+        "vehicle_id",
+        "timestep_time",
+        "vehicle_x",
+        "vehicle_y",
         time_unit="s",
+        class_column="vehicle_type",
+        heading_column="vehicle_angle",
         heading_unit="compass",
+        length_column="vehicle_length",
     ),
     velocity_columns=("vehicle_speed",),
     anchor=Anchor.FRONT,
