@@ -16,7 +16,9 @@ FLAGS = COMMAND.flags
 flags.DEFINE_string("workdir", None, "Folder for runs, table and figures.", FLAGS, required=True)
 flags.DEFINE_string("data", None, "A file, a folder or a store. Default: bundled traffic.", FLAGS)
 flags.DEFINE_string("val_data", None, "What is scored. Default: part of --data.", FLAGS)
-flags.DEFINE_enum("preset", "compact", ["compact", "paper"], "The encoder and input.", FLAGS)
+flags.DEFINE_enum(
+    "preset", "compact", ["compact", "paper", "paper_small"], "The encoder and input.", FLAGS
+)
 flags.DEFINE_integer("steps", None, "Length of each run.", flag_values=FLAGS)
 flags.DEFINE_list("seeds", "0,1,2", "One run of each variant for each.", FLAGS)
 flags.DEFINE_list(

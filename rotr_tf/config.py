@@ -1,4 +1,4 @@
-"""Every setting of a forecaster and its training, and the two presets."""
+"""Every setting of a forecaster and its training, and the presets."""
 
 import dataclasses
 import math
@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from drivecore import configs
 from drivecore.configs import Count, NonNegative, Positive, Share, Whole
 from drivecore.training.config import TrainConfig
 from drivecore.training.runs import Runs
@@ -79,9 +80,11 @@ class EncoderConfig:
         widths: Channels of each convolution.
         strides: How much each shrinks the raster.
         pool: Whether to shrink by max pooling after a convolution, and not by its stride.
+        activation: Of the convolutions and the fully connected layer.
         temporal_layers: Which convolutions also run over time.
         temporal_kernels: How many frames each of those spans. They must leave one frame.
         state_channels: Whether the paper's 14 channels of entity states are in the raster.
+        standardise: Whether those channels are amplified, and the first weights scaled on data.
         coordinates: Whether two channels give each pixel's position.
         code: Width of the embedding, which the fully connected layer makes.
         numbers: Whether the target's history and the entity list are also read as numbers.
@@ -91,9 +94,11 @@ class EncoderConfig:
     widths: tuple[Count, ...] = (40, 40, 64, 64, 64)
     strides: tuple[Count, ...] = (4, 1, 2, 1, 2)
     pool: bool = False
+    activation: Literal["relu", "elu"] = "relu"
     temporal_layers: tuple[Whole, ...] = (1, 4)
     temporal_kernels: tuple[Count, ...] = (1, 1)
     state_channels: bool = False
+    standardise: bool = False
     coordinates: bool = False
     code: Count = 256
     numbers: bool = True
@@ -116,6 +121,7 @@ class HeadConfig:
         kind: One of the paper's three heads.
         decoder: All steps at once, or one by one from a GRU.
         residual: Whether forecasts start from constant velocity.
+        output_gain: Scales the Gaussian heads' last layer. Less makes its training steps finer.
         distance_weight: Weight of the mean error in metres, added to the Gaussian heads' loss.
         nearest_weight: Weight of the nearest mode's mean error, added to the exact sum's.
         width: Of the hidden layer that decodes a latent category, and of the GRU.
@@ -132,6 +138,7 @@ class HeadConfig:
     kind: Literal["gaussian", "gmm_cvae", "grid"] = "gaussian"
     decoder: Literal["one_shot", "gru"] = "one_shot"
     residual: bool = True
+    output_gain: Positive = 1.0
     distance_weight: NonNegative = 1.0
     nearest_weight: NonNegative = 2.0
     width: Count = 128
@@ -218,17 +225,19 @@ _PAPER = RunConfig(
         ),
         EncoderConfig(
             widths=(32, 32, 32, 64, 64, 128, 128, 256, 256, 512, 512, 512),
-            strides=(1, 1, 2, 1, 2, 1, 2, 1, 2, 1, 2, 1),
-            pool=True,
+            strides=(2, 2, 1, 1, 2, 1, 2, 1, 1, 1, 1, 2),
+            activation="elu",
             temporal_layers=(2, 11),
             temporal_kernels=(4, 3),
             state_channels=True,
+            standardise=True,
             coordinates=True,
             code=512,
             numbers=False,
         ),
         HeadConfig(
             residual=False,
+            output_gain=0.25,
             distance_weight=0.0,
             width=512,
             latent="sampled",
@@ -250,7 +259,43 @@ _PAPER = RunConfig(
     ),
 )
 
-PRESETS = {"compact": RunConfig(), "paper": _PAPER}
+_PAPER_SMALL = configs.override(
+    _PAPER,
+    {
+        "rows": 32,
+        "columns": 32,
+        "pixel_m": 4.0,
+        "inputs.entities": 48,
+        "widths": (16, 16, 16, 32, 32, 48, 48, 48, 48, 64, 64, 96),
+        "code": 128,
+        "head.width": 128,
+        "grid_widths": (128, 64, 32, 32, 16, 8),
+        "skip_widths": (8, 8),
+        "joined_widths": (16, 16),
+        "val_cases": 1024,
+        "batch_size": 48,
+        "optimizer": "muon",
+        "learning_rate": 2e-3,
+        "warmup_steps": 30,
+    },
+)
+
+PRESETS = {"compact": RunConfig(), "paper": _PAPER, "paper_small": _PAPER_SMALL}
+
+_CHANGED_IN_PAPER = (
+    *(f"model.encoder.{name}" for name in ("strides", "pool", "activation", "standardise")),
+    "model.head.output_gain",
+)
+
+
+def fit_to_stored(config: RunConfig, stored: RunConfig) -> RunConfig:
+    """Lets `paper` go on from a run of the first release, in which that preset pooled."""
+    if stored.model.encoder.standardise or not stored.model.encoder.state_channels:
+        return config
+    asked, then, preset = (configs.flatten(configs.to_dict(c)) for c in (config, stored, _PAPER))
+    unset = (key for key in _CHANGED_IN_PAPER if asked[key] == preset[key])
+    return configs.override(config, {key: then[key] for key in unset})
+
 
 RUNS = Runs(
     "rotr train",

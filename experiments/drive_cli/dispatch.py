@@ -10,6 +10,7 @@ _ROTR_VERBS = {
     "prepare": "convert a dataset once into a store that training streams",
     "simulate": "make traffic with SUMO on generated roads",
     "ablate": "repeat the paper's experiments on context and heads",
+    "reproduce": "simulate towns, and run those experiments with the paper's own network",
     "export": "write a model as a SavedModel or for LiteRT",
 }
 _HRNET_VERBS = {

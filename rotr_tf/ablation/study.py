@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +54,17 @@ class AblationConfig:
         run: What all variants share.
         seeds: Each variant is trained once for each.
         variants: Keys of `VARIANTS`. The figures need the ones that they compare.
+        score_every_s: Time between the scored moments of a scene; by default as in `evaluate`.
     """
 
     run: RunConfig = dataclasses.field(default_factory=lambda: paper_heads(RunConfig()))
     seeds: tuple[int, ...] = (0, 1, 2)
     variants: tuple[str, ...] = tuple(VARIANTS)
+    score_every_s: configs.Positive | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.seeds and self.variants and set(self.variants) <= set(VARIANTS)):
+            raise UserError(f"give at least one seed, and variants out of {', '.join(VARIANTS)}")
 
 
 def ablate(
@@ -68,26 +73,39 @@ def ablate(
     data: str | Path = bundled.TRAFFIC,
     val_data: str | Path | None = None,
     options: CsvOptions | None = None,
+    *,
+    test_data: str | Path | None = None,
+    init_from: storage.PathLike | None = None,
 ) -> str:
     """Writes runs, figures, `ablation.json` and `ablation.md`, and returns that table.
 
-    Each run is scored at its last step, so the validation scenes play no part in choosing it.
+    The scored scenes play no part in choosing a model.
+
+    Args:
+        workdir: Gets a folder for each run.
+        config: The study.
+        data: What is trained on.
+        val_data: What is validated on; by default part of `data`.
+        options: For plain CSV files.
+        test_data: What is scored. Without it the validation scenes are, at each run's last step.
+        init_from: A model that every run starts from.
     """
-    if not (config.seeds and config.variants and set(config.variants) <= set(VARIANTS)):
-        raise UserError(f"give at least one seed, and variants out of {', '.join(VARIANTS)}")
     root = UPath(workdir)
     val_store = None if val_data is None else open_store(val_data, options)
     store = open_store(data, options)
-    _, unseen = splits.split(store, val_store, config.run.data.val_share)
+    if test_data is None:
+        _, unseen = splits.split(store, val_store, config.run.data.val_share)
+        shared = {"validate_every": 10**9}
+    else:
+        unseen, shared = splits.whole(open_store(test_data, options), "val"), {}
     results: dict[str, list[dict[str, float]]] = {name: [] for name in config.variants}
     for seed in config.seeds:
         for name in config.variants:
             log.info("\n%s, seed %d", name, seed)
-            changes = {**VARIANTS[name], "seed": seed, "validate_every": 10**9}
-            run = configs.override(config.run, changes)
+            run = configs.override(config.run, {**VARIANTS[name], **shared, "seed": seed})
             folder = root / f"{name}-seed{seed}"
-            step = train(folder, run, store, val_store).step
-            results[name].append(_scores(folder, step, unseen, run.data.targets))
+            step = train(folder, run, store, val_store, init_from=init_from).step
+            results[name].append(_scores(folder, step, unseen, config))
 
     summary = table.summarise(results)
     storage.write_json(root / "ablation.json", {"format_version": FORMAT_VERSION, **summary})
@@ -106,13 +124,13 @@ def ablate(
 
 
 def _scores(
-    folder: UPath, step: int, unseen: splits.Subset, classes: Sequence[str]
+    folder: UPath, step: int, unseen: splits.Subset, config: AblationConfig
 ) -> dict[str, float]:
     """Returns a run's scores by `group/forecaster/metric`, computing them once for each step."""
     path = folder / f"scores-{step}.json"
     if not path.exists():
         predictor = Predictor.load(folder, "tensorflow")
-        report = score_subset(predictor, unseen, classes)
+        report = score_subset(predictor, unseen, config.run.data.targets, (), config.score_every_s)
         scores = {
             f"{group}/{forecaster}/{metric}": value
             for group, scored in report.groups.items()

@@ -57,6 +57,7 @@ class BinormalDecoder(layers.Layer):
         super().__init__(dtype="float32", **kwargs)
         self.t_s = np.array(config.inputs.t_s, np.float32)[:, None]
         self.unit_m = _USUAL_SPEED_MPS * self.t_s  # Keeps the layer's outputs near 1.
+        self.gain = config.head.output_gain
         self.recurrent = config.head.decoder == "gru"
         # The step is the kernel's own axis, so that weights carry over to another horizon.
         shape = (None, 1 if self.recurrent else len(self.t_s), 5)
@@ -72,6 +73,7 @@ class BinormalDecoder(layers.Layer):
     ) -> KerasTensor:
         """Reads the embedding alone. The other arguments are for `ResidualDecoder`."""
         raw = self._unroll(embedding) if self.recurrent else self.project(embedding)
+        raw *= self.gain
         mean = raw[..., :2] * self.unit_m
         log_variance, rho = bound(raw[..., 2:4] + 2 * np.log(self.unit_m), raw[..., 4])
         flat = (-1, embedding.shape[1], 2 * len(self.t_s))

@@ -1,5 +1,6 @@
 """The forecasting network: frames, an encoder and a head."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import keras
@@ -7,16 +8,18 @@ import numpy as np
 from keras import KerasTensor, ops
 
 from drivecore import configs
+from drivecore.arrays import Arrays
 from drivecore.errors import UserError
 from rotr_tf.config import ModelConfig
 from rotr_tf.heads import make_head
 from rotr_tf.heads.base import Tensors
 from rotr_tf.inputs import examples
 from rotr_tf.model import numeric
-from rotr_tf.model.encoder import conv_encoder
+from rotr_tf.model.encoder import conv_encoder, standardise
 from rotr_tf.model.frames import StateChannels, channel_names
 
 _NUMBERS = ("entities", "history", "velocity")
+_SCALE_BATCHES = 8
 
 
 @keras.saving.register_keras_serializable("rotr_tf")
@@ -43,7 +46,8 @@ class Forecaster(keras.Model):
         if len(embedding.shape) != 2:
             raise UserError(f"an encoder must return [batch, embedding], not {embedding.shape}")
         if config.encoder.state_channels:
-            self.states = StateChannels((inputs.rows, inputs.columns), inputs.origin_px)
+            size_px = (inputs.rows, inputs.columns)
+            self.states = StateChannels(size_px, inputs.origin_px, config.encoder.standardise)
         if config.encoder.numbers:
             embedding = keras.Input(embedding.shape[1:], name="embedding")
             numbers = {name: keras.Input(blank[name].shape[1:], name=name) for name in _NUMBERS}
@@ -82,6 +86,14 @@ class Forecaster(keras.Model):
             # Ours: likelihood alone neglects the hard cases, since it can widen their ellipses.
             losses["loss"] += self.config.head.distance_weight * losses["distance_m"]
         return losses
+
+    def adapt(self, batch: Callable[[int], Arrays]) -> None:
+        """Fits a new network's scales to the first training batches, which are given by step."""
+        if self.config.encoder.state_channels:
+            sample = [batch(step)["entities"] for step in range(_SCALE_BATCHES)]
+            self.states.adapt(np.concatenate(sample))
+        if self.config.encoder.standardise and not self.own_encoder:
+            standardise(self.encoder, self.frames(batch(0)))
 
     def start_from(self, other: Self) -> None:
         """Copies another forecaster's weights. Of a head, it copies the steps that both have."""

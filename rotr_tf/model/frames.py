@@ -1,5 +1,6 @@
 """Makes the encoder's input on the device, from a uint8 raster and a list of entities."""
 
+import math
 from typing import Any
 
 import keras
@@ -9,6 +10,10 @@ from keras import KerasTensor, ops
 from drivecore.arrays import FloatArray
 from rotr_tf.config import ModelConfig
 from rotr_tf.inputs import layout
+
+# [target or other, state]. Velocity and acceleration count for more than the covariances.
+_GAINS = np.outer([2, 1 / 4], [1, 1, 1, 1, 1 / 4, 1 / 4, 1 / 4]).astype(np.float32)
+_LARGEST_STATE = 3.0  # In 99th percentiles. A new track's covariance can be hundreds of them.
 
 
 def channel_names(config: ModelConfig) -> tuple[str, ...]:
@@ -25,13 +30,19 @@ class StateChannels(keras.layers.Layer):
     Args:
         size_px: (rows, columns) of the raster.
         origin_px: The target's (column, row).
+        amplify: Whether to scale the values up, so that their few pixels weigh about as much as a
+            picture does. They are clipped first.
     """
 
     def __init__(
-        self, size_px: tuple[int, int], origin_px: tuple[float, float], **kwargs: Any
+        self,
+        size_px: tuple[int, int],
+        origin_px: tuple[float, float],
+        amplify: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
-        self.size_px, self.origin_px = tuple(size_px), tuple(origin_px)
+        self.size_px, self.origin_px, self.amplify = tuple(size_px), tuple(origin_px), amplify
         count = len(layout.STATE_NAMES)
         self.scale = self.add_weight((count,), "ones", trainable=False, name="scale")
         self.built = True
@@ -50,15 +61,19 @@ class StateChannels(keras.layers.Layer):
         inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
         shown = inside & (entities[..., layout.VALID] > 0)
         values = ops.where(shown[..., None], entities[..., layout.STATE] / self.scale, 0.0)
+        is_other = np.minimum(np.arange(count, dtype=np.int32), 1)
+        if self.amplify:
+            gains = _GAINS[is_other] * math.sqrt(rows * columns)
+            values = ops.clip(values, -_LARGEST_STATE, _LARGEST_STATE) * gains
 
         images = ops.shape(entities)[0] * frames
         image = ops.reshape(ops.arange(images), (-1, frames, 1))
         pixel = ops.cast(ops.where(shown, row * columns + column, 0.0), "int32")
-        is_other = np.minimum(np.arange(count, dtype=np.int32), 1)
         slots = ops.reshape((image * rows * columns + pixel) * 2 + is_other, (-1,))
         values = ops.reshape(values, (-1, values.shape[-1]))
         summed = ops.segment_sum(values, slots, images * rows * columns * 2)
         return ops.reshape(summed, (-1, frames, rows, columns, 2 * values.shape[-1]))
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "size_px": self.size_px, "origin_px": self.origin_px}
+        own = {"size_px": self.size_px, "origin_px": self.origin_px, "amplify": self.amplify}
+        return {**super().get_config(), **own}

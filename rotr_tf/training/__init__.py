@@ -10,9 +10,9 @@ from drivecore import bad_files, storage
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.training.runs import TrainingData
 from drivecore.training.startup import start_tensorflow
-from drivecore.training.workdir import Progress
+from drivecore.training.workdir import Progress, Workdir
 from rotr_tf import bundled
-from rotr_tf.config import RUNS, RunConfig
+from rotr_tf.config import RUNS, RunConfig, fit_to_stored
 from rotr_tf.datasets import splits, timing
 from rotr_tf.datasets.catalogue import describe
 from rotr_tf.datasets.store import Store, open_store
@@ -47,6 +47,9 @@ def train(
         encoder: Your own, in place of the convolutions; see `Forecaster`. A copy is trained.
     """
     config = RUNS.configure(config, init_from)
+    earlier = workdir if Workdir(workdir).config.exists() else init_from
+    if earlier is not None and config.model.encoder.standardise:
+        config = fit_to_stored(config, RUNS.stored_config(earlier))
     store = _open(data, options)
     val_store = None if val_data is None else _open(val_data, options)
     training, validation = splits.split(store, val_store, config.data.val_share)

@@ -4,15 +4,12 @@ import dataclasses
 from collections.abc import Callable
 
 import keras
-import numpy as np
 
 from drivecore.arrays import Arrays
 from drivecore.training.trainer import Tensors
 from rotr_tf.config import RunConfig
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.model.forecaster import Forecaster
-
-_SCALE_BATCHES = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,9 +33,8 @@ class ForecastTask:
             copy.set_weights(own.get_weights())
         if self.source is not None:
             model.start_from(self.source)
-        elif self.config.model.encoder.state_channels:
-            sample = [self.stream.batch(step)["entities"] for step in range(_SCALE_BATCHES)]
-            model.states.adapt(np.concatenate(sample))
+        else:
+            model.adapt(self.stream.batch)
         return model
 
     def batch(self, step: int, rows: slice) -> Arrays:

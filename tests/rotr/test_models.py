@@ -5,10 +5,15 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from drivecore import configs
 from drivecore.errors import InputError, UserError
 from drivecore.training.models import load_model, save_model
+from rotr_tf.config import PRESETS, RUNS
+from rotr_tf.inputs import layout
+from rotr_tf.model.encoder import FrameConv
 from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.predictor import Predictor
+from rotr_tf.training import train
 from tests.made_up import draw, moved, street, tiny, until
 from tests.training.registry import FORECASTERS, config_of, perturb
 
@@ -88,3 +93,57 @@ def test_weights_carry_over_to_another_horizon_but_not_another_encoder():
         np.testing.assert_allclose(found[:, :, :3], expected[:, :, :3], atol=1e-4)
     with pytest.raises(UserError, match="same raster and encoder"):
         Forecaster(tiny(code=24).model).start_from(source)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 1), (2, 2), (3, 2), (6, 5)])
+@pytest.mark.parametrize("span", [1, 3])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_the_quick_convolutions_equal_plain_ones(size, span, stride):
+    x = np.random.default_rng(0).normal(size=(2, 4, *size, 3)).astype("f")
+    layer = FrameConv(5, span, stride, pool=1)
+    layer.build(x.shape)
+    perturb(layer)
+    if span == 1:
+        expected = layer.conv(x.reshape(8, *size, 3))
+    else:
+        expected = layer.conv(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1), (0, 0)]))
+    expected = np.maximum(expected, 0).reshape(2, 5 - span, *expected.shape[-3:])
+    np.testing.assert_allclose(layer(x), expected, atol=1e-5)
+
+
+def test_paper_small_differs_from_paper_in_sizes_and_optimiser_alone():
+    paper, small = (configs.flatten(configs.to_dict(PRESETS[n])) for n in ("paper", "paper_small"))
+    differing = {key for key in paper if paper[key] != small[key]}
+    assert {key for key in differing if not key.startswith("train.")} == {
+        *(f"model.inputs.{name}" for name in ("rows", "columns", "pixel_m", "entities")),
+        *(f"model.encoder.{name}" for name in ("widths", "code")),
+        *(f"model.head.{kind}_widths" for kind in ("grid", "skip", "joined")),
+        *("model.head.width", "data.val_cases"),
+    }
+    for key in differing:  # As many layers, and none wider.
+        if key.endswith("widths"):
+            assert all(mine <= its for mine, its in zip(small[key], paper[key], strict=True))
+
+
+def test_a_new_paper_network_passes_the_targets_speed_to_its_embedding():
+    """Guards against one pixel of states drowning in the pictures, or fading in the layers."""
+    config = PRESETS["paper_small"].model
+    keras.utils.set_random_seed(0)
+    model, batch = Forecaster(config), draw(street(cars=8), config.inputs, range(8)).pick()
+    model.adapt(lambda _: batch)
+    before = model.encode(batch)
+    batch["entities"][:, :, 0, layout.VX] *= -1
+    assert np.std(model.encode(batch) - before) > 0.3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("resumed", [True, False])
+def test_paper_goes_on_from_a_run_of_its_first_release(resumed, tmp_path, streets):
+    released = {"strides": "1,1,2,1,2,1,2,1,2,1,2,1", "pool": True, "standardise": False}
+    released |= {"activation": "relu", "output_gain": 1}
+    old = tiny("paper", **released, steps=1, batch_size=2)
+    train(tmp_path / "old", old, streets, streets)
+    workdir, source = (tmp_path / "old", None) if resumed else (tmp_path / "new", tmp_path / "old")
+    config = tiny("paper", steps=2, batch_size=2)
+    assert train(workdir, config, streets, streets, init_from=source).resumed_from == resumed
+    assert RUNS.stored_config(workdir).model == old.model

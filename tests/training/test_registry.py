@@ -48,9 +48,10 @@ def models(streets):
 
 def test_the_registry_has_every_preset_and_head():
     covered = {(f, preset, own.get("kind", "gaussian")) for f, preset, own in REGISTRY.values()}
+    # Made tiny, `paper` and `paper_small` are one network, so either stands for both.
+    forecasters = set(rotr_tf.config.PRESETS) - {"paper_small"}
     assert covered == {
-        *((ROTR, preset, head) for preset in rotr_tf.config.PRESETS for head in HEADS),
-        # Once it is tiny, the tracer's `paper` is its `paper_small`.
+        *((ROTR, preset, head) for preset in forecasters for head in HEADS),
         *((HRNET, preset, "gaussian") for preset in set(hrnet_maps.config.PRESETS) - {"paper"}),
     }
 
