@@ -9,7 +9,7 @@ a laser number is used. A cloud without rings simply gets neighbours at the same
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel, kernel
 
 _SENSOR_HEIGHT_M = 1.8  # Assumed. Another height relabels the rings, and hardly bends them.
 _RING_STEP = 0.002  # In the tangent of the angle below the horizon: a third of KITTI's spacing.
@@ -47,7 +47,6 @@ def ring_contrast(
     return _contrast(value, ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m))
 
 
-@kernel
 def _contrast(
     value: FloatArray, ring: FloatArray, sector: IntArray, sectors_per_m: FloatArray
 ) -> tuple[FloatArray, FloatArray]:
@@ -102,7 +101,7 @@ def _running_sums(value: FloatArray, ring: FloatArray, sector: IntArray) -> Floa
     return sums
 
 
-@kernel
+@inner_kernel
 def _mean(
     sums: FloatArray, counts: FloatArray, row: int, first: int, last: int, if_empty: float
 ) -> float:

@@ -19,6 +19,7 @@ _STEP_UP_M, _STEP_DOWN_M = 0.12, 0.25  # Between neighbouring cells of ground...
 _SLOPE, _LONGEST_GAP_M = 0.08, 8.0  # ...plus this much for each metre without returns.
 _GROUND_FROM_M, _GROUND_TO_M = -0.35, 0.22  # Pavements count as ground.
 _STANDING_FROM_M, _STANDING_TO_M = 0.3, 2.0  # Branches and bridges are higher.
+_RIDGE = np.diag([1e-12, 1e-3, 1e-3])  # Keeps the plane's fit solvable with a single cell.
 _FOOT_M = 0.2  # Returns in a square this wide under something standing are its foot.
 
 
@@ -87,7 +88,6 @@ def _lowest_layers(xyz: FloatArray, ahead_m: float, side_m: float) -> tuple[Floa
     return lowest + total / weight, cluttered
 
 
-@kernel
 def _fit_plane(x: FloatArray, y: FloatArray, z: FloatArray, cluttered: BoolArray) -> FloatArray:
     """Returns (z at the car, slope in x, slope in y) of the plane that the car drives on."""
     plane = np.zeros(3)
@@ -95,21 +95,16 @@ def _fit_plane(x: FloatArray, y: FloatArray, z: FloatArray, cluttered: BoolArray
     if len(cells) == 0:
         return plane
     x, y, z = x[cells], y[cells], z[cells]
-    trust = np.where(cluttered[cells], 0.05, 1.0) / ((1 + (x / 15) ** 4) * (1 + (y / 5) ** 4))
+    fall_off = (1 + np.square(np.square(x / 15))) * (1 + np.square(np.square(y / 5)))
+    trust = np.where(cluttered[cells], 0.05, 1.0) / fall_off
     plane[0] = np.sum(trust * z) / np.sum(trust)
+    terms = np.stack([np.ones_like(x), x, y])
     # Geman-McClure weights on a shrinking scale. Roofs lie above the ground and nothing lies
     # below it, so points above are doubted sooner.
     for scale_m in (2.0, 1.0, 0.6, 0.4, 0.25, 0.15, 0.15):
-        normal, moment = np.diag(np.array([1e-12, 1e-3, 1e-3])), np.zeros(3)
-        for cell in range(len(z)):
-            above = z[cell] - (plane[0] + plane[1] * x[cell] + plane[2] * y[cell])
-            weight = trust[cell] / (1 + (max(2 * above, -above) / scale_m) ** 2) ** 2
-            terms = (1.0, float(x[cell]), float(y[cell]))
-            for i in range(3):
-                moment[i] += weight * terms[i] * above
-                for j in range(3):
-                    normal[i, j] += weight * terms[i] * terms[j]
-        plane += np.linalg.solve(normal, moment)
+        above = z - plane @ terms
+        weighted = terms * (trust / (1 + (np.maximum(2 * above, -above) / scale_m) ** 2) ** 2)
+        plane += np.linalg.solve(weighted @ terms.T + _RIDGE, weighted @ above)
     return plane
 
 

@@ -176,15 +176,18 @@ def has_label(tracks: TrackTable, chosen: IntArray, when_s: FloatArray) -> BoolA
     return known
 
 
-@kernel
 def _recent_times(tracks: TrackTable, chosen: IntArray, now_s: float) -> FloatArray:
-    time_s, offsets = tracks.time_s, tracks.offsets
-    seen_s = np.empty((len(chosen), _RECENT_ROWS))
-    for case, track in enumerate(chosen):
-        end = motion.rows_until(time_s, offsets[track], offsets[track + 1], now_s)
-        for row in range(_RECENT_ROWS):
-            seen_s[case, row] = time_s[max(end - _RECENT_ROWS + row, offsets[track])]
-    return seen_s
+    """Returns [track, row] the latest times, the first repeated where a track has too few."""
+    first, end = tracks.offsets[chosen], tracks.offsets[chosen + 1]
+    seen = _rows_until(tracks.time_s, first, end, float(now_s))
+    return tracks.time_s[np.maximum(seen[:, None] + np.arange(-_RECENT_ROWS, 0), first[:, None])]
+
+
+@kernel
+def _rows_until(time_s: FloatArray, first: IntArray, end: IntArray, now_s: float) -> IntArray:
+    for track in range(len(end)):
+        end[track] = motion.rows_until(time_s, first[track], end[track], now_s)
+    return end
 
 
 @kernel

@@ -5,19 +5,19 @@ import math
 from numpy import uintp
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 
 Pair = tuple[float, float]
 Rgb = tuple[int, int, int]
 
 
-@kernel
+@inner_kernel
 def colour_of(palette: IntArray, index: int) -> Rgb:
     """Returns one row of a [colour, rgb] palette."""
     return palette[index, 0], palette[index, 1], palette[index, 2]
 
 
-@kernel
+@inner_kernel
 def box(image: IntArray, centre: Pair, axis: Pair, size: Pair, colour: Rgb) -> None:
     """Colours, in the first three channels, a box's centre pixel and those with centres in it.
 
@@ -49,7 +49,7 @@ def box(image: IntArray, centre: Pair, axis: Pair, size: Pair, colour: Rgb) -> N
             image[int(y + 0.5), int(x + 0.5), channel] = colour[channel]
 
 
-@kernel
+@inner_kernel
 def fill(
     image: IntArray, points: FloatArray, count: int, channel: int, colour: Rgb, cuts: FloatArray
 ) -> None:
@@ -83,7 +83,7 @@ def fill(
                 image[row, column, channel + 2] = blue
 
 
-@kernel
+@inner_kernel
 def stroke(image: IntArray, points: FloatArray, count: int, channel: int, colour: Rgb) -> None:
     """Colours the polyline `points[:count]`, one pixel wide."""
     rows, columns = image.shape[:2]
@@ -98,7 +98,7 @@ def stroke(image: IntArray, points: FloatArray, count: int, channel: int, colour
             across += slope
 
 
-@kernel
+@inner_kernel
 def glow(image: IntArray, points: FloatArray, point: int, channel: int, level: float) -> None:
     """Brightens one channel along the segment that starts at `point`.
 
@@ -118,7 +118,7 @@ def glow(image: IntArray, points: FloatArray, point: int, channel: int, level: f
         across += slope
 
 
-@kernel
+@inner_kernel
 def _walk(
     points: FloatArray, point: int, rows: int, columns: int
 ) -> tuple[bool, int, int, float, float]:
@@ -139,7 +139,7 @@ def _walk(
     return steep, first, _clamp(max(u0, u1), columns), v0 + (first - u0) * slope, slope
 
 
-@kernel
+@inner_kernel
 def _clamp(coordinate: float, size: int) -> int:
     """Returns the first pixel at or after a coordinate, within 0 to `size`."""
     return math.ceil(min(max(coordinate, 0.0), size))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 from rotr_tf.inputs import canvas, kalman, layout, motion
 from rotr_tf.inputs.table import TrackTable
@@ -14,7 +14,7 @@ _MARGIN_M = 6.0  # A bus whose centre is this far outside the raster still shows
 _AHEAD_WEIGHT = 0.1  # For nearness, a metre ahead counts as a third of a metre sideways.
 
 
-@kernel
+@inner_kernel
 def choose_entities(
     tracks: TrackTable,
     target: int,
@@ -56,7 +56,7 @@ def choose_entities(
     return count
 
 
-@kernel
+@inner_kernel
 def list_entities(
     tracks: TrackTable,
     chosen: IntArray,
@@ -69,10 +69,13 @@ def list_entities(
     time_s, xy, offsets, heading_rad = tracks.time_s, tracks.xy, tracks.offsets, tracks.heading_rad
     size_m, classes, row_classes = tracks.size_m, tracks.classes, tracks.row_classes
     states = np.empty((len(frame_s), layout.ENTITY_COLUMNS))
-    rows = [seen_rows(time_s, offsets[t], offsets[t + 1], since_s, frame_s[-1]) for t in chosen]
-    schedule = kalman.new_schedule(max([end - first for first, end in rows]))
+    rows, longest = np.empty((len(chosen), 2), np.int64), 0
     for entity, track in enumerate(chosen):
-        first, end = rows[entity]
+        first, end = seen_rows(time_s, offsets[track], offsets[track + 1], since_s, frame_s[-1])
+        rows[entity, 0], rows[entity, 1], longest = first, end, max(longest, end - first)
+    schedule = kalman.new_schedule(longest)
+    for entity, track in enumerate(chosen):
+        first, end = rows[entity, 0], rows[entity, 1]
         kind = row_classes[end - 1] if len(row_classes) else classes[track]
         length, width = size_m[track, 0], size_m[track, 1]
         kalman.filter_track(time_s, xy, heading_rad, first, end, frame_s, schedule, states)
@@ -96,7 +99,7 @@ def list_entities(
                 entities[frame, entity, column] = states[frame, column]
 
 
-@kernel
+@inner_kernel
 def seen_rows(
     time_s: FloatArray, first: int, end: int, since_s: float, now_s: float
 ) -> tuple[int, int]:
@@ -111,7 +114,7 @@ def seen_rows(
     ), end
 
 
-@kernel
+@inner_kernel
 def draw_boxes(image: IntArray, entities: FloatArray, view: View) -> None:
     """Draws [entity, column] as oriented boxes coloured by class, the nearest on top."""
     for entity in range(len(entities) - 1, -1, -1):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from drivecore.arrays import Arrays, BoolArray, FloatArray, IntArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel, kernel
 from drivecore.scene import SAME_TIME_S
 from rotr_tf.config import InputConfig
 from rotr_tf.inputs import entities, layout, motion, roads
@@ -80,7 +80,6 @@ class _Settings(NamedTuple):
     zoom_per_mps: float
     warm_up_s: float
     turn_to_heading: bool
-    lanes: bool
 
 
 def history_times(config: InputConfig) -> FloatArray:
@@ -136,15 +135,16 @@ def draw(
         zoom_per_mps=1 / config.zoom_speed_mps if config.zoom_speed_mps else 0.0,
         warm_up_s=float(config.warm_up_s),
         turn_to_heading=config.turn_to_heading,
-        lanes=config.map_style == "lanes",
     )
+    palette = layout.ELEMENT_RGB if config.map_style == "picture" else None
 
     def draw_share(share: int) -> None:
         rows = np.arange(share, len(requests), threads)
         for number, table in enumerate(tables):
             mine = rows[requests["table"][rows] == number]
             if len(mine):
-                _draw_rows(table.tracks, table.maps, requests, mine, settings, examples)
+                scratch = np.empty((table.maps.most_points, 3))
+                _draw_rows(*table, requests, mine, settings, palette, scratch, examples)
 
     if threads == 1:
         draw_share(0)
@@ -161,17 +161,21 @@ def _draw_rows(
     requests: Requests,
     rows: IntArray,
     settings: _Settings,
+    palette: IntArray | None,
+    scratch: FloatArray,
     out: Examples,
 ) -> None:
-    size_px = out.raster.shape[2:4]
+    size_px = out.raster.shape[2], out.raster.shape[3]
     chosen = np.empty(out.entities.shape[2], np.int64)
+    frame_s = np.empty(len(settings.frames_back_s))
     for row in rows:
         request = requests[row]
         target, now_s = request["track"], request["now_s"]
         if not 0 <= target < len(tracks.scene) or tracks.start_s[target] > now_s + SAME_TIME_S:
             raise ValueError("a request names a track that does not exist at its time")
         view, heading = _describe_target(tracks, maps, request, settings, out, row)
-        frame_s = now_s - settings.frames_back_s
+        for frame, back_s in enumerate(settings.frames_back_s):
+            frame_s[frame] = now_s - back_s
         chosen[0], count = target, 1
         if request["others"]:
             count = entities.choose_entities(tracks, target, frame_s, view, size_px, chosen)
@@ -179,25 +183,20 @@ def _draw_rows(
         entities.list_entities(tracks, chosen[:count], since_s, frame_s, view, out.entities[row])
 
         raster, scene = out.raster[row], tracks.scene[target]
-        shapes: IntArray = np.empty(0, np.int64)
+        shapes = chosen[:0]
         if request["road_map"]:
-            shapes = roads.shapes_in_view(maps, scene, view, size_px[0], size_px[1])
-        longest = 0
-        for shape in shapes:
-            longest = max(longest, maps.offsets[shape + 1] - maps.offsets[shape])
-        scratch = np.empty((longest, 3))
-        if settings.lanes:
-            shapes = roads.draw_lanes(raster[0], maps, shapes, view, heading, scratch)
-        else:
-            roads.draw_picture(raster[0], maps, shapes, view, scratch)
+            if palette is None:  # Numba compiles only the branch that the argument's type takes.
+                shapes = roads.draw_lanes(raster[0], maps, scene, view, heading, scratch)
+            else:
+                shapes = roads.draw_picture(raster[0], maps, scene, view, palette, scratch)
         for frame in range(len(frame_s) - 1, -1, -1):
             if frame:
-                _copy(raster[0].reshape(-1), raster[frame].reshape(-1))
+                _copy(raster[0], raster[frame])
             roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
             entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view)
 
 
-@kernel
+@inner_kernel
 def _describe_target(
     tracks: TrackTable,
     maps: MapTable,
@@ -247,8 +246,8 @@ def _describe_target(
     return view, heading
 
 
-@kernel
+@inner_kernel
 def _copy(source: IntArray, destination: IntArray) -> None:
     """Numba turns this loop into a block copy; it does not do so for slice assignment."""
-    for index in range(len(source)):
-        destination[index] = source[index]
+    for index in range(source.size):
+        destination.flat[index] = source.flat[index]

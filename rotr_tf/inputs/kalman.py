@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 from rotr_tf.inputs import layout, motion
 
@@ -22,16 +22,17 @@ _JERK_DENSITY = 2.0
 _DT, _PP, _PV, _PA, _VV, _VA, _AA = range(7)
 
 
-@kernel
+@inner_kernel
 def new_schedule(rows: int) -> FloatArray:
     """Returns a schedule for tracks of up to so many rows, which knows only the first."""
-    schedule = np.zeros((rows + 1, 7))
+    schedule = np.empty((rows + 1, 7))
+    schedule[:] = 0.0
     schedule[0, _PP] = _POSITION_VARIANCE
     schedule[0, _VV], schedule[0, _AA] = _FIRST_VELOCITY_VARIANCE, _FIRST_ACCELERATION_VARIANCE
     return schedule
 
 
-@kernel
+@inner_kernel
 def filter_track(
     time_s: FloatArray,
     xy: FloatArray,
@@ -90,7 +91,7 @@ def filter_track(
         states[frame, layout.COS], states[frame, layout.SIN] = cos, sin
 
 
-@kernel
+@inner_kernel
 def _advance(schedule: FloatArray, step: int, dt: float) -> None:
     """Predicts the covariance over `dt` under white jerk, and updates it with one position."""
     pp, pv, pa = schedule[step - 1, _PP], schedule[step - 1, _PV], schedule[step - 1, _PA]

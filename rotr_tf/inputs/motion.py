@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 
 VELOCITY_SPAN_S = 0.5
@@ -21,7 +21,7 @@ _CLEAR_CHORD_M = 1.23
 _FAINT_CHORD_M = 0.31
 
 
-@kernel
+@inner_kernel
 def rows_until(time_s: FloatArray, first: int, end: int, when_s: float) -> int:
     """Returns the end of those rows in `first:end` that are no later than `when_s`."""
     while first < end:
@@ -33,7 +33,7 @@ def rows_until(time_s: FloatArray, first: int, end: int, when_s: float) -> int:
     return first
 
 
-@kernel
+@inner_kernel
 def position_at(
     time_s: FloatArray, xy: FloatArray, first: int, end: int, when_s: float
 ) -> tuple[float, float, bool]:
@@ -51,7 +51,7 @@ def position_at(
     return x, xy[row, 1] + share * (xy[after, 1] - xy[row, 1]), True
 
 
-@kernel
+@inner_kernel
 def recent_velocity(
     time_s: FloatArray, xy: FloatArray, first: int, end: int
 ) -> tuple[float, float]:
@@ -67,7 +67,7 @@ def recent_velocity(
     return (xy[last, 0] - x) / span_s, (xy[last, 1] - y) / span_s
 
 
-@kernel
+@inner_kernel
 def label_at(
     time_s: FloatArray, xy: FloatArray, first: int, end: int, when_s: float
 ) -> tuple[float, float, bool]:
@@ -79,7 +79,7 @@ def label_at(
     return position_at(time_s, xy, first, end, when_s)
 
 
-@kernel
+@inner_kernel
 def direction(
     time_s: FloatArray, xy: FloatArray, heading_rad: FloatArray, first: int, end: int
 ) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 from drivecore.roadmap import Element, Light
 from rotr_tf.inputs import canvas, layout, motion
 from rotr_tf.inputs.table import GROUP, MapTable
@@ -16,37 +16,37 @@ _LANE_ALIGNMENT = 0.7  # Nor is a lane whose direction has a smaller cosine with
 _JOINT_M = 0.7  # Ends this close together are one joint.
 
 
-@kernel
-def shapes_in_view(maps: MapTable, scene: int, view: View, rows: int, columns: int) -> IntArray:
+@inner_kernel
+def shapes_in_view(maps: MapTable, scene: int, view: View, size_px: tuple[int, int]) -> IntArray:
     """Returns the shapes whose bounding boxes meet the view's, in the order of painting."""
+    rows, columns = size_px
     ahead_m = ((columns - 1) / 2 - view.column) / view.px_per_m
     x, y = view.x + ahead_m * view.cos, view.y + ahead_m * view.sin
     half_x = (abs(view.cos) * columns + abs(view.sin) * rows + 4) / (2 * view.px_per_m)
     half_y = (abs(view.sin) * columns + abs(view.cos) * rows + 4) / (2 * view.px_per_m)
     window = (x - half_x, y - half_y, x + half_x, y + half_y)
     boxes, group_boxes, members, kinds = maps.boxes, maps.group_boxes, maps.members, maps.kinds
-    groups = [
-        group
-        for group in range(maps.groups[scene, 0], maps.groups[scene, 1])
-        if _meets(group_boxes, group, window)
-    ]
-    keys = np.empty(len(groups) * GROUP, np.int64)
+    found = np.empty((maps.groups[scene, 1] - maps.groups[scene, 0]) * GROUP, np.int64)
     count = 0
-    for group in groups:
-        for member in range(GROUP):
-            shape = members[group, member]
-            if shape >= 0 and _meets(boxes, shape, window):
-                keys[count] = kinds[shape] * len(kinds) + shape
-                count += 1
-    return np.sort(keys[:count]) % len(kinds)
+    for group in range(maps.groups[scene, 0], maps.groups[scene, 1]):
+        if _meets(group_boxes, group, window):
+            for member in range(GROUP):
+                shape = members[group, member]
+                if shape >= 0 and _meets(boxes, shape, window):
+                    found[count] = kinds[shape] * len(kinds) + shape
+                    count += 1
+    _sort(found, count)
+    for index in range(count):
+        found[index] %= len(kinds)
+    return found[:count]
 
 
-@kernel
+@inner_kernel
 def lane_direction(maps: MapTable, scene: int, x: float, y: float) -> tuple[float, float]:
     """Returns the (cos, sin) of the nearest lane, or zeros if a point is on none."""
     around = View(x, y, 1.0, 0.0, 1.0, 1 / _LANE_REACH_M, 0.0, 0.0)
     nearest_m2, direction = _LANE_REACH_M**2, (0.0, 0.0)
-    for shape in shapes_in_view(maps, scene, around, 1, 1):
+    for shape in shapes_in_view(maps, scene, around, (np.int64(1), np.int64(1))):
         if Element.LANE.value <= maps.kinds[shape] <= Element.CONNECTION.value:
             for point in range(maps.offsets[shape], maps.offsets[shape + 1] - 1):
                 squared_m2, cos, sin = _offset(maps.xy, point, x, y)
@@ -55,33 +55,36 @@ def lane_direction(maps: MapTable, scene: int, x: float, y: float) -> tuple[floa
     return direction
 
 
-@kernel
+@inner_kernel
 def draw_picture(
-    image: IntArray, maps: MapTable, shapes: IntArray, view: View, scratch: FloatArray
-) -> None:
-    """Draws the paper's RGB road map."""
+    image: IntArray, maps: MapTable, scene: int, view: View, palette: IntArray, scratch: FloatArray
+) -> IntArray:
+    """Draws the paper's RGB road map, and returns the shapes in view."""
+    shapes = shapes_in_view(maps, scene, view, (image.shape[0], image.shape[1]))
     points, cuts = scratch[:, :2], scratch[:, 2]
     for shape in shapes:
         kind = maps.kinds[shape]
         count = _project(maps.xy, maps.offsets, shape, view, points)
-        colour = canvas.colour_of(layout.ELEMENT_RGB, kind)
+        colour = canvas.colour_of(palette, kind)
         if kind <= Element.CROSSWALK.value:
             canvas.fill(image, points, count, layout.ROAD, colour, cuts)
         else:
             canvas.stroke(image, points, count, layout.ROAD, colour)
+    return shapes
 
 
-@kernel
+@inner_kernel
 def draw_lanes(
     image: IntArray,
     maps: MapTable,
-    shapes: IntArray,
+    scene: int,
     view: View,
     heading: tuple[float, float],
     scratch: FloatArray,
 ) -> IntArray:
     """Draws centre lines by direction, and returns those that the target can reach."""
     points, xy, offsets, kinds = scratch[:, :2], maps.xy, maps.offsets, maps.kinds
+    shapes = shapes_in_view(maps, scene, view, (image.shape[0], image.shape[1]))
     lanes = np.empty(len(shapes), np.int64)
     lane_count = 0
     for shape in shapes:
@@ -94,7 +97,7 @@ def draw_lanes(
             for point in range(_project(xy, offsets, shape, view, points) - 1):
                 canvas.glow(image, points, point, layout.MARKINGS, level)
     lanes = lanes[:lane_count]
-    reach = _reach(xy, offsets, lanes, view, heading)
+    reach, reachable = _reach(xy, offsets, lanes, view, heading), 0
     for lane in range(lane_count):
         for point in range(_project(xy, offsets, lanes[lane], view, points) - 1):
             dx = points[point + 1, 0] - points[point, 0]
@@ -106,10 +109,13 @@ def draw_lanes(
             canvas.glow(image, points, point, across, level * abs(dy))
             if reach[lane] > 0:
                 canvas.glow(image, points, point, layout.REACHABLE, 255 * reach[lane])
-    return lanes[reach > 0.5]
+        if reach[lane] > 0.5:
+            shapes[reachable] = lanes[lane]
+            reachable += 1
+    return shapes[:reachable]
 
 
-@kernel
+@inner_kernel
 def draw_lights(
     image: IntArray,
     maps: MapTable,
@@ -120,13 +126,10 @@ def draw_lights(
     scratch: FloatArray,
 ) -> None:
     """Colours those of `shapes` that a traffic light governs, in the dynamic context."""
-    offset, points = maps.first_signal[scene], scratch[:, :2]
-    governed = maps.signal_shapes[offset : maps.first_signal[scene + 1]]
-    if len(governed) == 0:
-        return
+    start, stop, points = maps.first_signal[scene], maps.first_signal[scene + 1], scratch[:, :2]
     for shape in shapes:
-        first = offset + np.searchsorted(governed, shape)
-        end = offset + np.searchsorted(governed, shape + 1)
+        first = motion.rows_until(maps.signal_shapes, start, stop, shape - 0.5)
+        end = motion.rows_until(maps.signal_shapes, first, stop, shape + 0.5)
         change = motion.rows_until(maps.signal_time_s, first, end, time_s) - 1
         if change >= first and Light.UNKNOWN.value < maps.signal_states[change] < len(
             layout.LIGHT_RGB
@@ -136,32 +139,37 @@ def draw_lights(
             canvas.stroke(image, points, count, 0, colour)
 
 
-@kernel
+@inner_kernel
 def _reach(
     xy: FloatArray, offsets: IntArray, lanes: IntArray, view: View, heading: tuple[float, float]
 ) -> FloatArray:
     """Returns [lane] from 0 to 1: how well the target sits on it, or on a lane that leads to it."""
-    reach = np.zeros(len(lanes))
+    reach, unspread = np.empty(len(lanes)), np.empty(len(lanes))
     alignment = _LANE_ALIGNMENT * math.hypot(heading[0], heading[1])
     for lane in range(len(lanes)):
+        reach[lane] = 0.0
         for point in range(offsets[lanes[lane]], offsets[lanes[lane] + 1] - 1):
             squared_m2, cos, sin = _offset(xy, point, view.x, view.y)
             if squared_m2 < _LANE_REACH_M**2 and cos * heading[0] + sin * heading[1] >= alignment:
                 reach[lane] = max(reach[lane], (1 - squared_m2 / _LANE_REACH_M**2) ** 2)
-    waiting = [lane for lane in range(len(lanes)) if reach[lane] > 0]
-    while waiting:
-        lane = waiting.pop()
-        end = offsets[lanes[lane] + 1] - 1
-        for other in range(len(lanes)):
-            start = offsets[lanes[other]]
-            gap = (xy[start, 0] - xy[end, 0]) ** 2 + (xy[start, 1] - xy[end, 1]) ** 2
-            if gap < _JOINT_M**2 and reach[other] < reach[lane]:
-                reach[other] = reach[lane]
-                waiting.append(other)
+        unspread[lane] = reach[lane]
+    spreading = True
+    while spreading:
+        spreading = False
+        for lane in range(len(lanes)):
+            if unspread[lane] == 0:
+                continue
+            unspread[lane], end = 0.0, offsets[lanes[lane] + 1] - 1
+            for other in range(len(lanes)):
+                start = offsets[lanes[other]]
+                gap = (xy[start, 0] - xy[end, 0]) ** 2 + (xy[start, 1] - xy[end, 1]) ** 2
+                if gap < _JOINT_M**2 and reach[other] < reach[lane]:
+                    reach[other] = unspread[other] = reach[lane]
+                    spreading = True
     return reach
 
 
-@kernel
+@inner_kernel
 def _offset(xy: FloatArray, point: int, x: float, y: float) -> tuple[float, float, float]:
     """Returns the squared distance to the segment that starts at `point`, and its direction."""
     dx, dy = xy[point + 1, 0] - xy[point, 0], xy[point + 1, 1] - xy[point, 1]
@@ -172,7 +180,7 @@ def _offset(xy: FloatArray, point: int, x: float, y: float) -> tuple[float, floa
     return (x - along * cos) ** 2 + (y - along * sin) ** 2, cos, sin
 
 
-@kernel
+@inner_kernel
 def _project(xy: FloatArray, offsets: IntArray, shape: int, view: View, points: FloatArray) -> int:
     """Writes a shape's pixels into `points`, and returns how many there are."""
     first, count = offsets[shape], offsets[shape + 1] - offsets[shape]
@@ -182,7 +190,7 @@ def _project(xy: FloatArray, offsets: IntArray, shape: int, view: View, points: 
     return count
 
 
-@kernel
+@inner_kernel
 def _meets(boxes: FloatArray, box: int, window: tuple[float, float, float, float]) -> bool:
     x0, y0, x1, y1 = window
     return (
@@ -191,3 +199,17 @@ def _meets(boxes: FloatArray, box: int, window: tuple[float, float, float, float
         & (boxes[box, 2] >= x0)
         & (boxes[box, 3] >= y0)
     )
+
+
+@inner_kernel
+def _sort(values: IntArray, count: int) -> None:
+    """Shell's sort of `values[:count]`. Numba takes seconds to compile `np.sort`."""
+    gap = count
+    while gap > 1:
+        gap = max(1, gap * 4 // 9)
+        for index in range(gap, count):
+            value, place = values[index], index
+            while place >= gap and values[place - gap] > value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value

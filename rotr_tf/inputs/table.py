@@ -53,6 +53,7 @@ class MapTable(NamedTuple):
         group_boxes: [group, (x0, y0, x1, y1)].
         boxes: [shape, (x0, y0, x1, y1)].
         first_signal: [scene + 1] offsets into the signal changes.
+        most_points: Of any one shape.
     """
 
     groups: IntArray
@@ -66,6 +67,7 @@ class MapTable(NamedTuple):
     signal_shapes: IntArray
     signal_time_s: FloatArray
     signal_states: IntArray
+    most_points: int
 
 
 class SceneTable(NamedTuple):
@@ -158,6 +160,7 @@ def _tabulate_maps(scenes: Sequence[Scene]) -> MapTable:
         + first_shape[map_of[owners_of(first_signal)]],
         signal_time_s=_join(signals, "time_s", np.float64),
         signal_states=_join(signals, "states", np.uint8),
+        most_points=int(np.diff(offsets).max(initial=0)),
     )
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.compiled import kernel
+from drivecore.compiled import inner_kernel
 
 
 class View(NamedTuple):
@@ -35,19 +35,19 @@ class View(NamedTuple):
     row: float
 
 
-@kernel
+@inner_kernel
 def turn(view: View, dx: float, dy: float) -> tuple[float, float]:
     """Takes a vector from the world into the target's frame."""
     return view.cos * dx + view.sin * dy, view.flip * (view.cos * dy - view.sin * dx)
 
 
-@kernel
+@inner_kernel
 def to_frame(view: View, x: float, y: float) -> tuple[float, float]:
     """Takes a point from the world into the target's frame."""
     return turn(view, x - view.x, y - view.y)
 
 
-@kernel
+@inner_kernel
 def to_pixel(view: View, x: float, y: float) -> tuple[float, float]:
     """Takes a point from the target's frame to (column, row).
 
