@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 DEMO := runs/demo
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test test-long lint
+.PHONY: demo test test-long lint generated
 
 demo: .venv/installed
 	$(BIN)/rotr train --workdir=$(DEMO)/model --steps=600 --set=decay_steps=600
@@ -21,16 +22,30 @@ demo: SAMPLE = --data=rotr_tf/data/traffic/val/000000.scenes --now_s=10 --pictur
 test: lint
 	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
-test-long: .venv/installed
+test-long: .venv/installed-for-tests
 	$(BIN)/pytest -m long
 
-lint: .venv/installed
+lint: .venv/installed-for-tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/installed: setup.py constraints.txt
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+# The committed files that are made from others. The tests fail when one is out of date.
+generated: .venv/installed
+	$(BIN)/python docs/make_api.py
+	$(BIN)/python -c 'import hrnet_maps, rotr_tf; from drivecore.training.runtime import convert_bundled; \
+	convert_bundled(rotr_tf.Predictor); convert_bundled(hrnet_maps.Tracer)'
+
+.venv/installed-for-tests: .venv/installed
+	$(INSTALL) '.[all,dev]'
+	touch $@
+
+# An install that did not finish is started afresh, perhaps with another Python.
+.venv/installed: setup.py requirements.txt constraints.txt
+	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 13) or sys.exit( \
+	"$(PYTHON) is Python %d.%d, but TensorFlow and the tested versions need 3.11 to 3.13. " \
+	"Name one of those, as in: make demo PYTHON=python3.12" % v)'
+	test -e $@ || $(PYTHON) -m venv --clear .venv
+	$(INSTALL) .
 	touch $@

@@ -4,6 +4,14 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
+# TensorFlow is not in this file, so that it can be installed beside a TPU's own build.
+LINES = Path("requirements.txt").read_text(encoding="utf-8").splitlines()
+REQUIREMENTS = [line for line in LINES if not line.startswith("#")]
+OPTIONAL = {
+    "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
+    "sim": ["eclipse-sumo>=1.20"],
+}
+
 setup(
     name="rotr-tf",
     version="0.1.0",
@@ -25,39 +33,11 @@ setup(
         "human_input": ["py.typed"],
         "rotr_tf": ["py.typed", "data/model/*", "data/litert/*", "data/traffic/*/*"],
     },
-    install_requires=[
-        "absl-py",
-        "ai-edge-litert",
-        "filelock",
-        "fsspec",
-        "google-crc32c",
-        "gymnasium>=1",
-        "keras>=3.12",
-        "laspy[lazrs]",
-        "loky",
-        "matplotlib",
-        "msgspec",
-        "numba",
-        "numpy",
-        "pillow",
-        "platformdirs",
-        "protobuf",
-        "pyarrow",
-        "pyproj",
-        "python-neo-lzf",
-        "scikit-image",
-        "scipy",
-        "shapely>=2",
-        "tensorboard",
-        "tensorflow>=2.20",
-        "tensorflow-probability[tf]",
-        "tqdm",
-        "universal-pathlib",
-    ],
+    install_requires=[*REQUIREMENTS, "tensorflow>=2.20.0", "tf-keras>=2.20.0"],
     extras_require={
+        **OPTIONAL,
+        "all": sorted({name for names in OPTIONAL.values() for name in names}),
         "gpu": ["tensorflow[and-cuda]"],
-        "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
-        "sim": ["eclipse-sumo"],
         "dev": [
             "build",
             "highway-env",
@@ -65,6 +45,7 @@ setup(
             "import-linter",
             "mypy",
             "opencv-python-headless",
+            "pandas",
             "psutil",
             "pypcd4",
             "pytest",

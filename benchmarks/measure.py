@@ -20,9 +20,9 @@ def best_seconds(job: Callable[[], object], repeats: int = 5) -> float:
 
 
 def run_command(command: str, *arguments: str) -> tuple[float, float]:
-    """Runs an installed command, and returns its seconds and its peak resident megabytes."""
+    """Runs a command, by name or path, and returns its seconds and its peak resident megabytes."""
     start, peak = time.perf_counter(), 0
-    program = Path(sys.executable).with_name(command)
+    program = Path(sys.executable).parent / command
     process = psutil.Popen([program, *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         peak = max(peak, process.memory_info().rss)

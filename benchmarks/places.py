@@ -1,4 +1,4 @@
-"""The public recordings, divided into places used for tuning and places set aside.
+"""The public recordings, divided into places used for tuning and places held out.
 
 The division was fixed before any tuning. Set-aside places are only ever scored.
 """
@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 def divide(drive_data: Path) -> dict[str, tuple[list[Path], list[Path]]]:
-    """Returns, for each dataset, the paths (used for tuning, set aside)."""
+    """Returns, for each dataset, the paths (used for tuning, held out)."""
     scenarios = sorted((drive_data / "argoverse2/motion-forecasting/val").iterdir())
     snippets = sorted((drive_data / "commonroad").glob("*/*.xml"))
     sites = sorted((drive_data / "taf-bw/recorded_trackfiles").iterdir())

@@ -179,7 +179,7 @@ def read(paths: Iterable[Path]) -> Iterator[Scene]:
 
 
 def columns(simulated: Path, drive_data: Path | None) -> dict[str, list[Scene]]:
-    """Returns the scenes of each column. Places that are set aside are never opened."""
+    """Returns the scenes of each column. Places that are held out are never opened."""
     groups = collections.defaultdict(list)
     for scene in read([simulated]):
         on_motorway = scene.scene_id.startswith("motorway")

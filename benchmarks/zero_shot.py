@@ -24,7 +24,7 @@ from rotr_tf.predictor import Predictor
 
 NOW_S = {"Argoverse 2": (2.5, 3.5, 4.5, 5.5), "CommonRoad": (2.5, 3.5, 4.5, 5.5)}
 HEADER = (
-    *("dataset, places", "cases", "top-1", "CV", "ratio", "best of 5", "fan", "ratio"),
+    *("dataset, sites", "cases", "top-1", "CV", "ratio", "best of 5", "CA", "ratio"),
     *("in top ellipse", "in any ellipse"),
 )
 
@@ -65,7 +65,7 @@ def main() -> None:
     for name, (tuning, aside) in places.divide(arguments.drive_data).items():
         horizon_s = 3.0 if name == "Argoverse 1" else 5.0
         board = Scoreboard(predictor, np.arange(1.0, horizon_s + 1))
-        parts = {"tuning": tuning} | ({} if arguments.tuning_only else {"set aside": aside})
+        parts = {"tuning": tuning} | ({} if arguments.tuning_only else {"held out": aside})
         for part, paths in parts.items():
             for examples in (e for p in paths for e in moving_vehicles(name, p, predictor.inputs)):
                 every = np.ones(len(examples.pose), bool)

@@ -1,4 +1,4 @@
-"""Where we keep what can be made again: stores, converted networks and compiled kernels."""
+"""Where we keep what can be made again: stores and converted networks."""
 
 import atexit
 import functools
@@ -24,7 +24,7 @@ def root() -> Path:
 
 @functools.cache
 def _private_folder() -> Path:
-    # Not a fixed name: Numba loads code from its cache, so no other user may have filled it.
+    # Not a fixed name: another user could have filled that with a model of theirs.
     folder = tempfile.mkdtemp(prefix="rotr-tf-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)

@@ -1,4 +1,4 @@
-"""Scores a model beside constant velocity and the fan: prints tables, and saves them.
+"""Scores a model beside constant velocity and acceleration: prints tables, and saves them.
 
 Without --now_s or --every_s it scores the dataset's own present, else every second.
 """

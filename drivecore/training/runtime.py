@@ -169,11 +169,11 @@ class Runner(Generic[ModelConfig]):
 
     def _on_litert(self, *, required: bool) -> Forward | None:
         name = self.conversion_name()
+        if (shipped := conversions_of(self.runs) / name).exists():
+            return _load_litert(shipped)
         kept = cache.root() / "litert" / name
-        for path in (conversions_of(self.runs) / name, kept):
-            # A file that is missing or damaged is made again.
-            with contextlib.suppress(OSError, ValueError, RuntimeError):
-                return _load_litert(path)
+        with contextlib.suppress(OSError, ValueError, RuntimeError):  # Missing or damaged.
+            return _load_litert(kept)
         if not self.is_light():
             if required:
                 raise UserError("only `compact` models with our own encoder run on LiteRT")

@@ -3,8 +3,8 @@
 import contextlib
 import functools
 import os
-import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 
 @functools.cache
@@ -25,7 +25,7 @@ def start_tensorflow() -> None:
 def native_notices_hidden() -> Iterator[None]:
     """Discards what is written to standard error: some C++ notices ignore every log setting."""
     screen = os.dup(2)
-    with tempfile.TemporaryFile() as notices:
+    with Path(os.devnull).open("wb") as notices:
         os.dup2(notices.fileno(), 2)
         try:
             yield

@@ -1,7 +1,11 @@
 """The installed commands: each hands its first argument to a script in `experiments/`."""
 
+import atexit
+import gc
 import importlib
 import sys
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 _ROTR_VERBS = {
     "train": "train a forecaster",
@@ -54,5 +58,8 @@ def _dispatch(command: str, verbs: dict[str, str]) -> None:
     elif verb not in verbs:
         sys.exit(f"{command}: unknown verb {verb!r}\n{usage}")
     else:
+        # Imports make many objects and no garbage. Searching them slows a small job.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
         script = importlib.import_module(f"drive_commands.{command}_{verb}".replace("-", "_"))
         script.COMMAND.run(script.main, sys.argv[2:])

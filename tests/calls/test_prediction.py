@@ -80,7 +80,7 @@ def test_a_small_job_imports_nothing_that_it_does_not_need(files):
 
 
 def test_the_bundled_forecaster_agrees_with_tensorflow():
-    """Fails if the network or its weights changed, and `make litert` was not run."""
+    """Fails if the network or its weights changed, and `make generated` was not run."""
     light, full = rotr_tf.load("bundled"), rotr_tf.load(runtime="tensorflow")
     assert (light.runtime, full.runtime) == ("litert", "tensorflow")
     assert (runtime.conversions_of(light.runs) / light.conversion_name()).exists()

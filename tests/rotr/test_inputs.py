@@ -183,7 +183,7 @@ def test_the_index_finds_every_shape_in_view_and_none_far_away(seed, count):
     road_map = RoadMap.from_shapes((Element.LANE, np.array([xy, xy + 1])) for xy in starts)
     maps = tabulate([dataclasses.replace(street(), road_map=road_map)]).maps
     view = View(0.0, 0.0, 1.0, 0.0, 1.0, 1.0, 31.5, 31.5)
-    found, distance = set(roads.shapes_in_view(maps, 0, view, 64, 64)), np.abs(starts).max(axis=1)
+    found, distance = set(roads.shapes_in_view(maps, 0, view, (64, 64))), np.abs(starts).max(axis=1)
     assert set(np.flatnonzero(distance < 32)) <= found <= set(np.flatnonzero(distance < 36))
 
 

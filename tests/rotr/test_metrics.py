@@ -52,6 +52,6 @@ def test_likelihood_includes_the_constant_and_ellipses_hold_ninety_percent():
 
 def test_the_fan_stops_at_rest_and_starts_with_constant_velocity():
     velocity, t_s = np.array([[0.0, 6.0]]), np.array([1.0, 5.0])
-    fan = baselines.fan(velocity, t_s)
+    fan = baselines.constant_acceleration(velocity, t_s)
     np.testing.assert_allclose(fan.xy[0, :, 1, 1], [30, 23.75, 36.25, 36 / 2.6, 43.75, 6])
     np.testing.assert_allclose(fan.xy[:, :1], baselines.constant_velocity(velocity, t_s).xy)

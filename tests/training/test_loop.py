@@ -178,7 +178,6 @@ def test_devices_that_are_not_there_get_a_message(tmp_path, monkeypatch, changes
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.skipif(bool(tf.config.list_physical_devices("GPU")), reason="the GPU is usable")
 def test_an_unusable_gpu_gets_a_warning_unless_it_is_hidden(tmp_path, monkeypatch, caplog):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'GPU 0: made up'")
     (tmp_path / "nvidia-smi").chmod(0o700)
