@@ -29,6 +29,8 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-    if column.null_count or not len(column) or not (is_number or column.type == pa.bool_()):
+    if is_number and not len(column):
+        return np.empty(0, column.type.to_pandas_dtype())
+    if column.null_count or not (is_number or column.type == pa.bool_()):
         return np.asarray(column.to_numpy(zero_copy_only=False))
     return np.from_dlpack(column) if is_number else np.from_dlpack(column.cast(pa.uint8())) > 0

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from drivecore.arrow import to_numpy
 from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.lidar.fields import MAX_BYTES, Fields, require_count
 
@@ -32,7 +33,7 @@ def read_fields(path: Path) -> Fields:
         require_at_most(size, MAX_BYTES, "bytes once unpacked")
     table = pa.Table.from_batches(batches, reader.schema)
     return {
-        field.name: table[field.name].to_numpy()
+        field.name: to_numpy(table[field.name])
         for field in table.schema
         if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
     }

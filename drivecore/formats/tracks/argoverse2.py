@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from drivecore.formats.common import parquet_file
 from drivecore.formats.tracks import rows
-from drivecore.formats.tracks.table import Labels, MissingColumnsError, Table
+from drivecore.formats.tracks.table import Labels, MissingColumnsError, Table, floats_of
 from drivecore.roadmap import RoadMap
 from drivecore.scene import Scene
 
@@ -49,12 +49,12 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
         if not pa.types.is_primitive(table[name].type):
             raise ValueError(f"has a column {name} that does not hold numbers")
     ids, kinds, scenarios, cities = (Labels.from_arrow(table[name]) for name in _LABELS)
-    step, x, y, heading, category = (table[name].cast("double").to_numpy() for name in _NUMBERS)
+    step, x, y, heading, category = (floats_of(table[name].cast("double")) for name in _NUMBERS)
     if len(scenarios.names) > 1:
         raise ValueError(f"holds {len(scenarios.names)} scenarios instead of one")
 
     xy = np.stack([x, y], axis=-1)
-    velocity = [table[name].cast("double").to_numpy() for name in _VELOCITY if name in found]
+    velocity = [floats_of(table[name].cast("double")) for name in _VELOCITY if name in found]
     tracks = rows.tracks_of(
         ids,
         step / _STEPS_PER_S,

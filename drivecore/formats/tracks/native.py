@@ -11,6 +11,7 @@ from upath import UPath
 
 from drivecore import storage
 from drivecore.arrays import IntArray
+from drivecore.arrow import to_numpy
 from drivecore.errors import InputError
 from drivecore.formats.common import parquet_file
 from drivecore.formats.common.guards import one_line, require_at_most
@@ -148,9 +149,9 @@ def _read_part(parquet: pq.ParquetFile, part: str, version: int) -> list[Any]:
         if field.name == "ids":
             values = text_array(lists.values)
         else:
-            values = lists.values.to_numpy(zero_copy_only=False)
+            values = to_numpy(lists.values)
             values = values.astype(_TYPES[field.name], casting="same_kind")
-        pieces = np.split(values, lists.offsets.to_numpy()[1:-1])
+        pieces = np.split(values, to_numpy(lists.offsets)[1:-1])
         fields.append([p.reshape(-1, 2) for p in pieces] if field.name in _PAIRS else pieces)
         del lists
         pa.default_memory_pool().release_unused()

@@ -4,13 +4,13 @@ import abc
 import dataclasses
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray, IntArray, StrArray
+from drivecore.arrow import to_numpy
 from drivecore.formats.common.guards import require_at_most
 
 MAX_CELLS = 120_000_000
@@ -141,11 +141,6 @@ def text_array(values: pa.Array) -> StrArray:
     require_at_most(len(values), MAX_LABELS, "different ids or labels")
     encoded = values.dictionary_encode()
     return _texts(encoded.dictionary)[to_numpy(encoded.indices)]
-
-
-def to_numpy(values: pa.Array) -> NDArray[Any]:
-    """Views numbers without nulls. Arrow's own `to_numpy` imports pandas, which is slow."""
-    return np.from_dlpack(values) if len(values) else np.empty(0, np.int32)
 
 
 def floats_of(column: pa.ChunkedArray) -> FloatArray:
