@@ -31,4 +31,5 @@ def export(
 
     example = {"image": birdseye(labelled.unseen_sweeps(1)[0][0], config.image)[None]}
     facts = {"step_m": config.step_m, "config": configs.to_dict(config)}
-    return export_model(out, model, forward, example, facts, format)
+    # LiteRT cannot resize the drawing network, whose batch axis is also its boundaries'.
+    return export_model(out, model, forward, example, facts, format, any_batch=format != "litert")

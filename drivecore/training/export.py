@@ -39,8 +39,10 @@ def export_model(
     example: Arrays,
     facts: Mapping[str, Any],
     format: str = "saved_model",
+    *,
+    any_batch: bool = True,
 ) -> dict[str, Any]:
-    """Writes the signature `serving_default`, for any batch size, and returns its description.
+    """Writes the signature `serving_default`, and returns its description.
 
     Args:
         out: A new or empty folder, or an earlier export of that format, which is replaced.
@@ -49,16 +51,20 @@ def export_model(
         example: A batch of inputs. It is stored with its outputs, for checking another runtime.
         facts: What else a caller must know to make inputs and read outputs.
         format: `saved_model`, or `litert` for a `model.tflite`.
+        any_batch: Whether it takes batches of any size, or only of the example's.
     """
     if format not in _FILES:
         raise UserError(f"unknown format {format!r}; choose from {', '.join(_FILES)}")
-    module, serve = _signature(model, forward, example, any_batch=True)
+    module, serve = _signature(model, forward, example, any_batch=any_batch)
     with tf.device("CPU"):  # A GPU would multiply in TF32, which is good to three digits only.
         outputs = {name: x.numpy() for name, x in forward(model, dict(example)).items()}
     sides = {"inputs": example, "outputs": outputs}
     description = {"format_version": FORMAT_VERSION, **facts} | {
         side: {
-            name: {"shape": ["batch", *array.shape[1:]], "dtype": str(array.dtype)}
+            name: {
+                "shape": ["batch" if any_batch else len(array), *array.shape[1:]],
+                "dtype": str(array.dtype),
+            }
             for name, array in sorted(arrays.items())
         }
         for side, arrays in sides.items()

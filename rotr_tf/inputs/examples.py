@@ -183,7 +183,7 @@ def _draw_rows(
         entities.list_entities(tracks, chosen[:count], since_s, frame_s, view, out.entities[row])
 
         raster, scene = out.raster[row], tracks.scene[target]
-        shapes = chosen[:0]
+        shapes: IntArray = chosen[:0]
         if request["road_map"]:
             if palette is None:  # Numba compiles only the branch that the argument's type takes.
                 shapes = roads.draw_lanes(raster[0], maps, scene, view, heading, scratch)

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import inner_kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 
@@ -22,7 +22,7 @@ _FAINT_CHORD_M = 0.31
 
 
 @inner_kernel
-def rows_until(time_s: FloatArray, first: int, end: int, when_s: float) -> int:
+def rows_until(time_s: FloatArray | IntArray, first: int, end: int, when_s: float) -> int:
     """Returns the end of those rows in `first:end` that are no later than `when_s`."""
     while first < end:
         middle = (first + end) // 2

@@ -33,7 +33,7 @@ def shapes_in_view(maps: MapTable, scene: int, view: View, size_px: tuple[int, i
             for member in range(GROUP):
                 shape = members[group, member]
                 if shape >= 0 and _meets(boxes, shape, window):
-                    found[count] = kinds[shape] * len(kinds) + shape
+                    found[count] = int(kinds[shape]) * len(kinds) + shape
                     count += 1
     _sort(found, count)
     for index in range(count):
@@ -46,7 +46,7 @@ def lane_direction(maps: MapTable, scene: int, x: float, y: float) -> tuple[floa
     """Returns the (cos, sin) of the nearest lane, or zeros if a point is on none."""
     around = View(x, y, 1.0, 0.0, 1.0, 1 / _LANE_REACH_M, 0.0, 0.0)
     nearest_m2, direction = _LANE_REACH_M**2, (0.0, 0.0)
-    for shape in shapes_in_view(maps, scene, around, (np.int64(1), np.int64(1))):
+    for shape in shapes_in_view(maps, scene, around, (1, 1)):
         if Element.LANE.value <= maps.kinds[shape] <= Element.CONNECTION.value:
             for point in range(maps.offsets[shape], maps.offsets[shape + 1] - 1):
                 squared_m2, cos, sin = _offset(maps.xy, point, x, y)
@@ -128,6 +128,7 @@ def draw_lights(
     """Colours those of `shapes` that a traffic light governs, in the dynamic context."""
     start, stop, points = maps.first_signal[scene], maps.first_signal[scene + 1], scratch[:, :2]
     for shape in shapes:
+        # The changes are sorted by shape, so the search for a time also finds a shape's.
         first = motion.rows_until(maps.signal_shapes, start, stop, shape - 0.5)
         end = motion.rows_until(maps.signal_shapes, first, stop, shape + 0.5)
         change = motion.rows_until(maps.signal_time_s, first, end, time_s) - 1

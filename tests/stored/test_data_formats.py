@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
-from drivecore import configs, simulated_sets, storage
+from drivecore import configs, reports, simulated_sets, storage
 from drivecore.errors import InputError
 from drivecore.formats.lidar.geojson import read_scored_boundaries, require_replaceable
 from drivecore.formats.lidar.poses import read_poses
@@ -24,7 +24,6 @@ from rotr_tf import evaluation as forecasting
 from rotr_tf.ablation import table
 from rotr_tf.datasets.catalogue import catalogue
 from rotr_tf.datasets.store import MANIFEST, open_store
-from rotr_tf.evaluation import reports
 from rotr_tf.predictions import read_predictions
 from rotr_tf.simulation.config import SimulationConfig
 
