@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import os
+import typing
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -81,9 +82,11 @@ def take(kind: type[Config], options: dict[str, Any]) -> Config:
     An option that is None keeps its default. One value, or text with commas, may stand for a tuple.
     """
     defaults, values = dataclasses.asdict(kind()), {}  # type: ignore[call-overload]
+    hints = typing.get_type_hints(kind)
     for name, default in defaults.items():
         value = _plain(options.pop(name, None))
-        if isinstance(default, tuple) and isinstance(value, str | int | float):
+        is_tuple = tuple in map(typing.get_origin, (hints[name], *typing.get_args(hints[name])))
+        if is_tuple and isinstance(value, str | int | float):
             value = _items(str(value))
         if isinstance(default, str) and isinstance(value, int):
             value = str(value)

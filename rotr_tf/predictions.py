@@ -42,18 +42,25 @@ class PredictConfig:
     Attributes:
         now_s: Moments, in seconds after a file's earliest timestamp, or on a `Scene`'s clock.
         every_s: Or their spacing. With neither: the dataset's present, else the last timestamp.
-        targets: Classes to forecast, besides the tracks that the dataset marks.
+        targets: Classes to forecast, besides the tracks that the dataset marks. By default
+            vehicles, or cyclists and pedestrians if the data has neither marks nor vehicles.
         pictures: How many to draw at most.
     """
 
     now_s: tuple[float, ...] = ()
     every_s: Annotated[float, msgspec.Meta(ge=0.01, le=1e9)] | None = None
-    targets: tuple[ClassName, ...] = ("vehicle",)
+    targets: tuple[ClassName, ...] | None = None
     pictures: Whole = 20
 
     def __post_init__(self) -> None:
         if self.now_s and self.every_s:
             raise ValueError("give now_s or every_s, not both")
+
+    def classes(self, has_vehicles: bool = True) -> tuple[str, ...]:
+        """Returns the classes to forecast, in data with or without vehicles and marked tracks."""
+        if self.targets is not None:
+            return self.targets
+        return ("vehicle",) if has_vehicles else ("cyclist", "pedestrian")
 
 
 def predict_files(
@@ -143,44 +150,55 @@ def _forecast_all(
     predictor: Predictor, reader: SceneReader, config: PredictConfig
 ) -> Iterator[tuple[Scene, Forecasts]]:
     """Yields forecasts that have a target, and raises if there are none. Then logs the account."""
+    classes = config.classes()
+    forecasts = _forecast_classes(predictor, reader, config, classes)
+    first = next(forecasts, None)
+    if first is None and classes != (classes := config.classes(reader.has_vehicles)):
+        reader.rewind()
+        forecasts = _forecast_classes(predictor, reader, config, classes)
+        first = next(forecasts, None)
+    if first is not None:
+        yield first
+        yield from forecasts
+    reader.account.log()
+    if first is None:
+        nobody = InputError(reader.path, f"{_nobody(classes)}; --targets chooses other classes")
+        raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
+
+
+def _forecast_classes(
+    predictor: Predictor, reader: SceneReader, config: PredictConfig, classes: tuple[str, ...]
+) -> Iterator[tuple[Scene, Forecasts]]:
     in_degrees: bool | None = None
-    classes = " or ".join(config.targets)
     for path, scene in reader:
         try:
             if in_degrees not in (None, scene.geographic):
                 cause = "only some recordings have latitudes and longitudes; give those separately"
                 raise InputError(path, cause)
-            found = False
-            for forecast in _forecast_scene(predictor, path, scene, config, reader.account):
-                found, in_degrees = True, scene.geographic
-                yield scene, forecast
+            found, times_s = False, _times(path, scene, config, reader.account)
+            for forecast in predictor.predict_times(scene.from_zero(), times_s, classes):
+                if not np.isfinite(forecast.xy).all():
+                    cause = f"gives no finite forecast at {forecast.now_s[0]:g} s"
+                    raise InputError(path, f"{cause}; check its positions")
+                if len(forecast):
+                    found, in_degrees = True, scene.geographic
+                    yield scene, forecast
+            if not found:
+                reader.account.pass_over(f"{path}: {_nobody(classes)}")
         except InputError as error:
             reader.errors.append(error)
-        else:
-            if not found:
-                reader.account.pass_over(f"{path}: no {classes} is present at that time")
-    reader.account.log()
-    if in_degrees is None:
-        nobody = InputError(reader.path, f"no {classes} is present at that time")
-        raise bad_files.nothing_usable(reader.path, reader.errors or [nobody])
 
 
-def _forecast_scene(
-    predictor: Predictor, path: Path, scene: Scene, config: PredictConfig, account: Account
-) -> Iterator[Forecasts]:
+def _nobody(classes: tuple[str, ...]) -> str:
+    return f"no {' or '.join(classes) or 'marked track'} is present at that time"
+
+
+def _times(
+    path: Path, scene: Scene, config: PredictConfig, account: Account
+) -> list[float] | FloatArray:
     if scene.ends_early and not (config.now_s or config.every_s):
         cause = f"is cut short: it ends at {scene.duration_s:.2f} s, before its present"
         raise InputError(path, f"{cause}; --now_s names an earlier time")
-    times_s = _times(scene, config, account)
-    for forecast in predictor.predict_times(scene.from_zero(), times_s, config.targets):
-        if not np.isfinite(forecast.xy).all():
-            cause = f"gives no finite forecast at {forecast.now_s[0]:g} s; check its positions"
-            raise InputError(path, cause)
-        if len(forecast):
-            yield forecast
-
-
-def _times(scene: Scene, config: PredictConfig, account: Account) -> list[float] | FloatArray:
     # The last frame lasts until the next is due, so cutting a file at `now_s` keeps that time.
     tracks = scene.tracks
     steps_s = np.diff(tracks.time_s[tracks.rows(int(tracks.end_s.argmax()))][-_RECENT_FRAMES:])

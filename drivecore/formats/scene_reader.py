@@ -13,7 +13,7 @@ from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.sources import Source, find_sources, source_in_memory
 from drivecore.formats.tracks.csv_options import CsvOptions
-from drivecore.scene import Scene
+from drivecore.scene import AgentClass, Scene
 
 
 class SceneReader:
@@ -30,18 +30,24 @@ class SceneReader:
         path: The file or folder, or a name for other data.
         errors: Of the bad files met so far.
         account: Of all that was met so far.
+        has_vehicles: Whether a vehicle or a marked track was met so far.
 
     Raises:
         InputError: If no scene can be read.
     """
 
     def __init__(self, data: Any, options: CsvOptions | None = None) -> None:
-        options = options or CsvOptions()
+        self._options, self._passed_over = options or CsvOptions(), Account()
+        self._sources = list_sources(data, self._options, self._passed_over)
+        self.path = name_of(data, self._sources)
+        self.rewind()
+
+    def rewind(self) -> None:
+        """Starts again at the first scene, with the errors and the account."""
         self.errors: list[InputError] = []
-        self.account = Account()
-        sources = list_sources(data, options, self.account)
-        self.path = name_of(data, sources)
-        scenes = self._read(sources, options)
+        self.account, self.has_vehicles = Account(), False
+        self.account.add(self._passed_over)
+        scenes = self._read(self._sources, self._options)
         first = list(itertools.islice(scenes, 1))
         if not first:
             raise bad_files.nothing_usable(self.path, self.errors)
@@ -59,6 +65,8 @@ class SceneReader:
                         cause = f"its scene id {scene.scene_id[:80]!r} was met before"
                         raise InputError(source.path, f"{cause}; give the two separately")
                     met.add(scene.scene_id)
+                    tracks = scene.tracks
+                    self.has_vehicles |= AgentClass.VEHICLE in tracks.classes or any(tracks.marked)
                     yield source.path, scene
             except InputError as error:
                 self.errors.append(error)

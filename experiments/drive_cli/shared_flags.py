@@ -51,11 +51,14 @@ def define_forecast(flag_values: flags.FlagValues) -> Callable[[], dict[str, Any
     """Defines the moments and the targets, and returns a function that gives them by name."""
     now_s = "Moments to forecast from, in seconds after each scene's earliest timestamp."
     every_s = "Forecast every so many seconds instead."
-    targets = "Classes to forecast besides marked tracks: vehicle, cyclist, pedestrian, other."
+    targets = (
+        "Classes to forecast besides marked tracks: vehicle, cyclist, pedestrian, other. "
+        "Default: vehicle, or cyclist and pedestrian if the data has no vehicles."
+    )
     defined = (
         flags.DEFINE_list("now_s", [], now_s, flag_values=flag_values),
         flags.DEFINE_float("every_s", None, every_s, flag_values=flag_values),
-        flags.DEFINE_list("targets", "vehicle", targets, flag_values=flag_values),
+        flags.DEFINE_list("targets", None, targets, flag_values=flag_values),
     )
     return lambda: {flag.name: flag.value for flag in defined}
 

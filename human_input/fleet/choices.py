@@ -11,7 +11,8 @@ import numpy as np
 from drivecore.arrays import BoolArray, FloatArray, IntArray, StrArray
 from drivecore.errors import InputError, UserError
 from drivecore.formats.common import guards
-from drivecore.formats.tracks.csv_table import CsvFile, column_key
+from drivecore.formats.tracks.csv_table import CsvFile
+from drivecore.formats.tracks.table import column_key
 from human_input.imitation import columns
 
 COLUMNS = ("choice", "robot", "chosen")

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.formats.common import guards
-from drivecore.formats.tracks.csv_table import CsvFile, MissingColumnsError, column_key
+from drivecore.formats.tracks.csv_table import CsvFile
+from drivecore.formats.tracks.table import MissingColumnsError, column_key
 from human_input.imitation import columns
 from human_input.imitation.demonstrations import Demonstrations
 

@@ -39,7 +39,8 @@ class ExampleStream:
         self._counts = np.array([len(self._shard(int(shard)).tracks) for shard in self._shards])
         if not len(self):
             classes, step_s = " or ".join(config.data.targets), config.model.inputs.step_s
-            raise UserError(f"nothing to train on: no {classes} track there lasts {step_s:g} s")
+            cause = f"no {classes} track there lasts {step_s:g} s"
+            raise UserError(f"nothing to train on: {cause}; --targets chooses other classes")
 
     def __len__(self) -> int:
         """Returns the number of examples in one pass."""

@@ -12,6 +12,7 @@ from tqdm import tqdm
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.scene import AgentClass
 from rotr_tf import metrics
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
@@ -76,8 +77,9 @@ def evaluate(
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
     config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
+    classes = config.classes(any(e.tracks[AgentClass.VEHICLE] or e.reach_s for e in subset.entries))
     report = score_subset(
-        predictor, subset, config.targets, config.now_s, config.every_s, blank_raster=blank_raster
+        predictor, subset, classes, config.now_s, config.every_s, blank_raster=blank_raster
     )
     if not report.groups:
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"

@@ -92,6 +92,14 @@ def test_what_is_passed_over_is_counted_and_named(tmp_path, model, caplog):
     assert "meta_data.csv" in caplog.text and "walk.csv: no vehicle" in caplog.text
 
 
+def test_without_vehicles_the_others_are_the_targets(tmp_path, model):
+    path = write(tmp_path / "t.csv", table(HEADER, drive(1, 90, kind="bicycle")))
+    assert ends(rotr_tf.predict(path, model)).keys() == {"1"}
+    assert rotr_tf.evaluate(path, model).groups["moving"].cases
+    with pytest.raises(InputError, match=r"no vehicle .*--targets"):
+        rotr_tf.predict(path, model, targets="vehicle")
+
+
 def test_every_report_says_what_it_scored_and_repaired(tmp_path, model):
     rows = drive(1, 90)
     rows[40] = (1, 4000, "car", 0, 0)
