@@ -44,7 +44,7 @@ def write_list(workdir: storage.PathLike, errors: Sequence[object]) -> None:
     if errors:
         storage.write_text(path, "".join(f"{error}\n" for error in errors))
     else:
-        path.unlink(missing_ok=True)
+        storage.discard(path)
 
 
 def _listed(heading: str, errors: Sequence[object]) -> str:

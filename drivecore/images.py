@@ -7,10 +7,11 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 from drivecore import storage
 from drivecore.arrays import FloatArray
+from drivecore.storage.signatures import MARK
 
 Picture = Figure | NDArray[np.uint8]
 
@@ -24,8 +25,9 @@ _SPOTS_ACROSS = 32  # ...to about this fraction of a tile.
 
 def save_png(picture: Picture, path: storage.PathLike) -> None:
     """Writes a figure or [row, column, rgb] pixels as a PNG file, whole or not at all."""
+    (notes := PngImagePlugin.PngInfo()).add_text("Comment", MARK)
     with storage.writing(path) as file:
-        to_image(picture).save(file, "png", compress_level=_FAST_COMPRESSION)
+        to_image(picture).save(file, "png", compress_level=_FAST_COMPRESSION, pnginfo=notes)
 
 
 def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.PathLike) -> None:
@@ -42,7 +44,15 @@ def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.
         raise ValueError("an animation needs at least one frame")
     (first, *rest), durations_ms = zip(*shots, strict=True)
     with storage.writing(path) as file:
-        first.save(file, "GIF", save_all=True, append_images=rest, duration=durations_ms, loop=0)
+        first.save(
+            file,
+            "GIF",
+            save_all=True,
+            append_images=rest,
+            duration=durations_ms,
+            loop=0,
+            comment=MARK,
+        )
 
 
 def to_image(picture: Picture) -> Image.Image:

@@ -7,6 +7,7 @@ from upath import UPath
 from drivecore import configs, storage
 
 FORMAT_VERSION = 1
+FILES = ("metrics.json", "metrics.md")
 
 
 class StoredReport:
@@ -18,6 +19,7 @@ class StoredReport:
 
     def save(self, folder: storage.PathLike) -> None:
         """Writes `metrics.json` and `metrics.md`."""
+        storage.claim(folder, FILES)
         content = {"format_version": FORMAT_VERSION, **configs.to_dict(self)}
         storage.write_json(UPath(folder) / "metrics.json", content)
         storage.write_text(UPath(folder) / "metrics.md", self.markdown())

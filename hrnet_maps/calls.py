@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from drivecore import bad_files, configs
+from drivecore import bad_files, configs, reports, storage
 from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, sweep_from_array
@@ -141,6 +141,8 @@ def evaluate(
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the scores of the others.
     """
+    if out is not None:
+        storage.claim(out, reports.FILES)
     from tqdm import tqdm
 
     from hrnet_maps import evaluation
@@ -191,6 +193,7 @@ def train(
     Returns:
         How far the run has come, and which step gave the best model.
     """
+    RUNS.require_ours(workdir)
     from hrnet_maps import training
     from hrnet_maps.datasets.splits import open_splits
 

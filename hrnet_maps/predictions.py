@@ -9,11 +9,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from drivecore import bad_files
+from drivecore import bad_files, storage
 from drivecore.arrays import FloatArray
 from drivecore.configs import Whole
 from drivecore.errors import InputError, UserError
-from drivecore.formats.lidar.geojson import write_boundaries
+from drivecore.formats.lidar.geojson import require_replaceable, write_boundaries
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids
 from drivecore.sweep import Sweep
@@ -21,6 +21,7 @@ from hrnet_maps.mapping.accumulation import Drive, drives_of
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
+_ANIMATIONS = ("tracing.gif", "sequence.gif")
 _DEMO_BOUNDARIES = 4
 _DEMO_CANDIDATES = 100
 
@@ -80,6 +81,8 @@ def predict_files(
     errors: list[InputError] = []
     drives = _drives(paths, config, errors)
     maps = None
+    if folder is not None:
+        _claim(folder, list(names.values()), config.drawing)
     if folder is not None and config.drive.wants_map:
         from hrnet_maps.mapping.files import MapFiles  # Slow to import.
 
@@ -94,8 +97,8 @@ def predict_files(
                 except InputError as error:
                     errors.append(error)
                     continue
-                if config.drawing.animate and not counts:
-                    _animate(folder, sweep, tracing, tracer, drive)
+                if not counts:
+                    _animate(folder, sweep, tracing, tracer, config.drawing.animate, drive)
             if maps:
                 maps.add(sweep, tracing)
             keep(dataclasses.replace(tracing, sweep_id=names[path]))
@@ -113,11 +116,12 @@ def predict_sweep(
     tracer: Tracer, sweep: Sweep, out: str | os.PathLike[str] | None, drawing: Drawing
 ) -> Tracing:
     """Traces one sweep, and writes its results into the folder `out` unless that is None."""
+    if out is not None:
+        _claim(Path(out), [Path(sweep.sweep_id).name], drawing)
     tracing = tracer.trace(sweep)
     if out is not None:
         _write(Path(out), Path(sweep.sweep_id).name, sweep, tracing, drawing.shows(0))
-        if drawing.animate:
-            _animate(Path(out), sweep, tracing, tracer)
+        _animate(Path(out), sweep, tracing, tracer, drawing.animate)
     return tracing
 
 
@@ -126,13 +130,14 @@ def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0
     from hrnet_maps.datasets import labelled  # The simulator is slow to import.
 
     sweeps, folder = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed), Path(out)
+    _claim(folder, ["simulated"], Drawing(animate=True))
     for index in range(len(sweeps)):
         sweep, truth = sweeps[index]
         if len(truth) >= _DEMO_BOUNDARIES:
             break
     tracing = tracer.trace(sweep)
     _write(folder, "simulated", sweep, tracing, True, truth)
-    _animate(folder, sweep, tracing, tracer)
+    _animate(folder, sweep, tracing, tracer, True)
     message = "Traced %d boundaries in a simulated sweep that has %d; see %s and tracing.gif."
     log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
 
@@ -164,6 +169,16 @@ def _trace_drive(
             errors.append(InputError(path, error.cause))
 
 
+def _claim(folder: Path, names: Sequence[str], drawing: Drawing) -> None:
+    """Refuses a run that would replace others' files. Labels cost only their own sweeps."""
+    pictures = [f"{name}.png" for name in names[: drawing.pictures]]
+    storage.claim(folder, [*pictures, *(_ANIMATIONS if drawing.animate else ())])
+    for below in {(folder / name).parent for name in names} - {folder}:
+        storage.claim(below)
+    if len(names) == 1:
+        require_replaceable(folder / f"{names[0]}.geojson")
+
+
 def _write(
     folder: Path,
     name: str,
@@ -173,20 +188,29 @@ def _write(
     truth: Sequence[FloatArray] | None = None,
 ) -> None:
     lines, picture = folder / f"{name}.geojson", folder / f"{name}.png"
-    # Our pictures always have their GeoJSON beside them. This could be a camera's.
-    if picture.exists() and not lines.exists():
-        raise InputError(picture, "was not written by `hrnet predict`; move it or write elsewhere")
     write_boundaries(lines, tracing.boundaries, tracing.confidences)
     if pictured:
         from drivecore import images  # Matplotlib is slow to import.
         from hrnet_maps.plots.sweeps import sweep_picture
 
         images.save_png(sweep_picture(sweep, tracing, truth), picture)
+    else:
+        storage.discard(picture)
 
 
 def _animate(
-    folder: Path, sweep: Sweep, tracing: Tracing, tracer: Tracer, drive: Drive | None = None
+    folder: Path,
+    sweep: Sweep,
+    tracing: Tracing,
+    tracer: Tracer,
+    wanted: bool,
+    drive: Drive | None = None,
 ) -> None:
+    """Deletes an earlier run's animations, and makes new ones if they are wanted."""
+    for name in _ANIMATIONS:
+        storage.discard(folder / name)
+    if not wanted:
+        return
     from hrnet_maps.plots import animations
 
     animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)

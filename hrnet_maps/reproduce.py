@@ -5,7 +5,7 @@ from typing import Any
 
 from upath import UPath
 
-from drivecore import configs, storage
+from drivecore import configs, reports, storage
 from hrnet_maps import calls
 from hrnet_maps.config import RUNS, RunConfig
 from hrnet_maps.evaluation.reports import Report
@@ -59,7 +59,8 @@ def reproduce(
         init_from: A folder with those two workdirs, to go on from.
         sweeps: How many to score. They are of new roads, from sensors that training never draws.
     """
-    root = UPath(workdir)
+    storage.claim(root := storage.resolve(workdir), reports.FILES)
+    RUNS.require_ours(root / BASELINE)
     for name in (TRACER, BASELINE):
         source = None if init_from is None else UPath(init_from) / name
         changes = {"baseline_only": name == BASELINE}

@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from drivecore import bad_files, configs
+from drivecore import bad_files, configs, reports, storage
 from drivecore.formats.scene_reader import SceneReader
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
@@ -120,6 +120,8 @@ def evaluate(
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the scores of the others.
     """
+    if out is not None:
+        storage.claim(out, reports.FILES)
     from rotr_tf import evaluation
 
     config, reading = _request(options)
@@ -161,6 +163,7 @@ def train(
     Returns:
         How far the run has come, and which step gave the best model.
     """
+    RUNS.require_ours(workdir)
     from rotr_tf import training
 
     reading = _take_reading(options)

@@ -73,10 +73,12 @@ def predict_files(
     """Forecasts every scene at `data`, one at a time, and returns the errors of bad files."""
     config, folder = config or PredictConfig(), UPath(out)
     reader = data if isinstance(data, SceneReader) else SceneReader(data, options)
+    pictures = _Pictures(folder / "pictures", config.pictures, predictor.inputs.history_s)
+    storage.claim(folder, [path_in(folder).name])
     forecasts = _forecast_all(predictor, reader, config)
     first = next(forecasts)
     waiting = [to_table(*first)]
-    pictures = _Pictures(folder / "pictures", config.pictures, predictor.inputs.history_s)
+    pictures.discard_earlier()
     pictures.offer(*first)
     count = len(first[1])
     path = path_in(folder)
@@ -216,11 +218,19 @@ def _times(
 
 
 class _Pictures:
-    """Draws the first few forecasts that it is offered."""
+    """Draws the first few forecasts that it is offered, in place of an earlier run's."""
 
     def __init__(self, folder: UPath, limit: int, history_s: float) -> None:
         self.folder, self.limit, self.history_s = folder, limit, history_s
         self.drawn = 0
+        found = (path.name for path in folder.glob("*.png"))
+        self._earlier = [name for name in found if re.fullmatch(r"\d\d+_.*_-?[\d.]+s\.png", name)]
+        if limit or folder.is_dir():
+            storage.claim(folder, self._earlier if limit else [])
+
+    def discard_earlier(self) -> None:
+        for name in self._earlier:
+            storage.discard(self.folder / name)
 
     def offer(self, scene: Scene, forecasts: Forecasts) -> None:
         if self.drawn >= self.limit:

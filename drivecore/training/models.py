@@ -19,7 +19,7 @@ _INCIDENTAL = ("shared_object_id", "build_config", "build_input_shape", "compile
 
 def save_model(model: keras.Model, path: storage.PathLike) -> None:
     """Writes a `.keras` file."""
-    with tempfile.TemporaryDirectory() as folder, storage.writing(path) as file:
+    with tempfile.TemporaryDirectory() as folder, storage.writing(path, vouched=True) as file:
         local = Path(folder, "model.keras")
         model.save(local)
         file.write(local.read_bytes())

@@ -119,6 +119,10 @@ class Runs(Generic[Config]):
             base = self._default if init_from is None else self._for_fine_tuning(init_from)
         return configs.override(base, changes or {})
 
+    def require_ours(self, workdir: storage.PathLike) -> None:
+        """Refuses, before any data is read, a workdir where a run would replace others' files."""
+        Workdir(workdir).require_ours(self.digests_file)
+
     def fit(
         self,
         workdir: storage.PathLike,

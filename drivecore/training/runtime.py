@@ -181,7 +181,7 @@ class Runner(Generic[ModelConfig]):
         log.info("Converting the model for LiteRT. This is done once.")
         content = self.convert()
         with contextlib.suppress(OSError):  # Without a cache it is only slower next time.
-            with storage.writing(kept) as file:
+            with storage.writing(kept, vouched=True) as file:
                 file.write(content)
             by_age = sorted(kept.parent.glob("*.tflite"), key=os.path.getmtime)
             for old in by_age[:-_KEPT_CONVERSIONS]:

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from upath import UPath
 
-from drivecore import configs, storage
+from drivecore import bad_files, configs, storage
 from drivecore.arrays import Arrays
 from drivecore.errors import InputError, UserError
 from drivecore.training.config import FREE_ON_RESUME
@@ -74,6 +74,18 @@ class Workdir:
             raise InputError(self.model, cause)
         return self.model.read_bytes()
 
+    def require_ours(self, *others: str) -> None:
+        """Refuses a folder in which a run would replace what we did not write.
+
+        Args:
+            *others: Names of the model's own files.
+        """
+        if self.config.exists():
+            self.read_config()
+        elif taken := [path for path in self._trained_files() if path.exists()]:
+            raise InputError(taken[0], "was not written by this run, and would be replaced")
+        storage.claim(self.path, [self.progress.name, bad_files.LIST_NAME, *others])
+
     @contextlib.contextmanager
     def claimed(
         self, config: Mapping[str, Any], data: str, defaults: Mapping[str, Any] | None = None
@@ -87,6 +99,7 @@ class Workdir:
         """
         # Also before the lock, so that a bucket is not taken over from a live run.
         self._require_same_run(config, data, defaults or {})
+        self.require_ours()
         with storage.sole_writer(self.path) as self.require_ownership:
             self._require_same_run(config, data, defaults or {})
             content = {"format_version": FORMAT_VERSION, "config": config, "data": data}
@@ -99,7 +112,7 @@ class Workdir:
 
     def save_checkpoint(self, step: int, arrays: Arrays) -> None:
         """Writes a checkpoint, and then drops all but the newest few."""
-        with storage.writing(self._checkpoint(step)) as file:
+        with storage.writing(self._checkpoint(step), vouched=True) as file:
             np.savez(file, allow_pickle=False, **{_COUNT: np.array(len(arrays))}, **arrays)
         earlier = [saved for saved in self._saved_steps() if saved <= step]
         for old in earlier[:-_KEPT_CHECKPOINTS]:
@@ -133,8 +146,6 @@ class Workdir:
         self, config: Mapping[str, Any], data: str, defaults: Mapping[str, Any]
     ) -> None:
         if not self.config.exists():
-            if self.model.exists():
-                raise InputError(self.model, "was not written by this run, and would be replaced")
             return
         stored = self.read_config()
         before = configs.flatten(defaults) | configs.flatten(stored["config"])
@@ -152,6 +163,9 @@ class Workdir:
         if changes and (self._saved_steps() or self.model.exists()):
             advice = f"To build on it, use a new workdir and --init_from={self.path}"
             raise InputError(self.path, f"holds another run: {'; '.join(changes)}. {advice}")
+
+    def _trained_files(self) -> list[UPath]:
+        return [self.model, *map(self._checkpoint, self._saved_steps())]
 
     def _checkpoint(self, step: int) -> UPath:
         return self.checkpoints / f"step-{step:09d}.npz"

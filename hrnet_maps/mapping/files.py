@@ -4,9 +4,10 @@ import logging
 from collections.abc import Mapping
 from pathlib import Path
 
-from drivecore import images
+from drivecore import images, storage
 from drivecore.errors import InputError
 from drivecore.formats.common.crs import Georeference
+from drivecore.formats.lidar.geojson import require_replaceable
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.mapping.accumulation import Drive
@@ -45,6 +46,9 @@ class MapFiles:
         for path, name in names.items():
             if name in drives:
                 raise InputError(path, f"would share {name}.geojson with the map; rename it")
+        storage.claim(folder, [f"{name}.png" for name in drives])
+        for name in drives:
+            require_replaceable(folder / f"{name}.geojson")
 
     def add(self, sweep: Sweep, tracing: Tracing) -> None:
         """Adds a sweep of the present drive."""

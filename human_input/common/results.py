@@ -20,6 +20,17 @@ FORMAT_VERSION = 1
 """Of `results.json`, `curves.json` and `config.json`. The last of them records it."""
 
 _ALWAYS_WRITTEN = ("config.json", "results.json", "curves.json", "tensorboard")
+# What else each experiment may write, so that a taken name is refused before the work.
+_OWN_FILES = {
+    "cloning": "policy.json paths.png exploration.png held_out.png failures_by_labels.png "
+    "cost_by_horizon.png *_by_experience.png",
+    "irl": "reward.json episodes.scenes driving.gif reward.png weights.png error.png positions.png "
+    "cosine.png cost.png",
+    "interaction": "overview.png same_goal.png new_goal.png blind_spot.png merge.gif "
+    "merge_blind_spot.gif",
+    "fleet": "scorer.json simulated_scorer.json simulated_choices.csv scorer.png "
+    "gain_by_fleet_size.png agreement_by_choices.png",
+}
 
 
 class Results:
@@ -111,11 +122,14 @@ def check_folder(out: storage.PathLike, experiment: str) -> None:
         InputError: If the folder holds results or a configuration of anything else.
     """
     folder = storage.resolve(out)
-    if folder.is_file():
-        raise InputError(folder, "is a file, and results need a folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    if not any((folder / name).exists() for name in _ALWAYS_WRITTEN):
-        return
+    if any((folder / name).exists() for name in _ALWAYS_WRITTEN):
+        _require_same_experiment(folder, experiment)
+    patterns = ("results.json", "curves.json", *_OWN_FILES.get(experiment.split()[0], "").split())
+    storage.claim(folder, [path.name for pattern in patterns for path in folder.glob(pattern)])
+    storage.make_folder(folder)
+
+
+def _require_same_experiment(folder: UPath, experiment: str) -> None:
     taken = InputError(folder, f"holds files that `{experiment}` did not write; use another folder")
     try:
         stored = storage.read_versioned(folder / "config.json", FORMAT_VERSION)

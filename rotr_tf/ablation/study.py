@@ -1,6 +1,7 @@
 """Trains and scores every variant for every seed, resumably."""
 
 import dataclasses
+import itertools
 import logging
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from drivecore.reports import FORMAT_VERSION
 from rotr_tf import bundled
 from rotr_tf.ablation import figures, table
 from rotr_tf.ablation.wrong_way import wrong_way_share
-from rotr_tf.config import PRESETS, RunConfig
+from rotr_tf.config import PRESETS, RUNS, RunConfig
 from rotr_tf.datasets import splits
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation import score_subset
@@ -91,6 +92,10 @@ def ablate(
         init_from: A model that every run starts from.
     """
     root = UPath(workdir)
+    drawn = [f"figures/{title}.png" for title in (*_FIGURES, "heat_maps")]
+    storage.claim(root, ["ablation.json", "ablation.md", *drawn])
+    for name, seed in itertools.product(config.variants, config.seeds):
+        RUNS.require_ours(root / f"{name}-seed{seed}")
     val_store = None if val_data is None else open_store(val_data, options)
     store = open_store(data, options)
     if test_data is None:
@@ -119,6 +124,8 @@ def ablate(
         for title, columns in _FIGURES.items()
         if set(columns.values()) <= set(models)
     }
+    for name in drawn:
+        storage.discard(root / name)
     figures.write_figures(root, unseen, comparisons, models.get("grid"))
     return table.markdown(summary)
 

@@ -28,7 +28,10 @@ def folder_for(data: Path, options: CsvOptions) -> Path:
     key = hashlib.blake2b(ascii((str(data.absolute()), options)).encode(), digest_size=8)
     folder = root / key.hexdigest()
     if not (folder / _DATA_PATH).exists():
-        with storage.sole_writer(folder, wait=True), storage.writing(folder / _DATA_PATH) as file:
+        with (
+            storage.sole_writer(folder, wait=True),
+            storage.writing(folder / _DATA_PATH, vouched=True) as file,
+        ):
             file.write(os.fsencode(data.absolute()))
     return folder
 

@@ -152,7 +152,7 @@ def _run(job: _Job, options: CsvOptions, sizes: ShardSizes) -> int:
             errors.append((error.path, error.cause))
     if waiting:
         native.write_scenes(job.part(part), waiting)
-    with storage.writing(job.record) as file:
+    with storage.writing(job.record, vouched=True) as file:
         file.write(msgspec.json.encode(_Done(part + bool(waiting), entries, errors, account)))
     return len(job.sources)
 

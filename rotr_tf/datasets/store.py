@@ -132,6 +132,8 @@ def prepare(
         raise InputError(out, "holds other files; a store needs a folder of its own")
     if Path(data).resolve().is_relative_to(folder.resolve()):
         raise InputError(out, "holds the data itself; a store needs a folder of its own")
+    if not (folder / MANIFEST).exists():
+        storage.claim(folder, [path.name for path in folder.glob(SHARD_PATTERN)])
     options, passed = options or CsvOptions(), Account()
     found = find_sources(data, options, passed)
     sources = [source for source in found if source.path.parent.resolve() != folder.resolve()]

@@ -55,7 +55,10 @@ def test_a_scene_file_that_contradicts_itself_is_refused(tmp_path, part, field):
 
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     storage.write_text(tmp_path / "a", "old")
-    with pytest.raises(OSError, match="full"), storage.writing(tmp_path / "a") as file:
+    with (
+        pytest.raises(OSError, match="full"),
+        storage.writing(tmp_path / "a", vouched=True) as file,
+    ):
         file.write(b"new")
         raise OSError("full")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -98,7 +98,8 @@ def write_boundaries(
         "checksum": _checksum(features),
         "features": features,
     }
-    storage.write_text(Path(path), json.dumps(collection, allow_nan=False) + "\n")
+    with storage.writing(Path(path), vouched=True) as file:
+        file.write(f"{json.dumps(collection, allow_nan=False)}\n".encode())
 
 
 def require_replaceable(path: str | os.PathLike[str], author: Author = "model") -> None:
