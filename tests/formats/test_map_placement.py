@@ -110,10 +110,7 @@ def test_flags_without_a_map_are_refused(tmp_path):
 
 def test_people_off_the_road_do_not_refute_a_map(tmp_path):
     path = bend.tracks(tmp_path / "t.csv", bend.drive()[:100] / 6 + 30)
-    options = {"map": bend.argoverse2(tmp_path), "classes": "x=other"}
-    write(
-        path, path.read_text().replace("\n", ",pedestrian\n").replace("pedestrian", "agent_type", 1)
-    )
+    options = {"map": bend.argoverse2(tmp_path), "default_class": "pedestrian"}
     (scene,), summary = read_with_account(path, **options)
     assert len(scene.road_map)
     assert "Map: 0 of 1 tracks (0%) lie on it." in summary
@@ -166,6 +163,27 @@ def test_a_sites_map_can_be_given_and_keeps_its_lights(tmp_path):
     path = samples.taf_bw(tmp_path)
     moved = shutil.move(tmp_path / "maps/Site.osm", tmp_path / "other.osm")
     assert len(read_one(path, map=moved).signals.at(0)) == 1
+
+
+def test_degrees_meet_an_argoverse_map_in_its_citys_frame(tmp_path):
+    lon_lat = Projected.about("EPSG:32617", -80.01294377, 40.44177903).to_degrees(bend.drive())
+    path = bend.tracks(tmp_path / "t.csv", lon_lat, columns="lon,lat")
+    options = {"map": bend.argoverse2(tmp_path), "lat_column": "lat", "lon_column": "lon"}
+    assert on_its_lane(path, crs="PIT", **options)
+    assert on_its_lane(path, map_origin=(40.44177903, -80.01294377), **options)
+
+
+def test_a_drone_recording_gets_the_map_of_its_own_site(tmp_path):
+    rows = [(0, 1, n, x, y, 0, 4, 2, "car") for n, (x, y) in enumerate(bend.drive())]
+    header = "recordingId,trackId,frame,xCenter,yCenter,heading,length,width,class"
+    path = write(tmp_path / "data/07_tracks.csv", samples.table(header, rows))
+    header = "frameRate,locationId,latLocation,lonLocation,xUtmOrigin,yUtmOrigin"
+    meta = samples.table(header, [(10, 1, *bend.ORIGIN, *bend.CORNER)])
+    write(path.with_name("07_recordingMeta.csv"), meta)
+    for site, shift_m in [("1_roadworks", 2), ("1_street", 0), ("2_square", 900)]:
+        folder = tmp_path / "maps/lanelets" / site
+        bend.lanelet2(folder, lambda x, y, shift_m=shift_m: bend.in_degrees(x, y + shift_m))
+    assert on_its_lane(path)
 
 
 def test_a_packed_map_is_read(tmp_path):

@@ -56,11 +56,9 @@ class Georeference:
         return degrees
 
     def from_wgs84(self, degrees: FloatArray) -> FloatArray:
-        """Returns [point, xy] for [point, (longitude, latitude)] degrees."""
+        """Returns [point, xy] for [point, (longitude, latitude)]; infinite if beyond its reach."""
         lon, lat = degrees.T
         xy = np.stack(self._transformer.transform(lon, lat, direction="INVERSE"), axis=-1)
-        if not np.isfinite(xy).all():
-            raise UserError(f"the positions are beyond the reach of {self._system.name}")
         return xy - self._origin
 
     def check(self, xy: FloatArray) -> None:

@@ -154,6 +154,8 @@ def _moved(map_file: MapFile, placement: Placement) -> RoadMap:
     if placement.tracks_frame is None or to_degrees is None:
         return map_file.road_map
     xy = placement.tracks_frame.from_degrees(to_degrees(map_file.road_map.xy))
+    if not np.isfinite(xy).all():
+        raise ValueError("it lies beyond the reach of the tracks' coordinate system")
     return dataclasses.replace(map_file.road_map, xy=xy)
 
 

@@ -1,28 +1,17 @@
 """Turns latitudes and longitudes into metres, and back."""
 
-import functools
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from drivecore.arrays import FloatArray
-
-if TYPE_CHECKING:  # Slow to import, and most tracks are in metres already.
-    import pyproj
+from drivecore.errors import UserError
+from drivecore.formats.maps.projections import Projected, east_north_about, utm_zone
 
 _MOST_STRETCH = 0.02
-_NORTHWARDS_DEG = 1e-5
 
 
 def usual_crs(lon_lat: FloatArray) -> str:
     """Returns the UTM zone in which most of [row, (lon, lat)] lie."""
-    lon, lat = _middle(lon_lat)
-    return utm_crs(lon, lat)
-
-
-def utm_crs(lon: float, lat: float) -> str:
-    """Returns the WGS84 UTM zone of a point."""
-    return f"EPSG:{(32601 if lat >= 0 else 32701) + int((lon + 180) // 6) % 60}"
+    return utm_zone(*_middle(lon_lat))
 
 
 def project(lon_lat: FloatArray, crs: str) -> FloatArray:
@@ -31,14 +20,10 @@ def project(lon_lat: FloatArray, crs: str) -> FloatArray:
     Raises:
         ValueError: If distances in `crs` are not those on the ground, as in Web Mercator.
     """
-    import pyproj
-
     require_metres(crs)
-    factors = pyproj.Proj(crs).get_factors(*_middle(lon_lat))
-    stretch = max(abs(factors.meridional_scale - 1), abs(factors.parallel_scale - 1))
-    if not stretch < _MOST_STRETCH:
+    if not np.abs(np.hypot(*_metre_east_and_north(lon_lat, crs).T) - 1).max() < _MOST_STRETCH:
         raise ValueError(f"lies where --crs={crs} distorts distances; use {usual_crs(lon_lat)}")
-    xy = np.stack(_crs_from_wgs84(crs).transform(*lon_lat.T), axis=-1)
+    xy = Projected(crs).from_degrees(lon_lat)
     xy[~_is_fix(lon_lat)] = np.inf
     xy[np.isnan(lon_lat).any(axis=1)] = np.nan
     return xy
@@ -46,37 +31,32 @@ def project(lon_lat: FloatArray, crs: str) -> FloatArray:
 
 def to_lon_lat(xy: FloatArray, crs: str) -> FloatArray:
     """Returns [..., (lon, lat)] WGS84 degrees."""
-    x, y = xy.reshape(-1, 2).T
-    degrees = _crs_from_wgs84(crs).transform(x, y, direction="INVERSE")
-    return np.stack(degrees, axis=-1).reshape(xy.shape)
+    return Projected(crs).to_degrees(xy.reshape(-1, 2)).reshape(xy.shape)
 
 
 def north_rad(lon_lat: FloatArray, crs: str) -> float:
     """Returns how far true north is turned anticlockwise from +y, where the rows lie."""
-    lon, lat = _middle(lon_lat)
-    x, y = _crs_from_wgs84(crs).transform([lon, lon], [lat, lat + _NORTHWARDS_DEG])
-    return float(np.arctan2(x[0] - x[1], y[1] - y[0]))
+    _, (x, y) = _metre_east_and_north(lon_lat, crs)
+    return float(np.arctan2(-x, y))
 
 
 def require_metres(crs: str) -> None:
     """Raises `ValueError` unless `crs` is a plane in metres."""
-    import pyproj
-
     try:
-        found = pyproj.CRS(crs)
-    except pyproj.exceptions.CRSError as error:
-        raise ValueError(f"--crs={crs} is not known to PROJ; an example is EPSG:32632") from error
-    if not found.is_projected or found.axis_info[0].unit_conversion_factor != 1:
+        Projected(crs).to_degrees(np.empty((0, 2)))
+    except UserError as error:
         raise ValueError(
-            f"--crs={crs} is not a plane in metres; for degrees give --lat_column and --lon_column"
-        )
+            f"--crs={crs} is not a plane in metres that PROJ knows, such as EPSG:32632; for "
+            "degrees give --lat_column and --lon_column"
+        ) from error
 
 
-@functools.lru_cache(8)
-def _crs_from_wgs84(crs: str) -> "pyproj.Transformer":
-    import pyproj
-
-    return pyproj.Transformer.from_crs("EPSG:4326", crs, always_xy=True)
+def _metre_east_and_north(lon_lat: FloatArray, crs: str) -> FloatArray:
+    """Returns [(east, north), xy] what a metre on the ground becomes, where the rows lie."""
+    steps = east_north_about(*_middle(lon_lat)).to_degrees(np.array([[0.0, 0], [1, 0], [0, 1]]))
+    xy = Projected(crs).from_degrees(steps)
+    with np.errstate(invalid="ignore"):
+        return xy[1:] - xy[0]
 
 
 def _is_fix(lon_lat: FloatArray) -> np.ndarray:

@@ -11,7 +11,8 @@ import numpy as np
 from drivecore import accounts
 from drivecore.formats.common import gzip_file
 from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
-from drivecore.formats.tracks import geographic, layouts, table_reader
+from drivecore.formats.maps.projections import utm_zone
+from drivecore.formats.tracks import layouts, table_reader
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.formats.tracks.csv_table import CsvFile
 from drivecore.formats.tracks.layouts import TableLayout
@@ -89,7 +90,7 @@ def _crs(facts: dict[str, str]) -> str | None:
     lon, lat, east_m, north_m = (_number(facts[key]) for key in _ORIGIN)
     if not np.isfinite([lon, lat, east_m, north_m]).all():
         raise ValueError("has an origin that is not finite")
-    meridian = 6 * (int(geographic.utm_crs(lon, lat)[-2:]) - 1) - 177
+    meridian = 6 * (int(utm_zone(lon, lat)[-2:]) - 1) - 177
     return (
         f"+proj=tmerc +lon_0={meridian} +k=0.9996 +x_0={500_000 - east_m} +y_0={-north_m} "
         "+datum=WGS84 +units=m"
