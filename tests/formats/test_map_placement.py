@@ -90,6 +90,7 @@ def test_an_origin_places_a_map_that_does_not_say_where_it_lies(tmp_path):
         (bend.lanelet2, 0, {"map_origin": bend.ORIGIN[::-1]}, " m from the tracks"),
         (bend.lanelet2, 0, {"crs": "EPSG:4326"}, "in metres"),
         (bend.argoverse2, 0, {"map_origin": bend.ORIGIN}, "--map_origin has nothing to place"),
+        (bend.argoverse2, (-200, -20), {}, "only 0% of the traffic"),
         (bend.argoverse2, 900, {}, " m from the tracks"),
         (bend.argoverse2, (-20, 20), {}, "only 0% of the traffic"),
     ],
@@ -184,6 +185,15 @@ def test_a_drone_recording_gets_the_map_of_its_own_site(tmp_path):
         folder = tmp_path / "maps/lanelets" / site
         bend.lanelet2(folder, lambda x, y, shift_m=shift_m: bend.in_degrees(x, y + shift_m))
     assert on_its_lane(path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@bend.formats(*bend.IN_METRES)
+def test_a_map_that_windows_saved_is_read(tmp_path, writer, encoding):
+    sound = writer(tmp_path / "maps")
+    content = sound.read_text().replace("><", ">\r\n<").encode(encoding)
+    saved = write(tmp_path / f"Straße 1, alt{sound.suffix.upper()}", content)
+    assert on_its_lane(bend.tracks(tmp_path / "t.csv", bend.drive()), map=saved)
 
 
 def test_a_packed_map_is_read(tmp_path):

@@ -175,6 +175,13 @@ def test_limits_are_kept(tmp_path, monkeypatch, writer, module, limit, cause):
         read_map(writer(tmp_path))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces it")
+def test_netconverts_memory_is_limited(tmp_path, monkeypatch):
+    monkeypatch.setattr(sumo_network, "MAX_CONVERSION_BYTES", 1000)
+    with pytest.raises(InputError, match="cannot be converted"):
+        read_map(bend.opendrive(tmp_path))
+
+
 @bend.formats(bend.opendrive, bend.openstreetmap, bend.sumo)
 def test_a_missing_extra_is_named(tmp_path, monkeypatch, writer):
     monkeypatch.setitem(sys.modules, "sumolib", None)

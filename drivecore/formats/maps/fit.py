@@ -30,9 +30,9 @@ class Fit:
         tracks_on_map: How many have at least half of their positions on the map.
         share: Of all positions, those on the map.
         gap_m: From the nearest position to the map's bounding box.
-        share_of_traffic: Of moving vehicles' positions within that box, those on the map; 1 if
-            there are none. Only these can show that a map is misplaced: tracks may run beyond
-            its edges, and people walk and park off the road.
+        share_of_traffic: Of moving vehicles' positions within that box, else of those round it,
+            the ones on the map; 1 if there are none. Only these can show that a map is misplaced:
+            tracks may run beyond its edges, and people walk and park off the road.
     """
 
     tracks_on_map: int
@@ -56,7 +56,9 @@ def measure(tracks: Tracks, road_map: RoadMap) -> Fit:
     track, xy = _samples(tracks)
     outside_m = np.maximum(road_map.xy.min(axis=0) - xy, xy - road_map.xy.max(axis=0)).max(axis=1)
     on_map = _distances_m(xy, road_map, POLYGONS + CENTRE_LINES) < NEAR_M
-    judged = _is_traffic(tracks)[track] & (outside_m < NEAR_M)
+    judged = _is_traffic(tracks)[track] & (outside_m < _SURROUNDINGS_M)
+    if (within := judged & (outside_m < NEAR_M)).any():
+        judged = within
     return Fit(
         tracks_on_map=int((2 * np.bincount(track, on_map) >= np.bincount(track)).sum()),
         share=float(on_map.mean()),

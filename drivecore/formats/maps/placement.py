@@ -87,7 +87,7 @@ def describe_misfit(found: fit.Fit) -> str:
     """Says why a map is not plausible."""
     if found.is_elsewhere:
         return f"it lies {found.gap_m:,.0f} m from the tracks"
-    return f"only {found.share_of_traffic:.0%} of the traffic within its bounds is on a road"
+    return f"only {found.share_of_traffic:.0%} of the traffic there is on a road"
 
 
 def _candidates(map_file: MapFile, known: Whereabouts) -> Iterator[list[Placement]]:
