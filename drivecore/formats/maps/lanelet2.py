@@ -9,7 +9,7 @@ from drivecore.arrays import FloatArray
 from drivecore.formats.common.guards import require_at_most
 from drivecore.formats.common.xml_file import Node
 from drivecore.formats.maps import crosswalks, lanelet2_rules, osm_xml, projections
-from drivecore.formats.maps.map_builder import MAX_POINTS, MapBuilder, centre_line
+from drivecore.formats.maps.map_builder import MAX_POINTS, MapBuilder, centre_line, check_points
 from drivecore.formats.maps.map_file import MapFile, left_out
 from drivecore.roadmap import Element
 
@@ -68,6 +68,7 @@ def _coordinates(nodes: list[Node]) -> tuple[FloatArray, _ToDegrees | None, bool
     tags = [osm_xml.tags(node) for node in nodes]
     if all("local_x" in tag for tag in tags):
         xy = np.array([(tag["local_x"], tag["local_y"]) for tag in tags], np.float64)
+        check_points(xy)
         return xy, functools.partial(_degrees_of_local, xy, degrees) if located else None, True
     if not located:
         raise ValueError("has nodes without a latitude and longitude, and some lack local_x")

@@ -47,8 +47,7 @@ class MapBuilder:
         """
         if len(points) < (3 if kind in POLYGONS else 2):
             return None
-        if not (np.abs(points) < FARTHEST_M).all():
-            raise ValueError("the map has a point that is not finite, or not on Earth")
+        check_points(points)
         index = len(self._kinds)
         self._point_count += len(points)
         require_at_most(index + 1, MAX_SHAPES, "or more map shapes")
@@ -133,8 +132,15 @@ def _index(lines: NDArray[np.object_]) -> shapely.STRtree:
     return tree
 
 
+def check_points(xy: FloatArray) -> None:
+    """Raises `ValueError` unless all points could be on a map."""
+    if not (np.abs(xy) < FARTHEST_M).all():
+        raise ValueError("the map has a point that is not finite, or not on Earth")
+
+
 def centre_line(left: FloatArray, right: FloatArray) -> FloatArray:
     """Returns [point, xy] the line midway between two sides that run the same way."""
+    check_points(np.concatenate([left, right]))
     longer_m = max(arc_length(left)[-1], arc_length(right)[-1])
-    count = int(np.clip(np.nan_to_num(2 * longer_m), 2, _MOST_CENTRE_POINTS))
+    count = int(np.clip(2 * longer_m, 2, _MOST_CENTRE_POINTS))
     return (resample(left, count) + resample(right, count)) / 2
