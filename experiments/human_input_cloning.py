@@ -1,5 +1,6 @@
 """Compares behavioural cloning with DAgger in the driving world, at equal numbers of labels.
 
+A reinforcement learner that has only the reward shows what the expert saves.
 With --data it clones your recorded actions instead, and writes policy.json.
 """
 
@@ -16,7 +17,8 @@ _STUDY = study_flags.define(COMMAND.flags, "cloning")
 _DATA = flags.DEFINE_string(
     "data",
     None,
-    "A CSV with a row for each step, or an .npz with the arrays states and actions.",
+    "A CSV with a row for each step, an .npz with the arrays observations and actions, a folder "
+    "with an .npz for each episode, or a Minari dataset's folder or id.",
     flag_values=COMMAND.flags,
 )
 _ACTIONS = flags.DEFINE_list(
@@ -37,11 +39,18 @@ _DISCRETE = flags.DEFINE_bool(
     "The action is one of a few choices, in text or numbers.",
     flag_values=COMMAND.flags,
 )
+_ENV = flags.DEFINE_string(
+    "env",
+    None,
+    "A Gymnasium environment for the cloned policy to drive, as ID or MODULE:ID. Without it: the "
+    "one that a Minari dataset names.",
+    flag_values=COMMAND.flags,
+)
 
 
 def _compare() -> None:
-    if _ACTIONS.value or _STATES.value or _DISCRETE.value:
-        raise UserError("--actions, --states and --discrete describe a file; name it with --data")
+    if _ACTIONS.value or _STATES.value or _DISCRETE.value or _ENV.value:
+        raise UserError("--actions, --states, --discrete and --env go with a recording; add --data")
     start_tensorflow()
     from human_input.imitation import study
 
@@ -57,10 +66,12 @@ def _clone(path: str) -> None:
 
     recording = read_recording(path, _ACTIONS.value, _STATES.value, discrete=_DISCRETE.value)
     start_tensorflow()
-    from human_input.imitation import recording_study
+    from human_input.imitation import environments, recording_study
 
     config = _STUDY.start(recording_study.PRESETS)
-    policy, results = recording_study.run(recording, config, path)
+    name = _ENV.value
+    env = environments.by_name(name) if name else environments.of_dataset(recording.env_spec)
+    policy, results = recording_study.run(recording, config, path, env)
     policy.save(saved := UPath(_STUDY.out.value) / "policy.json")
     _STUDY.finish(results, config)
     print(f"The policy, trained on every row, is {saved}\n\nDAgger was not run. {NO_EXPERT}.")

@@ -52,20 +52,22 @@ class Chart:
         for method, curve in self.curves.items():
             mean, std = np.mean(curve.seeds, axis=0), spread(curve.seeds)
             marker = "o" if len(curve.x) <= 20 else None
-            (line,) = axes.plot(curve.x, mean, marker=marker, markersize=3.5, label=method)
+            label = method.replace("_", " ")
+            (line,) = axes.plot(curve.x, mean, marker=marker, markersize=3.5, label=label)
             # The band stays within what some seed did, so a rate never shows as negative.
             band = np.clip([mean - std, mean + std], np.min(curve.seeds, 0), np.max(curve.seeds, 0))
             axes.fill_between(curve.x, *band, color=line.get_color(), alpha=0.18, linewidth=0)
-        axes.set(xlabel=self.x_label, ylabel=self.y_label, title=self.title)
+        axes.set(xlabel=self.x_label, ylabel=self.y_label)
+        axes.set_title(self.title, fontsize=11)
         axes.set_xscale("log" if self.log_x else "linear")
         axes.set_yscale("log" if self.log_y else "linear")
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":
                 low, high = np.log10(axis.get_view_interval())
                 axis.set_major_locator(
-                    ticker.LogLocator(subs=(1, 2, 5) if high - low < 3 else (1,))
+                    ticker.LogLocator(subs=(1, 2, 5) if high - low < 2 else (1,))
                 )
-                axis.set_major_formatter(ticker.StrMethodFormatter("{x:,g}"))
+                axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
                 axis.set_minor_formatter(ticker.NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
@@ -83,13 +85,14 @@ class Chart:
         return {"x_label": self.x_label, "y_label": self.y_label, "curves": curves}
 
 
-def side_by_side(charts: Sequence[Chart]) -> Figure:
+def side_by_side(charts: Sequence[Chart], title: str = "") -> Figure:
     """Draws charts of the same methods in a row, above one legend."""
-    figure = Figure(figsize=(3.8 * len(charts), 4.0), dpi=100, layout="constrained")
+    figure = Figure(figsize=(4.0 * len(charts), 4.4), dpi=100, layout="constrained")
     for chart, axes in zip(charts, figure.subplots(1, len(charts), squeeze=False)[0], strict=True):
         chart.draw(axes)
         axes.legend().remove()
     figure.legend(
         *axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False
     )
+    figure.suptitle(title)
     return figure

@@ -1,4 +1,4 @@
-"""A trained multilayer perceptron as plain arrays, and the JSON file that holds one."""
+"""A trained network as plain arrays, and the JSON file that holds one."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -11,8 +11,14 @@ from drivecore import storage
 from drivecore.arrays import FloatArray
 from drivecore.configs import Count, NonNegative, Positive
 from drivecore.errors import InputError, UserError
+from human_input.common import pixels
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 had no convolutions, and no policy with `choices`."""
+
+Layers = tuple[tuple[FloatArray, FloatArray], ...]
+
+_IMAGES_AT_ONCE = 256
 
 Stored = TypeVar("Stored")
 
@@ -23,18 +29,23 @@ class NetworkConfig:
 
     Attributes:
         hidden: Widths of the ReLU layers. Without any, the model is linear.
-        steps: Adam steps.
-        batch_size: Examples a step, drawn with replacement.
-        learning_rate: At the start. It falls to zero along a cosine.
+        steps: Adam steps. By default they grow with the data: see `fitting.steps_for`.
+        batch_size: Examples a step, drawn with replacement. By default 128, or 32 images.
+        learning_rate: At the start. It falls to zero along a cosine. By default 0.005, and more for
+            a short schedule.
         weight_penalty: Weight of the squared parameters beside the loss summed over all
             examples: a Gaussian prior, which matters less as the data grows.
+        filters: For images, the channels of each convolution before the `hidden` layers. The first
+            reads patches of 4 by 4 pixels. The others are 3 by 3 with a stride of 2, and the last
+            repeats while the map is large.
     """
 
     hidden: tuple[Count, ...] = (64, 64)
-    steps: Count = 4000
-    batch_size: Count = 128
-    learning_rate: Positive = 0.005
+    steps: Count | None = None
+    batch_size: Count | None = None
+    learning_rate: Positive | None = None
     weight_penalty: NonNegative = 0.3
+    filters: tuple[Count, ...] = (16, 32)
 
 
 def forward(layers: Sequence[tuple[Any, Any]], values: Any, relu: Callable[[Any], Any]) -> Any:
@@ -53,24 +64,49 @@ class Network:
         mean: [feature] subtracted from inputs.
         spread: [feature] which they are then divided by.
         layers: ([in, out] kernel, [out] bias) pairs.
+        convolutions: ([size, size, in, out] kernel, [out] bias) pairs, which come first.
+        image_shape: What the features were before flattening, if there are convolutions.
     """
 
     mean: FloatArray
     spread: FloatArray
-    layers: tuple[tuple[FloatArray, FloatArray], ...]
+    layers: Layers
+    convolutions: Layers = ()
+    image_shape: pixels.Shape = ()
 
     def __call__(self, inputs: ArrayLike) -> FloatArray:
-        """Maps [..., feature] to [..., output]."""
+        """Maps [..., feature], or images that are not yet flattened, to [..., output]."""
         inputs = np.asarray(inputs)
+        if self.image_shape and inputs.shape[-len(self.image_shape) :] == self.image_shape:
+            inputs = inputs.reshape(*inputs.shape[: -len(self.image_shape)], len(self.mean))
         if inputs.shape[-1:] != self.mean.shape:
             raise UserError(
                 f"the network takes {len(self.mean)} numbers a state, not shape {inputs.shape}"
             )
-        standard = ((inputs - self.mean) / self.spread).astype(np.float32)
-        outputs = forward(self.layers, standard.reshape(-1, len(self.mean)), _relu_in_place)
+        rows = inputs.reshape(-1, len(self.mean))
+        if self.convolutions:
+            parts = np.array_split(rows, 1 + len(rows) // _IMAGES_AT_ONCE)
+            features = np.concatenate([self._image_features(part) for part in parts])
+        else:
+            features = self.standardised(rows)
+        outputs = forward(self.layers, features, _relu_in_place)
         return outputs.reshape(*inputs.shape[:-1], outputs.shape[-1])
 
-    def rescaled(self, mean: FloatArray, spread: FloatArray) -> Self:
+    def standardised(self, inputs: FloatArray) -> FloatArray:
+        """Maps [..., feature] to the first layer's input: the same shape, or patches."""
+        if not self.convolutions:
+            return ((inputs - self.mean) / self.spread).astype(np.float32)
+        standard = np.subtract(inputs, self.mean, dtype=np.float32)
+        standard /= self.spread.astype(np.float32)
+        return pixels.patches(standard, self.image_shape)
+
+    def _image_features(self, rows: FloatArray) -> FloatArray:
+        maps = self.standardised(rows)
+        for kernel, bias in self.convolutions:
+            maps = _relu_in_place(pixels.convolve(maps, kernel) + bias)
+        return maps.reshape(len(maps), len(self.layers[0][0]))
+
+    def rescaled(self, mean: FloatArray | float, spread: FloatArray | float) -> Self:
         """Returns the network whose outputs are `mean + spread * outputs`."""
         kernel, bias = self.layers[-1]
         last = (kernel * spread).astype(np.float32), (bias * spread + mean).astype(np.float32)
@@ -93,7 +129,9 @@ def save(path: storage.PathLike, kind: str, network: Network, fields: Mapping[st
     content = {
         "mean": network.mean.tolist(),
         "spread": network.spread.tolist(),
-        "layers": [{"kernel": k.tolist(), "bias": b.tolist()} for k, b in network.layers],
+        "layers": _to_lists(network.layers),
+        "convolutions": _to_lists(network.convolutions),
+        "image_shape": network.image_shape,
     }
     header = {"format_version": FORMAT_VERSION, "kind": kind}
     storage.write_json(path, {**header, **fields, "network": content})
@@ -108,13 +146,26 @@ def load(
         raise InputError(path, f"is not a saved {kind}")
     try:
         content = fields["network"]
-        layers = tuple(
-            (np.array(layer["kernel"], np.float32), np.array(layer["bias"], np.float32))
-            for layer in content["layers"]
+        network = Network(
+            np.array(content["mean"], float),
+            np.array(content["spread"], float),
+            _from_lists(content["layers"]),
+            _from_lists(content.get("convolutions", [])),
+            tuple(content.get("image_shape", [])),
         )
-        network = Network(np.array(content["mean"], float), np.array(content["spread"]), layers)
         if not np.isfinite(network(network.mean)).all():
             raise ValueError("its outputs are not finite")
         return build(network, fields)
     except (KeyError, IndexError, TypeError, ValueError, UserError) as error:
         raise InputError(path, f"is a damaged {kind} ({error})") from error
+
+
+def _to_lists(layers: Layers) -> list[dict[str, Any]]:
+    return [{"kernel": kernel.tolist(), "bias": bias.tolist()} for kernel, bias in layers]
+
+
+def _from_lists(layers: Sequence[Mapping[str, Any]]) -> Layers:
+    return tuple(
+        (np.array(layer["kernel"], np.float32), np.array(layer["bias"], np.float32))
+        for layer in layers
+    )

@@ -39,12 +39,18 @@ class Results:
     Attributes:
         charts: Curves, by the stem of their picture's file.
         figures: Any other pictures, by the stem of their file.
+        animations: Frames and their milliseconds, by the stem of their file.
+        remarks: Sentences that go below the table.
+        notes: What to say where a mean would mislead, by method and metric.
     """
 
     def __init__(self) -> None:
         self._values: dict[str, dict[str, list[float]]] = collections.defaultdict(dict)
         self.charts: dict[str, Chart] = {}
         self.figures: dict[str, Figure] = {}
+        self.animations: dict[str, list[tuple[images.Picture, int]]] = {}
+        self.remarks: list[str] = []
+        self.notes: dict[tuple[str, str], str] = {}
 
     def add(self, method: str, **metrics: ArrayLike) -> None:
         """Appends to each metric one seed's value, or [seed] values."""
@@ -59,29 +65,29 @@ class Results:
         return self.charts.setdefault(name, Chart(x_label, y_label, **style))
 
     def summary(self) -> dict[str, dict[str, dict[str, Any]]]:
-        """Returns `{method: {metric: {mean, std, seeds}}}`; `seeds` lists each value."""
-        return {
+        """Returns `{method: {metric: {mean, std, seeds}}}`, with a `note` where there is one."""
+        summary: dict[str, dict[str, dict[str, Any]]] = {
             method: {
                 metric: {"mean": float(np.mean(seeds)), "std": float(spread(seeds)), "seeds": seeds}
                 for metric, seeds in metrics.items()
             }
             for method, metrics in self._values.items()
         }
+        for (method, metric), note in self.notes.items():
+            summary[method][metric]["note"] = note
+        return summary
 
     def table(self) -> str:
         """Returns means and standard deviations: a table for each set of metrics."""
         groups = collections.defaultdict(list)
         for method, metrics in self.summary().items():
-            cells = [
-                f"{value['mean']:.4g} ± {round(value['std'], 12):.2g}" for value in metrics.values()
-            ]
+            cells = [value.get("note") or _cell(**value) for value in metrics.values()]
             groups[tuple(metrics)].append([method, *cells])
-        return "\n\n".join(
-            markdown_table(["method", *names], rows) for names, rows in groups.items()
-        )
+        tables = [markdown_table(["method", *names], rows) for names, rows in groups.items()]
+        return "\n\n".join(tables + self.remarks)
 
     def write(self, out: storage.PathLike, experiment: str, config: Any) -> None:
-        """Writes the JSON files, a PNG for each chart and figure, and TensorBoard events."""
+        """Writes the JSON files, the pictures and TensorBoard events."""
         folder = UPath(out)
         check_folder(folder, experiment)
         header = {"format_version": FORMAT_VERSION, "experiment": experiment}
@@ -89,6 +95,8 @@ class Results:
         figures = {name: chart.figure() for name, chart in self.charts.items()} | self.figures
         for name, figure in figures.items():
             images.save_png(figure, folder / f"{name}.png")
+        for name, frames in self.animations.items():
+            images.save_gif(frames, folder / f"{name}.gif")
         self._write_events(folder / "tensorboard", figures)
         curves = {name: chart.to_dict() for name, chart in self.charts.items()}
         storage.write_json(folder / "curves.json", curves)
@@ -137,6 +145,15 @@ def _require_same_experiment(folder: UPath, experiment: str) -> None:
         raise taken from error
     if stored.get("experiment") != experiment:
         raise taken
+
+
+def _cell(mean: float, std: float, seeds: Sequence[float]) -> str:
+    """A spread is shown only where there is one. Large numbers are written out."""
+    shown = [
+        f"{value:,.0f}" if abs(value) >= 10**digits else f"{value:.{digits}g}"
+        for value, digits in ((mean, 4), (round(std, 12), 2))
+    ]
+    return " ± ".join(shown) if len(set(seeds)) > 1 else shown[0]
 
 
 def _steps(x: Sequence[float]) -> list[int]:

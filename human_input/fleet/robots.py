@@ -25,7 +25,7 @@ class RobotsConfig:
     expert: PlannerConfig = dataclasses.field(default_factory=lambda: PlannerConfig(starts=1))
     labels: Count = 9600
     policy: NetworkConfig = dataclasses.field(
-        default_factory=lambda: NetworkConfig(weight_penalty=15)
+        default_factory=lambda: NetworkConfig(steps=4000, weight_penalty=15)
     )
 
 

@@ -13,7 +13,8 @@ from drivecore.configs import Count
 from drivecore.errors import UserError
 from human_input.fleet.choices import Choices
 from human_input.fleet.scorer import Scorer, choose, scores_of
-from human_input.imitation.demonstrations import Actions, Demonstrations, Policy
+from human_input.imitation.actions import Actions
+from human_input.imitation.demonstrations import Demonstrations, Policy
 from human_input.imitation.simulator import Simulator
 
 Chooser = Callable[[FloatArray], IntArray]

@@ -58,6 +58,12 @@ def read_columns(
     return {name: column[used] for name, column in text.items()}, values[used]
 
 
+def require_small(unpacked_bytes: int) -> None:
+    """Refuses compressed arrays that are larger than a file may be."""
+    if unpacked_bytes > MAX_FILE_BYTES:
+        raise ValueError(f"unpacks to more than {MAX_FILE_BYTES / 1e6:.0f} MB")
+
+
 def require_finite(values: FloatArray, names: Sequence[str]) -> None:
     """Names the first cell of [row, column] that single precision cannot hold."""
     if len(bad := np.argwhere(~(np.abs(values) <= _LARGEST))):

@@ -35,11 +35,19 @@ class DaggerConfig:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Round:
-    """A policy, the number of labels that it was trained on, and its mean validation return."""
+    """One pass through the steps.
+
+    Attributes:
+        policy: What it trained.
+        labels: How many it was trained on.
+        validation_return: The policy's mean.
+        terminations: Episodes that the environment ended while this round's labels were gathered.
+    """
 
     policy: Policy
     labels: int
     validation_return: float | None
+    terminations: int = 0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -92,22 +100,16 @@ def dagger(
     dataset: Demonstrations | None = None  # Step 1: start with no data.
     for index in range(config.rounds):
         if recordings is not None and index == 0:
-            # A file knows only the range of actions that it holds.
-            labelled = dataclasses.replace(recordings, space=Simulator(env).space)
+            labelled, ended = recordings.in_space(Simulator(env).space), 0
         else:  # Steps 2 and 3: drive, and have the expert label each state.
-            labelled = rollouts.collect(
-                env,
-                expert,
-                config.labels_per_round,
-                rng,
-                policy=rounds[-1].policy if rounds else None,
-                beta=config.beta_decay**index,
-                max_steps=config.max_steps,
+            driver, beta = rounds[-1].policy if rounds else None, config.beta_decay**index
+            labelled, ended = rollouts.drive_and_label(
+                env, expert, config.labels_per_round, rng, driver, beta, config.max_steps
             )
         dataset = labelled if dataset is None else dataset + labelled  # Step 4: append.
         policy = learner(dataset, rng)  # Step 5: retrain on all of it.
         score = _validate(env, policy, config, np.random.default_rng(validation_seed))
-        rounds.append(Round(policy, len(dataset), score))
+        rounds.append(Round(policy, len(dataset), score, ended))
         if score is not None and score >= satisfactory_return:  # Step 6: exit, or go on.
             break
     assert dataset is not None

@@ -1,4 +1,4 @@
-"""States labelled with an expert's actions, and the action spaces that can be learned."""
+"""States labelled with an expert's actions."""
 
 import dataclasses
 from collections.abc import Callable
@@ -6,18 +6,23 @@ from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from gymnasium.vector.utils import batch_space, iterate
+from numpy.typing import ArrayLike
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.errors import UserError
-
-Actions = NDArray[Any]
-"""[batch, *shape] floats for a `Box`, or [batch] integers for a `Discrete` space."""
+from human_input.common import pixels
+from human_input.imitation.actions import (
+    Actions,
+    ActionSpace,
+    check_actions,
+    for_space,
+    require_learnable,
+    spanning,
+)
 
 Policy = Callable[[FloatArray], Actions]
 """Maps [batch, feature] flattened observations to actions."""
-
-ActionSpace = spaces.Box | spaces.Discrete
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -28,17 +33,52 @@ class Demonstrations:
         states: [label, feature] flattened observations.
         actions: [label, ...] what the expert would do in each.
         space: Where the actions come from.
+        image_shape: An observation's shape before flattening, if it is an image.
     """
 
     states: FloatArray
     actions: Actions
     space: ActionSpace
+    image_shape: pixels.Shape = ()
 
     def __post_init__(self) -> None:
         require_learnable(self.space)
         if self.states.ndim != 2 or not np.isfinite(self.states).all():
             raise UserError("states must be a [label, feature] array of finite numbers")
         check_actions(self.actions, self.space, len(self.states), "the demonstrations")
+
+    @classmethod
+    def from_arrays(
+        cls, observations: ArrayLike, actions: ArrayLike, space: ActionSpace | None = None
+    ) -> Self:
+        """Pairs [label, ...] observations, which may be images, with [label, ...] actions.
+
+        Args:
+            observations: One for each action.
+            actions: What the expert did.
+            space: The environment's `action_space`. Without it, [label] integers are choices, and
+                other actions are continuous within the range that they span.
+        """
+        seen, done = np.atleast_1d(observations), np.atleast_1d(actions)
+        if not (seen.size and done.size) or {seen.dtype.kind, done.dtype.kind} - set("biuf"):
+            raise UserError("observations and actions must be arrays of numbers, and not empty")
+        if len(seen) != len(done):
+            raise UserError(
+                f"there are {len(seen)} observations for {len(done)} actions; "
+                "leave out the last observation of each episode"
+            )
+        done = done.astype(np.float32 if done.dtype.kind == "f" else int)
+        if space is None:
+            space = spanning(np.nan_to_num(done), discrete=done.ndim == 1 and done.dtype == int)
+        image_shape = seen.shape[1:] if pixels.is_image(seen.shape[1:]) else ()
+        kept: Any = np.uint8 if image_shape and seen.dtype == np.uint8 else np.float32
+        states = seen.reshape(len(seen), -1).astype(kept, copy=False)
+        return cls(states, for_space(done, None, space), space, image_shape)
+
+    def in_space(self, space: ActionSpace) -> Self:
+        """Returns these labels for an environment. A file knows only the actions that it holds."""
+        actions = for_space(self.actions, self.space, space)
+        return dataclasses.replace(self, actions=actions, space=space)
 
     def __len__(self) -> int:
         return len(self.states)
@@ -58,29 +98,9 @@ class Demonstrations:
         )
 
 
-def require_learnable(space: spaces.Space[Any]) -> ActionSpace:
-    """Returns an action space that has a loss here, and refuses any other by name."""
-    if isinstance(space, spaces.Discrete):
-        return space
-    if isinstance(space, spaces.Box) and np.issubdtype(space.dtype, np.floating):
-        return space
-    name = f"Box of {space.dtype}" if isinstance(space, spaces.Box) else type(space).__name__
-    raise UserError(
-        f"a {name} action space is not supported; wrap the environment so that its actions are "
-        "Discrete or a Box of floats"
-    )
-
-
-def check_actions(actions: Actions, space: ActionSpace, count: int, source: str) -> None:
-    """Raises `UserError`, naming `source`, unless there are `count` usable actions.
-
-    A continuous action may lie outside its bounds: controllers often overshoot.
-    """
-    if actions.dtype.kind not in "biuf" or not np.isfinite(actions).all():
-        raise UserError(f"{source} gave an action that is not a finite number")
-    if actions.shape != (expected := (count, *(space.shape or ()))):
-        raise UserError(f"{source} gave actions of shape {actions.shape}, not {expected}")
-    if isinstance(space, spaces.Discrete):
-        known = np.isin(actions, space.start + np.arange(space.n))
-        if not known.all():
-            raise UserError(f"{source} gave the action {actions[~known][0]}, not one of {space}")
+def as_array(space: spaces.Space[Any], observations: Any, count: int) -> FloatArray:
+    """Returns a batch of observations as [count, ...] numbers: flattened, unless it is a `Box`."""
+    if isinstance(space, spaces.Box):
+        return np.reshape(observations, (count, *space.shape))
+    each = iterate(batch_space(space, count), observations)
+    return np.array([spaces.flatten(space, one) for one in each])

@@ -7,7 +7,8 @@ import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import UserError
-from human_input.imitation.demonstrations import Actions, Demonstrations, Policy
+from human_input.imitation.actions import Actions
+from human_input.imitation.demonstrations import Demonstrations, Policy
 from human_input.imitation.simulator import Env, Expert, Simulator
 
 MAX_STEPS = 1000
@@ -71,6 +72,19 @@ def collect(
         beta: The chance, at each step, that the expert acts in the policy's place.
         max_steps: The longest episode.
     """
+    return drive_and_label(env, expert, labels, rng, policy, beta, max_steps)[0]
+
+
+def drive_and_label(
+    env: Env,
+    expert: Expert,
+    labels: int,
+    rng: np.random.Generator,
+    policy: Policy | None,
+    beta: float,
+    max_steps: int,
+) -> tuple[Demonstrations, int]:
+    """Returns what `collect` does, and how many of the labelled steps terminated an episode."""
     require_expert(expert)
     simulator = Simulator(env)
     states: list[FloatArray] = []
@@ -87,14 +101,16 @@ def collect(
         return actions
 
     batches: list[Demonstrations] = []
+    terminations = 0
     while (missing := labels - sum(map(len, batches))) > 0:
-        limit = min(max_steps, missing)
-        valid = _run(simulator, act, limit, rng).valid[:, : len(states)]
+        episodes = _run(simulator, act, min(max_steps, missing), rng)
+        valid = episodes.valid[:, : len(states)]
         labelled = np.stack(states, axis=1)[valid], np.stack(answers, axis=1)[valid]
-        batches.append(Demonstrations(*labelled, simulator.space)[:missing])
+        batches.append(Demonstrations(*labelled, simulator.space, simulator.image_shape)[:missing])
+        terminations += int(episodes.terminated[valid.sum(axis=1).cumsum() <= missing].sum())
         states.clear()
         answers.clear()
-    return sum(batches[1:], batches[0])
+    return sum(batches[1:], batches[0]), terminations
 
 
 def evaluate(

@@ -7,11 +7,12 @@ import gymnasium
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import iterate
 
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import UserError
-from human_input.imitation.demonstrations import Actions, Policy, check_actions, require_learnable
+from human_input.common import pixels
+from human_input.imitation.actions import Actions, check_actions, for_space, require_learnable
+from human_input.imitation.demonstrations import Policy, as_array
 
 Env = gymnasium.Env[Any, Any] | VectorEnv[Any, Any, Any]
 
@@ -28,6 +29,7 @@ class Simulator:
     Attributes:
         size: Environments in the batch.
         space: The action space of one.
+        image_shape: Its observations' shape, if they are images.
         states: [size, feature] the present observations, flattened.
         live: [size] false for the one step that some vector environments spend on restarting.
     """
@@ -45,6 +47,8 @@ class Simulator:
         if not self._observation_space.is_np_flattenable:
             name = type(self._observation_space).__name__
             raise UserError(f"a {name} observation space of no fixed size is not supported")
+        shape = self._observation_space.shape or ()
+        self.image_shape = shape if pixels.is_image(shape) else ()
         self._autoreset = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
 
     def reset(self, rng: np.random.Generator) -> None:
@@ -55,11 +59,11 @@ class Simulator:
     def ask_expert(self, expert: Expert) -> Actions:
         """Returns the expert's actions in the present states."""
         answer = expert(self._observation)
-        return self._checked(answer if self._is_vector else [answer], "the expert")
+        return self._checked(answer if self._is_vector else [answer], None, "the expert")
 
     def ask_policy(self, policy: Policy) -> Actions:
         """Returns a policy's actions in the present states."""
-        return self._checked(policy(self.states), "the policy")
+        return self._checked(policy(self.states), getattr(policy, "space", None), "the policy")
 
     def step(self, actions: Actions) -> tuple[FloatArray, BoolArray, BoolArray]:
         """Acts, and returns [size] the rewards, who terminated, and whose episode is over."""
@@ -79,21 +83,19 @@ class Simulator:
     def _see(self, observation: Any) -> None:
         self._observation = observation
         space = self._observation_space
-        if not isinstance(space, spaces.Box):
-            each = [observation]
-            if self._is_vector:
-                each = list(iterate(self._env.observation_space, observation))
-            observation = [spaces.flatten(space, one) for one in each]
+        if self._is_vector:
+            observation = as_array(space, observation, self.size)
+        elif not isinstance(space, spaces.Box):
+            observation = spaces.flatten(space, observation)
         self.states = np.array(observation, np.float32).reshape(self.size, -1)
 
-    def _checked(self, answer: Any, source: str) -> Actions:
+    def _checked(self, answer: Any, own_space: object, source: str) -> Actions:
         try:
             actions = np.asarray(answer)
         except ValueError as error:
             raise UserError(f"{source} gave something other than one array of actions") from error
-        if actions.shape == (self.size,) and self.space.shape == (1,):
-            actions = actions[:, None]
+        actions = for_space(actions, own_space, self.space)
         check_actions(actions, self.space, self.size, source)
         if isinstance(self.space, spaces.Box):
-            actions = np.clip(actions, self.space.low, self.space.high)
+            actions = actions.clip(self.space.low, self.space.high)
         return actions.astype(self.space.dtype)

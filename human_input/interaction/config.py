@@ -14,7 +14,7 @@ Samples = Annotated[
 ]
 
 # A planner seeks out a network's quirks, so a strong prior pays even with many samples.
-_NETWORK = NetworkConfig(steps=2000, weight_penalty=10.0)
+_NETWORK = NetworkConfig(steps=2000, learning_rate=0.005, weight_penalty=10.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,6 +29,8 @@ class GameConfig:
         exchanges: In an episode.
         iterations: Of the robot's search, and of the human's.
         temperature: The human picks a plan with probability exp(reward / temperature).
+        steps_to_go: The robot counts a plan's final distance from its lane for so many more
+            steps. At 0 it looks no further than the exchange, and puts off a hard merge.
     """
 
     step_s: Positive = 0.4
@@ -36,6 +38,7 @@ class GameConfig:
     exchanges: Count = 3
     iterations: Count = 20
     temperature: NonNegative = 0.05
+    steps_to_go: NonNegative = 3.0
 
     @property
     def world(self) -> WorldConfig:
@@ -80,9 +83,9 @@ class InteractionConfig:
 PRESETS = {
     "quick": InteractionConfig(),
     "full": InteractionConfig(
-        samples=(2, 8, 32, 64, 128, 256, 512, 1024, 2048),
+        samples=(2, 8, 32, 128, 512, 2048),
         test_episodes=128,
         network=_NETWORK,
-        steps_a_sample=6.0,
+        steps_a_sample=3.0,
     ),
 }

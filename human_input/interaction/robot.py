@@ -65,6 +65,12 @@ def cost(game: GameConfig, goal: Goal, start: Cars, plan: tf.Tensor, human_path:
     return tf.reduce_mean(costs, axis=1)
 
 
+def cost_to_go(game: GameConfig, goal: Goal, start: Cars, plan: tf.Tensor) -> tf.Tensor:
+    """Returns [batch] an estimate of what a plan leaves for later: the rest of the lane change."""
+    end_m = roll_out(game.world, start, plan).y_m[:, -1]
+    return game.steps_to_go * _GOAL_LANE_WEIGHT * tf.square(end_m - goal.lane_m)
+
+
 def for_each(goal: Goal, pair: Pair) -> Goal:
     """Returns the goal with a value for each of a batch of pairs."""
     return Goal(*(np.broadcast_to(value, batches.size(pair)) for value in goal))
@@ -89,7 +95,8 @@ def _compile_planner(game: GameConfig, function: Callable[..., Cars]) -> Callabl
         def reward(context: tuple[Pair, Goal], plans: tf.Tensor) -> tf.Tensor:
             pair, goal = context
             human_path = function(game, parameters, pair, plans)
-            return -game.horizon_steps * cost(game, goal, pair.robot, plans, human_path)
+            now = game.horizon_steps * cost(game, goal, pair.robot, plans, human_path)
+            return -now - cost_to_go(game, goal, pair.robot, plans)
 
         return best_plan(game.planner, reward, (pair, goal))
 

@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 from tqdm import tqdm
 
+from drivecore.arrays import FloatArray
 from human_input.common.charts import side_by_side
 from human_input.common.results import Results
-from human_input.interaction import predictors, robot
+from human_input.interaction import animation, predictors, robot
 from human_input.interaction.config import InteractionConfig
-from human_input.interaction.game import Exchanges, flatten, play
+from human_input.interaction.game import Exchanges, Played, flatten, play
 from human_input.interaction.human import Mind
 from human_input.interaction.learning import Gatherer
 from human_input.interaction.robot import MERGE, SLOW_THE_HUMAN, Goal, Predictor
@@ -24,20 +26,32 @@ _TITLES = {
     "new_goal": "a new goal, no new data",
     "blind_spot": "a human with a blind spot",
 }
+_ANIMATED = {
+    "constant_velocity": "constant velocity",
+    "unconditional": "network that ignores the robot's plan",
+    "black_box_on_policy": "black box",
+    "theory_of_mind": "theory of mind",
+    "ceiling": "the true human (the ceiling)",
+}
+_ANIMATED_GAP_M = 2.0
 
 
 class Score(NamedTuple):
-    """Means over test episodes.
+    """Means over test episodes, and the episodes.
 
     Attributes:
         cost: Minus the robot's reward, a step.
         error_m: Of the predicted place of the human at the end of an exchange.
         crash_rate: Episodes with a crash.
+        played: [episode, exchange] what happened.
+        expected: [episode, exchange, step] the human's path as predicted.
     """
 
     cost: float
     error_m: float
     crash_rate: float
+    played: Played
+    expected: Cars
 
 
 def run(config: InteractionConfig) -> Results:
@@ -45,7 +59,11 @@ def run(config: InteractionConfig) -> Results:
     results = Results()
     for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
         _run_seed(config, seed, results)
-    results.figures["overview"] = side_by_side([results.charts[name] for name in _TITLES])
+    results.figures["overview"] = side_by_side(
+        [results.charts[name] for name in _TITLES],
+        "Theory of mind learns from few exchanges and suits new goals, while its assumptions hold",
+    )
+    _note_unmatched(results)
     return results
 
 
@@ -77,10 +95,12 @@ def score(
     rng = np.random.default_rng([seed, 1])
     played = play(config.game, predictor, goal, mind, config.test_episodes, rng)
     start, robot_plan, _ = flatten(played.exchanges)
-    expected = batches.take(robot.predict(config.game, predictor, start, robot_plan), np.s_[:, -1])
-    actual = Cars(*(values[..., -1].ravel() for values in played.paths.human))
-    error_m = np.hypot(expected.x_m - actual.x_m, expected.y_m - actual.y_m)
-    return Score(played.cost.mean(), error_m.mean(), played.crashed.any(axis=1).mean())
+    flat = robot.predict(config.game, predictor, start, robot_plan)
+    actual = played.paths.human
+    expected = Cars(*(values.reshape(actual.x_m.shape) for values in flat))
+    error_m = np.hypot(expected.x_m - actual.x_m, expected.y_m - actual.y_m)[..., -1]
+    crash_rate = played.crashed.any(axis=1).mean()
+    return Score(played.cost.mean(), error_m.mean(), crash_rate, played, expected)
 
 
 def samples_to_match(costs: Mapping[int, float], target: float) -> tuple[int, bool]:
@@ -89,10 +109,27 @@ def samples_to_match(costs: Mapping[int, float], target: float) -> tuple[int, bo
     return min(enough, default=max(costs)), bool(enough)
 
 
+def _note_unmatched(results: Results) -> None:
+    """The most samples tried is no count of the samples needed, so the table does not show it."""
+    for method, metrics in results.summary().items():
+        if "matched" not in metrics:
+            continue
+        samples, matched = (np.array(metrics[n]["seeds"]) for n in ("samples_to_match", "matched"))
+        if not matched.any():
+            results.notes[method, "samples_to_match"] = "never matched"
+        elif not matched.all():
+            seeds = f"in {matched.sum():.0f} of {len(matched)} seeds"
+            results.notes[method, "samples_to_match"] = (
+                f"{samples[matched > 0].mean():,.0f} {seeds}"
+            )
+        elif method in ("ceiling", "constant_velocity"):
+            results.notes[method, "samples_to_match"] = "needs none"
+
+
 def _fit_network(
     config: InteractionConfig, rng: np.random.Generator, data: Exchanges, conditional: bool = True
 ) -> Predictor:
-    steps = max(config.network.steps, round(config.steps_a_sample * batches.size(data)))
+    steps = max(config.network.steps or 1, round(config.steps_a_sample * batches.size(data)))
     network = dataclasses.replace(config.network, steps=steps)
     return predictors.fit_network(config.game, data, network, rng, conditional=conditional)
 
@@ -120,7 +157,7 @@ def _run_seed(config: InteractionConfig, seed: int, results: Results) -> None:
         chart = results.chart(
             name,
             "exchanges learned from",
-            "cost (minus the reward)",
+            "the robot's cost a step",
             title=_TITLES[name],
             log_x=True,
         )
@@ -144,12 +181,57 @@ def _run_seed(config: InteractionConfig, seed: int, results: Results) -> None:
             error_m=final["same_goal", method].error_m,
             error_new_goal_m=final["new_goal", method].error_m,
             crash_rate=final["same_goal", method].crash_rate,
+            crash_rate_blind_spot=final["blind_spot", method].crash_rate,
             samples_to_match=samples,
             matched=matched,
         )
+
+    _split_by_blind_spot(
+        config, {method: final["blind_spot", method] for method in of_plain}, results
+    )
+    if seed == 0:
+        for stem, name, title in [
+            ("merge", "same_goal", "Merging under each model of the human"),
+            ("merge_blind_spot", "blind_spot", "Merging from the human's blind spot"),
+        ]:
+            merges = {label: _merge(final[name, method]) for method, label in _ANIMATED.items()}
+            results.animations[stem] = list(animation.frames(config.game, merges, title))
 
     # Retraining under the new goal tells stale data apart from blindness to the robot's plan.
     retrained = _unconditional(config, plain, SLOW_THE_HUMAN)[-1]
     again = score(config, retrained, SLOW_THE_HUMAN, plain.mind, seed)
     lost_again = again.cost - final["new_goal", "ceiling"].cost
     results.add("unconditional_retrained", lost_new_goal=lost_again, error_new_goal_m=again.error_m)
+
+
+def _start_gaps_m(played: Played) -> FloatArray:
+    """Returns [episode] how far ahead of the human the robot starts."""
+    start = played.exchanges.start
+    return (start.robot.x_m - start.human.x_m)[:, 0]
+
+
+def _split_by_blind_spot(
+    config: InteractionConfig, scores: Mapping[str, Score], results: Results
+) -> None:
+    """Divides each loss between the episodes that start in the blind spot and the others."""
+    ceiling = scores["ceiling"].played
+    overlooked = _start_gaps_m(ceiling) < config.blind_spot_m
+    for method, each in scores.items():
+        lost = (each.played.cost - ceiling.cost).mean(axis=1)
+        results.add(
+            method,
+            lost_overlooked=np.mean(lost * overlooked),
+            lost_seen=np.mean(lost * ~overlooked),
+        )
+
+
+def _merge(tested: Score) -> animation.Merge:
+    """Returns a test episode that is chosen by its start alone: the robot is barely ahead."""
+    episode = np.abs(_start_gaps_m(tested.played) - _ANIMATED_GAP_M).argmin()
+    start, paths = tested.played.exchanges.start, tested.played.paths
+    robot_path, human_path, expected = tf.nest.map_structure(
+        lambda first, later: np.r_[first[episode, 0], later[episode].ravel()],
+        (start.robot, start.human, start.human),
+        (paths.robot, paths.human, tested.expected),
+    )
+    return animation.Merge(robot_path, human_path, expected, tested.played.cost[episode].mean())

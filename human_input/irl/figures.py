@@ -21,6 +21,62 @@ _SPAN_M = (-6.0, 70.0)
 _DRIVEN_STEPS = 40
 _SHOWN_CASES = 3
 
+WORLD_FEATURES = rewards.Features(
+    lane="being at a lane's centre",
+    fence="nearing the road's edge",
+    road="being near the middle of the road",
+    speed="missing the target speed",
+    cars="being near another car",
+    heading="pointing across the road",
+    steering="turning the wheel",
+    acceleration="using the pedals",
+)._asdict()
+
+DRIVER_FEATURES = following.DriverFeatures(
+    acceleration="speeding up or braking",
+    jerk="changing the acceleration",
+    carry_on="leaving the latest speed at once",
+    speed_change="drifting from the present speed",
+    progress="going fast",
+    closing="going fast behind a near leader",
+    leader_speed="differing from the leader's speed",
+    flow_speed="differing from the traffic's speed",
+    gap="following closely",
+    offset="being off the lane's centre",
+    drift="moving across the lane",
+    swerve="accelerating across the lane",
+)._asdict()
+
+
+def weights_figure(
+    meanings: Mapping[str, str], weights: Mapping[str, FloatArray], spread: FloatArray, title: str
+) -> Figure:
+    """Draws how much each feature matters to each reward, and writes its weight beside the bar.
+
+    Args:
+        meanings: What each feature measures, by its name.
+        weights: [feature] of each reward, by its name.
+        spread: [feature] standard deviations over the demonstrations. Features differ in their
+            units, so a bar is a weight times this.
+        title: Above the figure.
+    """
+    height = 1.3 + len(meanings) * (0.22 + 0.14 * len(weights))
+    figure = Figure(figsize=(8, height), dpi=110, layout="constrained")
+    axes, rows, thickness = figure.subplots(), np.arange(len(meanings)), 0.8 / len(weights)
+    for index, (name, values) in enumerate(weights.items()):
+        places = rows + thickness * (index - (len(weights) - 1) / 2)
+        bars = axes.barh(places, values * spread, thickness, label=name)
+        axes.bar_label(bars, [f"{value:.3g}" for value in values], padding=3, fontsize=8)
+    axes.axvline(0, color="black", linewidth=0.8)
+    axes.set_yticks(rows, [f"{meaning} ({name})" for name, meaning in meanings.items()])
+    axes.set_xlabel("← avoided      weight times the feature's spread      sought →")
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xmargin=0.15)
+    axes.use_sticky_edges = False
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, title="numbers are weights", title_fontsize=8)
+    figure.suptitle(title)
+    return figure
+
 
 def road_rewards(
     world: WorldConfig, planner: PlannerConfig, weights: Mapping[str, Sequence[float] | FloatArray]

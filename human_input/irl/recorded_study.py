@@ -4,6 +4,7 @@ import logging
 from pathlib import Path
 
 import numpy as np
+import tensorflow as tf
 from tqdm import tqdm
 from upath import UPath
 
@@ -45,7 +46,8 @@ def run(
         raise InputError(data, "has no training driver who stays near a lane; check its units")
     for name, rows in (("Learning from", train), ("Testing on", test)):
         _LOG.info(f"{name} {len(rows):,} moments of {len(np.unique(drivers[rows])):,} drivers")
-    expansion = cioc.expand(following.features, *batches.take((cases.situation, controls), train))
+    shown = batches.take((cases.situation, controls), train)
+    expansion = cioc.expand(following.features, *shown)
     unseen, results = batches.take(cases, test), Results()
 
     def errors_m(xy: FloatArray) -> FloatArray:
@@ -82,6 +84,13 @@ def run(
         "(95% interval over the test drivers)"
     )
     results.figures["reward"] = figures.driver_rewards(unseen, reward.weights)
+    amounts = following.features(*tf.nest.map_structure(np.float32, shown))
+    results.figures["weights"] = figures.weights_figure(
+        figures.DRIVER_FEATURES,
+        {"learned": reward.weights},
+        np.std(amounts, axis=(1, 2)),
+        "What these drivers seek and avoid",
+    )
     if out is not None:
         save_reward(UPath(out) / "reward.json", DriverFeatures._fields, reward)
     return results

@@ -106,22 +106,37 @@ def _run_seed(config: IrlConfig, seed: int, results: Results) -> tuple[cioc.Rewa
 
     expert_cost = driven["expert"][1]["cost"]
     edges_m = np.linspace(-1, 1, _OFFSET_BINS + 1) * (world.half_width_m + 0.9)
+    positions = results.chart(
+        "positions",
+        "metres left of the centre line",
+        "share of the time",
+        title="A reward that forgets the lanes leads the planner between them",
+    )
     for method, (episodes, metrics) in driven.items():
         results.add(
             method, **metrics, excess_cost_percent=100 * (metrics["cost"] / expert_cost - 1)
         )
         offsets_m = _offsets_m(world, episodes)
-        results.chart("positions", "metres left of the centre line", "share of the time").add(
+        positions.add(
             method,
             (edges_m[1:] + edges_m[:-1]) / 2,
             np.histogram(offsets_m, edges_m)[0] / offsets_m.size,
         )
-    results.chart("cosine", "demonstrations", "cosine with the true weights", log_x=True).add(
-        "irl", counts, [metrics["cosine"] for _, metrics in by_count]
-    )
-    results.chart("cost", "demonstrations", "cost / expert's cost", log_x=True, log_y=True).add(
-        "irl", counts, [metrics["cost"] / expert_cost for _, metrics in by_count]
-    )
+    results.chart(
+        "cosine",
+        "demonstrations",
+        "cosine with the true weights",
+        title="How near the learned weights come to the expert's (1 is equal)",
+        log_x=True,
+    ).add("irl", counts, [metrics["cosine"] for _, metrics in by_count])
+    results.chart(
+        "cost",
+        "demonstrations",
+        "cost / expert's cost",
+        title="How well the learned reward drives (1 is as well as the expert)",
+        log_x=True,
+        log_y=True,
+    ).add("irl", counts, [metrics["cost"] / expert_cost for _, metrics in by_count])
     if seed == 0:
         size = np.linalg.norm(truth * spread) / np.linalg.norm(learned[-1].weights * spread)
         shown = {
@@ -130,6 +145,9 @@ def _run_seed(config: IrlConfig, seed: int, results: Results) -> tuple[cioc.Rewa
             "hand-written": np.array(HAND_WRITTEN),
         }
         results.figures["reward"] = figures.road_rewards(world, config.planner, shown)
+        results.figures["weights"] = figures.weights_figure(
+            figures.WORLD_FEATURES, shown, spread, "Inverse RL recovers what the expert cares about"
+        )
     return learned[-1], driven["irl"][0]
 
 

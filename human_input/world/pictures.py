@@ -16,7 +16,7 @@ from human_input.world.state import State
 
 CAR_COLOUR = "#e8710a"
 TRAFFIC_COLOUR = "#5f7f9f"
-_ASPHALT = "#e3e3e3"
+ASPHALT = "#e3e3e3"
 _DASH_M = 6.0
 _CORNERS = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * (CAR_LENGTH_M / 2, CAR_WIDTH_M / 2)
 
@@ -37,7 +37,7 @@ def draw_road(axes: Axes, config: WorldConfig, road: Road, span_m: tuple[float, 
     first, last = np.floor(np.divide(span_m, 2 * _DASH_M)) * 2
     x_m = _DASH_M * np.arange(first, last + 4)
     right, *dividers, left = lines_along(config, road, x_m, offsets_m)
-    axes.fill(*np.concatenate([right, left[::-1]]).T, color=_ASPHALT, zorder=0)
+    axes.fill(*np.concatenate([right, left[::-1]]).T, color=ASPHALT, zorder=0)
     dashes = list(np.reshape(dividers, (-1, 2, 2)))
     axes.add_collection(LineCollection(dashes, color="white", linewidth=1.5, zorder=1))
     axes.set(xlim=span_m, xticks=[], yticks=[])

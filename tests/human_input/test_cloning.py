@@ -48,8 +48,9 @@ def test_a_linear_clone_is_least_squares_whatever_the_units():
 
 def test_more_data_does_not_trace_the_training_loop_again():
     for count in (10, 30):
-        clone(Demonstrations(np.ones((count, 3)), np.ones(count, int), spaces.Discrete(2)), rng())
-    loop = fitting._training_loop(cross_entropy, (3, 64, 64, 2))
+        rows = Demonstrations.from_arrays(np.ones((count, 3)), np.arange(count) % 2)
+        clone(rows, rng(), NetworkConfig(hidden=(), steps=count))
+    loop = fitting._training_loop(cross_entropy, ((3, 2),), (128, 1, 3), 2)
     assert loop.experimental_get_tracing_count() == 1
 
 
@@ -79,10 +80,18 @@ def test_the_stored_policy_of_version_1_opens():
     np.testing.assert_allclose(policy([[1, 20], [-1, 22]]), [[-0.5], [0.5]], atol=0.03)
 
 
+def test_the_stored_policy_of_version_2_opens():
+    images = np.zeros((2, 20, 20), np.uint8)
+    images[1, :10] = 255
+    assert NetworkPolicy.load(STORED.parents[1] / "v2/human_input/policy.json")(
+        images
+    ).tolist() == [0, 2]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format_version": 2}, "format version 2"),
+        ({"format_version": 3}, "format version 3"),
         ({"kind": "scorer"}, "is not a saved policy"),
         ({"network": {"mean": [0], "spread": [1], "layers": []}}, "damaged policy"),
         ({"space": {"low": ["0", "0", "0"], "high": ["1", "1", "1"]}}, "damaged policy"),
@@ -113,15 +122,6 @@ def test_a_table_reads_the_same_however_it_was_saved(text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("cells", "names"), [("up down up", ("down", "up")), ("10 9 10", ("9", "10"))]
-)
-def test_discrete_actions_may_be_text_or_numbers(cells, names, tmp_path):
-    (path := tmp_path / "a.csv").write_text("x,Key\n" + "".join(f"1,{c}\n" for c in cells.split()))
-    recording = read_recording(path, ["key"], discrete=True)
-    assert (recording.action_names, recording.demonstrations.actions.tolist()) == (names, [1, 0, 1])
-
-
-@pytest.mark.parametrize(
     ("text", "options", "cause"),
     [
         ("", {}, "is empty"),
@@ -146,10 +146,10 @@ def test_a_bad_table_is_named_with_its_cause(text, options, cause, tmp_path):
 def test_arrays_are_read_but_never_unpickled(tmp_path):
     np.savez(path := tmp_path / "a.npz", obs=np.ones((3, 2, 2)), acts=[4, 2, 4])
     rows = read_recording(path, discrete=True).demonstrations
-    assert (rows.states.shape, rows.actions.tolist()) == ((3, 4), [1, 0, 1])
+    assert (rows.states.shape, rows.actions.tolist()) == ((3, 4), [4, 2, 4])
     for arrays, cause in [
         ({"states": np.array([{}, {}]), "actions": [1, 2]}, "Object arrays"),
-        ({"states": np.ones((3, 2)), "actions": [1, 2]}, "3 states but 2 actions"),
+        ({"states": np.ones((4, 2)), "actions": [1, 2]}, "4 states but 2 actions"),
         ({"x": [1]}, r"no array states.*found: x"),
     ]:
         np.savez(path, **arrays)
@@ -182,7 +182,8 @@ def test_the_command_clones_a_file_and_explains_why_dagger_cannot_run(tmp_path, 
 
 def test_the_command_compares_the_methods_at_equal_labels(tmp_path):
     sizes = "rounds=2 labels_per_round=60 episode_steps=20 longest_steps=32 test_episodes=32"
-    changes = [f"--set={change}" for change in [*sizes.split(), "network.steps=200"]]
+    changes = [f"--set={change}" for change in [*sizes.split(), "network.steps=200", "updates=2"]]
+    changes += ["--set=exploring_cars=32", "--set=experience_per_update=320"]
     command(f"--out={tmp_path}", "--seeds=1", *changes)
     results = json.loads((tmp_path / "results.json").read_text())
     assert results["cloning"]["labels"]["seeds"] == results["dagger"]["labels"]["seeds"] == [120]
@@ -190,7 +191,8 @@ def test_the_command_compares_the_methods_at_equal_labels(tmp_path):
     lost = rewards["expert"] - rewards["cloning"]
     assert results["cloning"]["cost_at_20"]["mean"] == pytest.approx(lost) and lost > 0
     pictures = {path.stem for path in tmp_path.glob("*.png")}
-    assert pictures == {"failures_by_labels", "cost_by_horizon", "paths"}
+    assert pictures >= {"failures_by_labels", "cost_by_horizon", "paths", "exploration"}
+    assert results["reinforcement"]["experience"]["seeds"] == [640]
 
 
 @pytest.mark.long
@@ -199,6 +201,10 @@ def test_dagger_fails_a_fifth_as_often_and_its_cost_grows_more_slowly(preset):
     results = study.run(study.PRESETS[preset])
     failures = {name: values["failure_rate"]["mean"] for name, values in results.summary().items()}
     assert failures["dagger"] <= failures["cloning"] / 5 > 0
+    crashes = {
+        m: results.summary()[m]["crashes_while_learning"] for m in ("dagger", "reinforcement")
+    }
+    assert crashes["reinforcement"]["mean"] > 5 * crashes["dagger"]["mean"]
     curves = results.charts["cost_by_horizon"].curves
     cost = {name: np.mean(curve.seeds, axis=0) for name, curve in curves.items()}
     assert (np.diff(cost["cloning"][::4]) > np.diff(cost["dagger"][::4])).all()

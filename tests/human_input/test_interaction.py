@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from drivecore import configs
 from human_input.common.network import NetworkConfig
+from human_input.common.results import Results
 from human_input.interaction import human, predictors, robot, study
 from human_input.interaction.config import PRESETS, GameConfig
 from human_input.interaction.game import play
@@ -106,6 +107,12 @@ def test_a_method_that_never_matches_is_marked():
     costs = {4: 3.0, 16: 2.0, 64: 1.5}
     assert study.samples_to_match(costs, 2.0) == (16, True)
     assert study.samples_to_match(costs, 1.0) == (64, False)
+    results = Results()
+    results.add("never", samples_to_match=[512, 512], matched=[0, 0])
+    results.add("once", samples_to_match=[32, 512], matched=[1, 0])
+    study._note_unmatched(results)
+    table = results.table()
+    assert "never matched" in table and "32 in 1 of 2 seeds" in table and "512" not in table
 
 
 def test_the_experiment_scores_every_method_on_the_same_episodes():
@@ -115,6 +122,22 @@ def test_the_experiment_scores_every_method_on_the_same_episodes():
     assert found["ceiling"]["lost"]["seeds"] == [0]
     assert found["ceiling"]["error_m"]["mean"] < found["constant_velocity"]["error_m"]["mean"]
     assert set(results.charts["blind_spot"].curves) == set(found) - {"unconditional_retrained"}
+    lost = {name: value["mean"] for name, value in found["theory_of_mind"].items()}
+    assert lost["lost_overlooked"] + lost["lost_seen"] == pytest.approx(
+        lost["lost_blind_spot"], 1e-3
+    )
+    assert len(results.animations["merge"]) == 22
+
+
+def test_no_wrong_model_beats_the_ceiling_by_forcing_a_merge_that_it_puts_off():
+    blind, wrong = Mind(blind_spot_m=np.array(4.0)), Mind()
+    ceiling, forcing = (
+        play(
+            GAME, predictors.best_responder(mind), robot.MERGE, blind, 32, np.random.default_rng(1)
+        )
+        for mind in (blind, wrong)
+    )
+    assert ceiling.cost.mean() < min(forcing.cost.mean(), 3.8)
 
 
 @pytest.mark.long

@@ -3,6 +3,7 @@ import subprocess
 import sys
 import time
 
+import gymnasium
 import numpy as np
 import pytest
 import shapely
@@ -139,7 +140,8 @@ def test_a_plan_does_not_depend_on_its_batch(driven):
 
 @pytest.mark.filterwarnings("error")
 def test_the_environment_passes_check_env():
-    check_env(DrivingEnv(), skip_render_check=True)
+    check_env(gymnasium.make("human_input:DrivingWorld-v0").unwrapped, skip_render_check=True)
+    assert isinstance(gymnasium.make_vec("DrivingWorld-v0", 2), DrivingVectorEnv)
     env = DrivingEnv(render_mode="rgb_array")
     env.reset(seed=0)
     assert env.render().shape[2] == 3
