@@ -11,7 +11,7 @@ from human_input.imitation.rollouts import drive_and_label
 
 
 class Ledge(gymnasium.Env):
-    """Pays a step late for an action near 12 plus the observation. Over 16 falls off."""
+    """Pays a step late for an action near 7 plus the observation. Over 15 falls off."""
 
     observation_space, action_space = spaces.Box(-9, 9, (2,)), spaces.Box(0, 20, (1,))
 
@@ -22,9 +22,9 @@ class Ledge(gymnasium.Env):
 
     def step(self, action):
         reward, self.steps = 9 - self.seen[1], self.steps + 1
-        miss = min(abs(action[0] - 12 - self.seen[0]), 9)
+        miss = min(abs(action[0] - 7 - self.seen[0]), 9)
         self.seen = np.float32([self.np_random.uniform(-2, 2), miss])
-        return self.seen, reward, action[0] > 16, self.steps == 4, {}
+        return self.seen, reward, action[0] > 15, self.steps == 4, {}
 
 
 def test_the_surrogate_by_hand():
@@ -36,7 +36,7 @@ def test_the_surrogate_by_hand():
 def test_a_late_reward_is_enough_to_learn_from_but_costs_falls():
     config = ReinforcementConfig(updates=12, experience_per_update=512, policy_rate=0.003)
     *_, last = reinforce(SyncVectorEnv([Ledge] * 8), np.random.default_rng(0), config, (16,))
-    np.testing.assert_allclose(last.policy([[-1.5, 0], [1.5, 0]]), [[10.5], [13.5]], atol=0.8)
+    np.testing.assert_allclose(last.policy([[-1.5, 0], [1.5, 0]]), [[5.5], [8.5]], atol=0.8)
     assert 0 < last.terminations < last.experience < 12 * 512  # Restarts are no experience.
 
 
