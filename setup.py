@@ -9,7 +9,7 @@ LINES = Path("requirements.txt").read_text(encoding="utf-8").splitlines()
 REQUIREMENTS = [line for line in LINES if not line.startswith("#")]
 OPTIONAL = {
     "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
-    "minari": ["minari[hdf5]>=0.5.3"],
+    "minari": ["minari[hdf5]>=0.6.0"],  # Earlier ones reorder the keys of Dict observations.
     "sim": ["eclipse-sumo>=1.20"],
 }
 
