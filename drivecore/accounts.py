@@ -24,6 +24,7 @@ _WORDING = {
     "reused_ids": ("Repaired", "track split at a reused id", "tracks split at reused ids"),
     "settled_classes": ("Repaired", "changing class settled", "changing classes settled"),
     "impossible_rows": ("Dropped", "impossible position", "impossible positions"),
+    "stray_times": ("Dropped", "stray timestamp", "stray timestamps"),
     "blank_rows": ("Dropped", "row without a time or position", "rows without a time or position"),
     "other_files": ("Passed over", "file that holds no tracks", "files that hold no tracks"),
     "own_folders": ("Passed over", "workdir or store", "workdirs or stores"),

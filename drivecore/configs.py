@@ -85,7 +85,8 @@ def take(kind: type[Config], options: dict[str, Any]) -> Config:
     hints = typing.get_type_hints(kind)
     for name, default in defaults.items():
         value = _plain(options.pop(name, None))
-        is_tuple = tuple in map(typing.get_origin, (hints[name], *typing.get_args(hints[name])))
+        choices = (hints[name], *typing.get_args(hints[name]))
+        is_tuple = any(typing.get_origin(choice) is tuple for choice in choices)
         if is_tuple and isinstance(value, str | int | float):
             value = _items(str(value))
         if isinstance(default, str) and isinstance(value, int):

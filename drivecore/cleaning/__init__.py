@@ -1,7 +1,7 @@
 """The one step that turns observations into sound tracks, whatever their source.
 
-What becomes of a row depends on no later row. So a recording that is cut at some moment gives the
-forecasts that the whole recording gives for that moment.
+What becomes of a row depends on no later row, unless it is hours from all others. So a recording
+that is cut at some moment gives the forecasts that the whole recording gives for that moment.
 """
 
 from typing import NamedTuple
@@ -14,6 +14,8 @@ from drivecore.cleaning import jumps, units
 from drivecore.traffic import SAME_TIME_S
 
 _SAME_PLACE_M = 1.0
+_STRAY_S = 3600.0
+_MOST_STRAYS = 0.05
 _MOST_CLASHES = 0.1  # As a share of the rows. With more, the ids do not tell road users apart.
 
 
@@ -95,12 +97,34 @@ def _sorted_rows(rank: IntArray, time_s: FloatArray, xy: FloatArray, tracks: int
     if not usable.any():
         raise ValueError("no row has a time and a position")
     accounts.count(blank_rows=len(usable) - int(usable.sum()))
+    usable[_stray_times(rank, time_s, usable)] = False
     # Most files are in order of time, and NumPy sorts 16-bit keys in linear time.
     order = np.argsort(rank.astype(np.uint16) if tracks < 2**16 else rank, kind="stable")
     order = order if usable.all() else order[usable[order]]
     if ((np.diff(time_s[order]) < 0) & (np.diff(rank[order]) == 0)).any():
         order = order[np.lexsort((time_s[order], rank[order]))]
     return order
+
+
+def _stray_times(rank: IntArray, time_s: FloatArray, usable: BoolArray) -> IntArray:
+    """Returns the few rows of a first or last moment that lies hours from all others, such as 0.
+
+    They would set the scene's clock or its present. Their tracks must have other rows.
+    """
+    strays = [np.empty(0, np.int64)]
+    first_s = time_s.min(where=usable, initial=np.inf)
+    last_s = time_s.max(where=usable, initial=-np.inf)
+    for extreme_s in (first_s, last_s) if last_s - first_s > _STRAY_S else ():
+        near = usable & (np.abs(time_s - extreme_s) <= _STRAY_S)
+        rows = np.flatnonzero(near)
+        few = len(rows) <= max(1, _MOST_STRAYS * len(rank)) and (time_s[rows] == extreme_s).all()
+        if (
+            few
+            and (np.bincount(rank[usable & ~near], minlength=rank.max() + 1)[rank[rows]] > 1).all()
+        ):
+            strays.append(rows)
+    accounts.count(stray_times=sum(map(len, strays)))
+    return np.concatenate(strays)
 
 
 def _merge_repeats(

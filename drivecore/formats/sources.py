@@ -137,6 +137,8 @@ class Source:
                 check_extent(scene)
                 if scene.ends_early:  # Not an error, since one may forecast from an earlier time.
                     accounts.remark(f"{scene.scene_id[:80]!r} ends before its present")
+                # Only a caller's scene keeps its clock. Times about a file count from its start.
+                scene = scene if scene is self.content else scene.from_zero()
                 yield maps.apply(dataclasses.replace(scene, crs=options.crs or scene.crs))
 
     def _scenes(self, options: CsvOptions, maps: MapChoice) -> Iterator[Scene]:
@@ -172,7 +174,7 @@ class Source:
 
                 return waymo.read_scenes(self.path)
             case Container.NATIVE:
-                return map(Scene.from_zero, native.read_scenes(self.path))
+                return native.read_scenes(self.path)
         return [self.content]
 
 

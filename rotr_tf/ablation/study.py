@@ -87,7 +87,7 @@ def ablate(
         config: The study.
         data: What is trained on.
         val_data: What is validated on; by default part of `data`.
-        options: For plain CSV files.
+        options: How to read tables, and the map.
         test_data: What is scored. Without it the validation scenes are, at each run's last step.
         init_from: A model that every run starts from.
     """

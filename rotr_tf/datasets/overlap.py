@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from drivecore.arrays import IntArray
+from drivecore.arrays import BoolArray, IntArray
 from drivecore.overlap import moving_runs
 from drivecore.scene import Scene
 
@@ -20,6 +20,12 @@ def overlap_groups(scenes: Iterable[Scene]) -> IntArray:
     shared = sum(_shared([own[own % _PASSES == k] for own in signatures]) for k in range(_PASSES))
     # A few matches are chance; a shared track gives many.
     return np.asarray(sparse.csgraph.connected_components(shared >= _RUN, directed=False)[1])
+
+
+def share_tracks(scenes: Iterable[Scene], others: Iterable[Scene]) -> BoolArray:
+    """Returns [scene] whether it has a piece of a track in common with any of `others`."""
+    theirs = np.unique(np.concatenate([_signatures(scene) for scene in others]))
+    return np.array([np.isin(_signatures(scene), theirs).sum() >= _RUN for scene in scenes])
 
 
 def _shared(signatures: list[IntArray]) -> sparse.csr_array:

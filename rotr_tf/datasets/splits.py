@@ -6,7 +6,7 @@ import itertools
 import logging
 import zlib
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,7 +16,7 @@ from drivecore.arrays import BoolArray, IntArray
 from drivecore.errors import InputError, UserError
 from drivecore.scene import Scene
 from rotr_tf.datasets.catalogue import Entry
-from rotr_tf.datasets.overlap import overlap_groups
+from rotr_tf.datasets.overlap import overlap_groups, share_tracks
 from rotr_tf.datasets.store import Store
 from rotr_tf.inputs.table import TrackTable
 
@@ -56,6 +56,10 @@ class Subset:
         if len(scenes := self.store.read_shard(shard)) != len(chosen):
             raise InputError(self.store.path, f"its shard {shard} is from another store")
         return list(itertools.compress(scenes, chosen))
+
+    def scenes(self) -> Iterator[Scene]:
+        """Yields the chosen scenes, holding one shard at a time."""
+        return (scene for shard in self.shards for scene in self.read(int(shard)))
 
     def account(self) -> Account:
         """Returns the store's account, and in it the scenes that this subset leaves out."""
@@ -104,16 +108,23 @@ def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subs
         return Subset(store, apart), Subset(store, val)
     groups = np.zeros(len(entries), int)
     subset = Subset(store, train)
-    groups[train] = overlap_groups(s for shard in subset.shards for s in subset.read(int(shard)))
+    groups[train] = overlap_groups(subset.scenes())
     val = _deal(groups.tolist(), sizes, val_share)
-    if not val.any():
-        val = _deal([entry.digest for entry in entries], sizes, val_share)
-        if val.any():
-            log.warning("These scenes share tracks, so validation will flatter the model.")
+    if not val.any() and train.sum() > 1:
+        # The scenes are windows of one recording. Those that overlap the last ones are left out.
+        last = train & (np.cumsum(sizes) > (1 - val_share) * sizes.sum())
+        apart = train & ~last
+        apart[train] &= ~share_tracks(subset.scenes(), Subset(store, last).scenes())
+        if apart.any():
+            between = (train & ~last & ~apart).sum()
+            log.info("Validating on the last scenes; %d that overlap them are left out.", between)
+            return Subset(store, apart), Subset(store, last)
     if val.any():
         log.info("Validating on other scenes of the same place.")
         return Subset(store, train & ~val), Subset(store, val)
-    return _split_recording(Subset(store, np.arange(len(train)) == train.argmax()), val_share)
+    if train.sum() > 1:
+        log.info("All scenes overlap, so only the largest is used.")
+    return _split_recording(Subset(store, np.arange(len(train)) == sizes.argmax()), val_share)
 
 
 def whole(store: Store, name: str) -> Subset:

@@ -42,7 +42,7 @@ def train(
         config: By default the settings of `init_from`, else the `compact` preset.
         data: Recordings, or a prepared store.
         val_data: Likewise. By default `data` is split.
-        options: For plain CSV files.
+        options: How to read tables, and the map.
         init_from: The workdir of a model to fine-tune, or `bundled`.
         encoder: Your own, in place of the convolutions; see `Forecaster`. A copy is trained.
     """

@@ -33,6 +33,31 @@ def too_many_lines(root):
     return write(root / "a.csv", HEADER + "1,0,0,0\n" * 20_000_001)
 
 
+def packed_copies(path, start, piece, count):
+    """Gzip files may be joined, so one packed piece can stand for gigabytes."""
+    return write(path, gzip.compress(start.encode()) + gzip.compress(piece.encode()) * count)
+
+
+def packed_lines(root):
+    return packed_copies(root / "a.csv.gz", HEADER, "1,0,0,0\n" * 1_000_000, 1000)
+
+
+def packed_line(root):
+    return packed_copies(root / "a.txt.gz", HEADER.replace(",", " "), "1 " * 5_000_000, 1000)
+
+
+def packed_fcd(root):
+    return packed_copies(root / "a.xml.gz", "<fcd-export>", " " * 10_000_000, 1000)
+
+
+def parquet_text_as_numbers(root):
+    cells = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), ["1" * 1_000_000])
+    rows = pa.table({"time_s": np.arange(100_000), "x": cells, "y": np.zeros(100_000)})
+    options = {"store_schema": False, "write_statistics": False, "write_batch_size": 10**6}
+    pq.write_table(rows, root / "a.parquet", **options)
+    return root / "a.parquet"
+
+
 def parquet_rows(root):
     rows = pq.read_table(path := samples.argoverse2(root)).take(np.zeros(1_000_000, int))
     with pq.ParquetWriter(path, rows.schema) as writer:
@@ -173,6 +198,7 @@ def markings_on_one_another(root):
 
 MAPS = [packed_map, opendrive_length, openstreetmap_lanes, markings_on_one_another]
 TRACKS = [
+    *(packed_lines, packed_line, packed_fcd, parquet_text_as_numbers),
     *(one_long_id_among_many, endless_line, too_many_lines, parquet_rows, parquet_text),
     *(scenes_values, xml_entities, xml_default_attribute, xml_namespace, xml_depth, json_lists),
     *(one_way_in_every_lanelet, lanes_on_one_another, waymo_states),

@@ -36,6 +36,13 @@ def test_placeholders_are_dropped_wherever_they_stand(rows, placeholder):
     assert Scene("s", tracks).now_s == 3.9
 
 
+@pytest.mark.parametrize("stray_s", [0, 1.8e9])
+def test_a_stray_timestamp_sets_neither_the_clock_nor_the_present(stray_s):
+    tracks, counts = cleaned(DRIVE, np.where(TIME_S == 2, stray_s, 1.7e9 + TIME_S))
+    assert (counts, tracks.origin_s) == ({"stray_times": 1}, 1.7e9)
+    assert Scene("s", tracks).now_s == pytest.approx(3.9)
+
+
 def test_a_placeholder_in_the_first_row_is_no_part_of_the_track():
     tracks, _ = cleaned(changed([0], (9999, 9999)))
     assert (tracks.start_s.tolist(), len(tracks.xy)) == ([0.1], 39)

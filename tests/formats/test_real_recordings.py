@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 from benchmarks.places import divide
+from drivecore.formats.scene_reader import SceneReader
 from drivecore.formats.sources import find_sources
 from drivecore.roadmap import CENTRE_LINES, Element
 from drivecore.scene import AgentClass
@@ -22,6 +23,16 @@ def test_every_file_is_read_with_its_map(drive_data, folder, count):
     )
 
 
+@pytest.mark.parametrize(
+    ("folder", "scenes", "mapped"),
+    [("ucy/zara02", 1, False), ("sind", 2, True), ("taf-bw", 26, True)],
+)
+def test_published_tables_need_no_flags_and_no_repairs(drive_data, folder, scenes, mapped):
+    reader = SceneReader(drive_data / folder)
+    assert [bool(len(scene.road_map)) for _, scene in reader] == [mapped] * scenes
+    assert not reader.errors and not reader.account.repaired
+
+
 def test_argoverse1_splits_and_targets(drive_data):
     sources = find_sources(drive_data / "argoverse1")
     assert [source.split for source in sources] == ["train"] * 2487 + ["val"] * 824
@@ -29,6 +40,7 @@ def test_argoverse1_splits_and_targets(drive_data):
         (scene,) = source.read()
         assert scene.tracks.marked.sum() == 1
         assert len(np.unique(scene.tracks.time_s[scene.tracks.time_s <= scene.present_s])) == 20
+        assert not scene.tracks.marked[scene.tracks.dropped_tracks].any()
 
 
 @pytest.mark.parametrize("dataset", ["Argoverse 2", "CommonRoad", "TAF-BW"])

@@ -46,6 +46,11 @@ FORMS = {
         {"time_column": "t"},
     ),
     "unit in the name": (drive("id,time_s,x,y", lambda n: (7, n / 10, 1.5 * n, 3)), {}),
+    "dates after a space": (
+        drive("id,time,x,y", lambda n: (7, f" 2021-03-04 08:00:00.{n}", 1.5 * n, 3)) + "7, , , \n",
+        {},
+    ),
+    "no header, by pandas": ("0,1,2,3\n" + BARE, POSITIONS),
     "spaces": (SPACED.replace(",", "  \t "), {}),
     "header as a comment": ("# " + SPACED.replace(",", " "), {}),
     "no header": (BARE, POSITIONS),
@@ -86,6 +91,8 @@ REFUSED = [
     ("--time_unit", FORMS["one track"][0], {}),
     ("leave out --time_unit", FORMS["dates"][0], {"time_unit": "ms"}),
     ("not a date", FORMS["dates"][0] + "7,4 March,20,3\n", {}),
+    ("ISO 8601", FORMS["dates"][0].replace("2021-03-04", "04/03/2021"), {}),
+    ("not a number", BARE.replace("0.0", "#REF!", 1), POSITIONS),
     ("--lat_column", table("track_id,timestamp_ms,x,y", CITIES), {}),
     ("positions from 0", BARE, {}),
     ("no column 9", BARE, POSITIONS | {"id_column": 9}),
@@ -222,3 +229,8 @@ def test_a_small_csv_imports_no_heavy_library(tmp_path):
         "sys.exit(', '.join(heavy & {*sys.modules}) or None)"
     )
     subprocess.run([sys.executable, "-c", code, write(tmp_path / "t.csv", PLAIN)], check=True)
+
+
+def test_times_about_a_table_count_from_its_first_observation(tmp_path):
+    scene = read_one(write(tmp_path / "t.csv", SPACED + "7,-500,,\n"))
+    assert (scene.origin_s, scene.tracks.time_s[0], scene.elapsed_s(0.7)) == (0, 0, 0.7)

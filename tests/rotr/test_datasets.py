@@ -201,3 +201,15 @@ def test_batches_depend_on_seed_and_step_alone_and_cover_every_example(tmp_path,
             np.testing.assert_array_equal(rows, batches[step][name][4:])
     reseeded = dataclasses.replace(config, train=dataclasses.replace(config.train, seed=1))
     assert (ExampleStream(subset, reseeded).batch(0)["future"] != batches[0]["future"]).any()
+
+
+def test_a_chain_of_overlapping_windows_shares_no_track_across_the_split(tmp_path):
+    steps = np.random.default_rng(0).uniform(0.5, 1.5, (1200, 2))
+    path, time_s = np.cumsum(steps, axis=0) / 3 + steps / 2, np.arange(300) / 10
+    windows = [
+        Scene(str(start), tracks_of({"a": path[start:][:300] - path[start]}, time_s))
+        for start in range(0, 901, 150)
+    ]
+    train, val = splits.split(store_of(tmp_path, windows), None, 0.1)
+    starts = [[int(scene.scene_id) for scene in part.scenes()] for part in (train, val)]
+    assert starts == [[0, 150, 300, 450, 600], [900]]

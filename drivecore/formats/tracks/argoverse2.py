@@ -67,7 +67,7 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
     first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
     return Scene(
         str(scenarios.names[0]),
-        tracks,
+        rows.from_zero(tracks),
         argoverse2_map.read_map(map_path) if map_path else RoadMap.from_shapes(),
         present_s=float(_PRESENT_STEP - first_step) / _STEPS_PER_S,
         place=str(cities.names[0]),

@@ -13,17 +13,17 @@ from drivecore.arrays import FloatArray
 from drivecore.formats.common import parquet_file
 from drivecore.formats.common.guards import MAX_ROWS, require_at_most
 from drivecore.formats.tracks.table import (
+    BLANK_CELLS,
     MAX_CELLS,
     Labels,
     Table,
     column_key,
-    date_type,
     floats_of,
+    parse_dates,
+    without_blanks,
 )
 
-_BLANK_CELLS = ("", "n/a", "N/A", "NA", "null", "NULL", "#N/A")
 _SAMPLE_ROWS = 100
-_LONGEST_NUMBER = 40
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,7 +74,7 @@ class ArrowTable(Table):
 
     def first_cell(self, name: str) -> str:
         cells = (str(cell) for cell in self._column(name)[:_SAMPLE_ROWS] if cell.is_valid)
-        return next((cell for cell in cells if cell.strip() not in (*_BLANK_CELLS, "nan")), "")
+        return next((cell for cell in cells if cell.strip() not in BLANK_CELLS), "")
 
     def read(
         self, labels: Sequence[str], numbers: Sequence[str], dates: Sequence[str] = ()
@@ -105,7 +105,7 @@ class ArrowTable(Table):
             return column.cast(pa.timestamp("ns", column.type.tz))
         if pa.types.is_duration(column.type):
             return column.cast(pa.duration("ns"))
-        return _without_blanks(column).cast(date_type(self.first_cell(name)))
+        return parse_dates(column, name, self.first_cell(name))
 
 
 def is_table(data: object) -> bool:
@@ -129,16 +129,5 @@ def _as_doubles(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_float32(column.type):  # By its digits, so that 0.1 stays 0.1.
         column = column.cast(pa.string())
     elif not (pa.types.is_primitive(column.type) or pa.types.is_decimal(column.type)):
-        column = _without_blanks(column)
+        column = without_blanks(column)
     return column.cast(pa.float64(), safe=False)
-
-
-def _without_blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    import pyarrow.compute as pc
-
-    for chunk in column.chunks:  # Spelling out a dictionary's rows could fill the memory.
-        if pa.types.is_dictionary(chunk.type):
-            longest = pc.max(pc.binary_length(chunk.dictionary.cast(pa.string()))).as_py()
-            require_at_most(longest or 0, _LONGEST_NUMBER, "characters in a number or a date")
-    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
-    return pc.if_else(pc.is_in(text, pa.array(_BLANK_CELLS)), None, text)

@@ -156,7 +156,10 @@ def _clock(
         if given:
             raise ValueError(f"has dates in {time}; leave out --time_unit and --frame_rate_hz")
         return 1e6, "dates"
-    name = table.columns[table.positions([time])[time]]
+    name, cell = table.columns[table.positions([time])[time]], table.first_cell(time)
+    if re.search(r"\d:\d|\d[/.-]\w+[/.-]\d", cell):
+        advice = "write times as numbers, or in ISO 8601 like 2024-05-01 13:45:30.100"
+        raise ValueError(f"has {cell[:40]!r} in {time}; {advice}")
     own = layout.options if name == layout.options.time_column else CsvOptions()
     rate_hz = options.frame_rate_hz or (None if given else own.frame_rate_hz)
     if rate_hz:
@@ -164,11 +167,11 @@ def _clock(
     if layout.step_s and not given:
         return None, f"{layout.step_s} s between observations"
     # Whole numbers in such a column are no seconds, and would stretch time without a sign.
-    if _FRAMES.fullmatch(name) and not re.search(r"[.,]0*[1-9]", table.first_cell(time)):
+    if _FRAMES.fullmatch(name) and not re.search(r"[.,]0*[1-9]", cell):
         raise ValueError(f"counts frames in {name}; give their rate with --frame_rate_hz")
     suffix = name.rpartition("_")[2]
     unit = options.time_unit or own.time_unit or (suffix if suffix in SECONDS_PER else None)
-    if not (unit or options.time_column):
+    if cell and not (unit or options.time_column):
         raise ValueError(f"does not say the unit of {name}; give --time_unit or --frame_rate_hz")
     return round(1 / SECONDS_PER[unit or "ms"]), f"--time_unit={unit or 'ms'}"
 

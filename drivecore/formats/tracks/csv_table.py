@@ -16,6 +16,7 @@ from drivecore.arrays import FloatArray
 from drivecore.formats.common import gzip_file
 from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_ROWS, require_at_most
 from drivecore.formats.tracks.table import (
+    BLANK_CELLS,
     MAX_CELLS,
     Labels,
     MissingColumnsError,
@@ -24,6 +25,7 @@ from drivecore.formats.tracks.table import (
     date_type,
     floats_of,
     is_number,
+    parse_dates,
 )
 
 MAX_SPACED_BYTES = 500_000_000
@@ -35,9 +37,10 @@ _HEAD_BYTES = 32_768
 _HEAD_LINES = 50
 _BLOCK = 1 << 16
 _MANY_LINES = 500_000
+_LINE_BYTES = 1 << 20  # The size of the blocks that Arrow parses.
+_LONG_LINE = "has a line of over 1 MB"
 _NOT_UTF8 = "is not UTF-8 text; save it as CSV UTF-8"
 _LABELS = pa.dictionary(pa.int32(), pa.string())
-_BLANK_CELLS = frozenset(pyarrow.csv.ConvertOptions().null_values)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,17 +84,14 @@ class CsvFile(Table):
     def open_by_position(cls, path: Path, numeric: Collection[int]) -> Self:
         """Finds the first row: the first line with numbers or dates at these positions.
 
-        A line above it with as many cells is the header.
+        A line above it with as many cells is the header, if it has no number there.
         """
         lines = _head(path)
-        for number, line in enumerate(lines[:_HEAD_LINES]):
+        for first, line in enumerate(lines[:_HEAD_LINES]):
             for delimiter in _DELIMITERS_OF_NUMBERS:
-                cells = _cells(line, delimiter)
-                picked = [cells[at] if at < len(cells) else "" for at in numeric]
-                if all(is_number(cell) or date_type(cell) for cell in picked):
-                    above = _names(lines[number - 1], delimiter) if number else ()
-                    columns = above if len(above) == len(cells) else ("",) * len(cells)
-                    return cls(path, columns, delimiter, number - 1, tuple(lines[number:]))
+                if all(_are_numbers(_cells(line, delimiter), numeric)):
+                    first, columns = _first_row(lines, first, delimiter, numeric)
+                    return cls(path, columns, delimiter, first - 1, tuple(lines[first:]))
         listed = ", ".join(map(str, sorted(numeric)))
         raise ValueError(f"has no row with numbers in the columns {listed}, counting from 0")
 
@@ -109,13 +109,13 @@ class CsvFile(Table):
 
     def first_cell(self, name: str) -> str:
         cells = self._sample_cells(self.positions([name]).values())
-        return next((cell for cell in cells if cell.strip() not in _BLANK_CELLS), "")
+        return next((cell for cell in cells if cell.strip() not in BLANK_CELLS), "")
 
     def read(
         self, labels: Sequence[str], numbers: Sequence[str], dates: Sequence[str] = ()
     ) -> tuple[dict[str, Labels], dict[str, FloatArray]]:
         types = dict.fromkeys(labels, _LABELS) | dict.fromkeys(numbers, pa.float64())
-        types |= {name: date_type(self.first_cell(name)) for name in dates}
+        types |= dict.fromkeys(dates, pa.string())
         where = self.positions(types)
         if len(set(where.values())) < len(where) or set(labels) & {*numbers, *dates}:
             raise ValueError("cannot give one column two meanings")
@@ -126,6 +126,9 @@ class CsvFile(Table):
 
         point = self._decimal_point([where[name] for name in numbers])
         columns = self._parse({str(where[name]): kind for name, kind in types.items()}, point)
+        for name in dates:
+            key = str(where[name])
+            columns[key] = parse_dates(columns[key], name, self.first_cell(name))
         converted: dict[str, Any] = {}
         for name in types:
             convert = Labels.from_arrow if name in labels else floats_of
@@ -154,6 +157,8 @@ class CsvFile(Table):
                 while lines <= MAX_ROWS and (block := file.read(_BLOCK)):
                     lines, size = lines + block.count("\n"), size + len(block)
                     require_at_most(size, most, "or more characters")
+                    if size > (lines + 2) * _LINE_BYTES:
+                        raise ValueError(_LONG_LINE)
         except UnicodeDecodeError as error:
             raise ValueError(_NOT_UTF8) from error
         return lines
@@ -184,7 +189,10 @@ class CsvFile(Table):
                         delimiter=self.delimiter, invalid_row_handler=skip_if_blank
                     ),
                     convert_options=pyarrow.csv.ConvertOptions(
-                        column_types=types, include_columns=list(types), decimal_point=point
+                        column_types=types,
+                        include_columns=list(types),
+                        decimal_point=point,
+                        null_values=[*BLANK_CELLS, *(f" {cell}" for cell in BLANK_CELLS)],
                     ),
                 )
         except pa.ArrowInvalid as error:
@@ -194,13 +202,12 @@ class CsvFile(Table):
     def _explain(self, message: str) -> str:
         """Names the column that Arrow's message gives by number."""
         if "straddling object" in message:
-            return "has a line of over 1 MB"
+            return _LONG_LINE
         message = re.sub(
             r"In CSV column #(\d+)",
             lambda found: f"column {self.columns[int(found[1])] or found[1]}",
             message,
         )
-        message = re.sub(r"CSV conversion error to timestamp\[.*?\]", "not a date", message)
         return message.replace("CSV conversion error to double: invalid value", "not a number:")
 
 
@@ -215,6 +222,29 @@ def _head(path: Path) -> list[str]:
         raise ValueError(_NOT_UTF8)
     text = head.decode("utf-8-sig", errors="replace")
     return re.split(r"\r\n|\r|\n", text, maxsplit=2 * _HEAD_LINES)[: 2 * _HEAD_LINES]
+
+
+def _are_numbers(cells: Sequence[str], positions: Collection[int]) -> list[bool]:
+    picked = [cells[at] if at < len(cells) else "" for at in positions]
+    return [is_number(cell) or date_type(cell) is not None for cell in picked]
+
+
+def _first_row(
+    lines: list[str], sound: int, delimiter: str, numeric: Collection[int]
+) -> tuple[int, tuple[str, ...]]:
+    """Returns where the rows begin and what the columns are called, given the first sound row."""
+    cells = _cells(lines[sound], delimiter)
+    unnamed = ("",) * len(cells)
+    # pandas heads a table without names with 0, 1, 2 and so on.
+    if cells == [*map(str, range(len(cells)))] and "." in "".join(lines[sound : sound + 2]):
+        return sound + 1, unnamed
+    for first in range(sound, 0, -1):
+        if len(above := _cells(lines[first - 1], delimiter)) != len(cells):
+            names = _names(lines[first - 1], delimiter)
+            return first, names if len(names) == len(cells) else unnamed
+        if not any(_are_numbers(above, numeric)):  # Else it is a row with a bad cell.
+            return first, _names(lines[first - 1], delimiter)
+    return 0, unnamed
 
 
 def _names(line: str, delimiter: str) -> tuple[str, ...]:

@@ -66,7 +66,9 @@ def _is_fix(lon_lat: FloatArray) -> np.ndarray:
 
 def _middle(lon_lat: FloatArray) -> tuple[float, float]:
     fixes = lon_lat[_is_fix(lon_lat)]
-    if 2 * len(fixes) <= (np.isfinite(lon_lat).all(axis=1) & lon_lat.any(axis=1)).sum():
+    if not (given := (np.isfinite(lon_lat).all(axis=1) & lon_lat.any(axis=1)).sum()):
+        raise ValueError("no row has a latitude and a longitude")
+    if 2 * len(fixes) <= given:
         raise ValueError("has latitudes and longitudes that are not degrees")
     lon, lat = np.quantile(fixes, 0.5, axis=0, method="lower").tolist()
     return lon, lat

@@ -12,6 +12,7 @@ from drivecore.formats.tracks import columns, table_reader
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.formats.tracks.interaction_layout import Layout
 from drivecore.formats.tracks.layouts import INTERACTION
+from drivecore.formats.tracks.rows import from_zero
 from drivecore.formats.tracks.table import Table
 from drivecore.scene import SAME_TIME_S, AgentClass, Scene, Tracks
 
@@ -41,7 +42,7 @@ def read_scenes(
     scene_id = f"{layout.site}/{path.stem}"
     if has_cases:
         for case, chosen in rows.by_scene():
-            tracks = rows.tracks(chosen)
+            tracks = from_zero(rows.tracks(chosen))
             if not table.has(["track_to_predict"]):
                 tracks = _with_whole_tracks_marked(tracks)
             whole = tracks.end_s.max() > _CASE_PRESENT_S - SAME_TIME_S
@@ -52,7 +53,7 @@ def read_scenes(
     scene = dataclasses.replace(rows.scene(scene_id), place=layout.site)
     if origin and layout.phases and layout.signal_map and (road_map := maps.road_map_for(scene)):
         groups = taf_bw.read_signal_groups(layout.signal_map, origin, road_map)
-        signals = taf_bw.read_signals(layout.phases, groups, 1000 * rows.start / rows.ticks_per_s)
+        signals = taf_bw.read_signals(layout.phases, groups, round(1000 * rows.start_s(scene), 3))
         scene = dataclasses.replace(scene, road_map=road_map, signals=signals)
     yield scene
 

@@ -75,7 +75,8 @@ def _read_classes(path: Path) -> dict[str, str]:
     with reading(path, MAX_DOCUMENT_BYTES):
         file = CsvFile.open(path, ["trackid", "class"], ["id", "class"])
         names = ["trackid" if file.has(["trackid"]) else "id", "class"]
-        ids, classes = (one.names[one.index].tolist() for one in file.read(names, [])[0].values())
+        found = (column.as_whole_numbers() for column in file.read(names, [])[0].values())
+        ids, classes = (column.names[column.index].tolist() for column in found)
         return dict(zip(ids, classes, strict=True))
 
 

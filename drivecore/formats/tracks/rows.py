@@ -69,9 +69,9 @@ def tracks_of(ids: Labels, time_s: FloatArray, xy: FloatArray, **columns: Any) -
         raise ValueError("has a row with a position but no track id")
     if any(name.lower() in ("total", "grand total") for name in ids.names.tolist()):
         raise ValueError("has a row of totals; delete it")
-    return from_zero(Tracks.from_rows(ids.names, ids.index, time_s, xy, **columns))
+    return Tracks.from_rows(ids.names, ids.index, time_s, xy, **columns)
 
 
 def from_zero(tracks: Tracks) -> Tracks:
-    """Forgets a file's own clock: times in and about a file count from its earliest timestamp."""
+    """Forgets the rows' clock, for a reader that counts lights and the present from their start."""
     return dataclasses.replace(tracks, origin_s=0.0)

@@ -8,15 +8,20 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 
 from drivecore.arrays import FloatArray, IntArray, StrArray
-from drivecore.arrow import to_numpy
+from drivecore.arrow import to_arrow, to_numpy
 from drivecore.formats.common.guards import require_at_most
 
 MAX_CELLS = 120_000_000
 MAX_LABELS = 1_000_000
 MAX_LABEL_LENGTH = 128
 
+BLANK_CELLS = tuple(pyarrow.csv.ConvertOptions().null_values)
+"""What stands for no value, such as "", "NaN" and "n/a"."""
+
+_LONGEST_NUMBER = 40
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d[\d:.]*(?P<zone>Z|[+-]\d\d(:?\d\d)?)?")
 
 
@@ -134,6 +139,27 @@ def date_type(cell: str) -> pa.DataType | None:
     """Returns the type that parses an ISO 8601 date like this one, or None if it is not one."""
     found = _DATE.fullmatch(cell.strip())
     return pa.timestamp("ns", "UTC" if found["zone"] else None) if found else None
+
+
+def parse_dates(column: pa.ChunkedArray, name: str, example: str) -> pa.ChunkedArray:
+    """Returns a column of ISO 8601 text, whose first date is `example`, as times."""
+    try:
+        return without_blanks(column).cast(date_type(example))
+    except pa.ArrowInvalid as error:
+        raise ValueError(f"column {name}: not a date like {example.strip()}: {error}") from error
+
+
+def without_blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Returns a column as text without surrounding spaces, and with nulls for `BLANK_CELLS`."""
+    import pyarrow.compute as pc  # Slow to import, and most tables hold only numbers.
+
+    for chunk in column.chunks:  # Spelling out a dictionary's rows could fill the memory.
+        if pa.types.is_dictionary(chunk.type):
+            longest = pc.max(pc.binary_length(chunk.dictionary.cast(pa.string()))).as_py()
+            require_at_most(longest or 0, _LONGEST_NUMBER, "characters in a number or a date")
+    text = pc.utf8_trim_whitespace(column.cast(pa.string()))
+    blank = pc.is_in(text, to_arrow(np.array(BLANK_CELLS)).cast(pa.string()))
+    return pc.if_else(blank, pa.nulls(1, pa.string())[0], text)
 
 
 def text_array(values: pa.Array) -> StrArray:

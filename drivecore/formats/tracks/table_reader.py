@@ -50,10 +50,9 @@ class Rows:
     geographic: bool
     units: str
 
-    @property
-    def start(self) -> float:
-        """The tick at which the scene's clock starts."""
-        return float(self.time[np.isfinite(self.time + self.values["xy"].sum(axis=1))].min())
+    def start_s(self, scene: Scene) -> float:
+        """Returns when a scene of all the rows starts, on the table's own clock."""
+        return float(self.time[np.isfinite(self.time)].min()) / self.ticks_per_s + scene.origin_s
 
     def joined(self, walkers: "Rows") -> Self:
         """Appends a table of pedestrians. One who has a vehicle's id gets the usual prefix, "P"."""
@@ -152,7 +151,7 @@ def read_rows(table: Table, layout: TableLayout, options: CsvOptions, name: str)
 
     time = numbers[chosen.time]
     ids = labels.get(chosen.id) or _one_track(name, len(time))
-    if not all(table.columns):  # Scripts that write no header write every cell as a float.
+    if layout.class_of_id or not table.columns[-1]:  # Without a header, every cell is a float.
         ids = ids.as_whole_numbers()
     unit = options.length_unit or layout.options.length_unit or "m"
     metres = METRES_PER[unit]
@@ -235,6 +234,8 @@ def _classes(
             )
             labels = None
     if labels is None:
+        if layout.class_of_id and (lacking := {*ids.names.tolist()} - {"", *layout.class_of_id}):
+            raise ValueError(f"has a track {min(lacking)} that its table of classes lacks")
         labels = Labels.from_names([layout.class_of_id.get(i, "") for i in ids.names], ids.index)
     default = options.default_class or layout.options.default_class or "vehicle"
     return rows.classes_of(labels, (*layout.options.classes, *options.classes), default)
