@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -60,11 +61,12 @@ class ArrowTable(Table):
         with path.open("rb") as stream:
             file = parquet_file.open_table(stream)
             names = file.schema_arrow.names
-            yield cls(
-                _keys(names),
-                file.metadata.num_rows,
-                lambda at: file.read([names[at]], use_threads=False).column(0),
-            )
+
+            @functools.lru_cache(1)  # A column is often looked at just before it is read.
+            def column_at(position: int) -> pa.ChunkedArray:
+                return file.read([names[position]], use_threads=False).column(0)
+
+            yield cls(_keys(names), file.metadata.num_rows, column_at)
 
     def holds_dates(self, name: str) -> bool:
         kind = self._column(name).type
