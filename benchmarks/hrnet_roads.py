@@ -30,7 +30,7 @@ from drivecore.roadmap import CENTRE_LINES, Element
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
 from hrnet_maps.simulation import Rendering, SimulationConfig, simulate_road
-from hrnet_maps.simulation.labels import clip_to_view
+from hrnet_maps.simulation.labels import boundary_of
 from hrnet_maps.simulation.layouts import driving_pose, generate_road
 from hrnet_maps.simulation.road import Mark
 
@@ -98,7 +98,7 @@ def _real_road(
     while True:
         chosen = maps[random.integers(len(maps))]
         road = chosen.road(random.integers(len(chosen.starts))).seen_from(driving_pose(random))
-        if any(len(clip_to_view(line.xy)[0]) for line in road.lines):
+        if any(len(boundary_of(line.xy)[0]) for line in road.lines):
             return simulate_road(random, road, config)
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from drivecore.accounts import Account
 from drivecore.arrays import FloatArray, IntArray
 
 
@@ -15,6 +16,7 @@ class Sweep:
         intensity: [point] float32, on the sensor's own scale.
         laser: [point] which laser saw it, if the source says.
         world_from_sensor: [4, 4] pose in float64, if known.
+        dropped_points: How many rows of its source were no returns, or placeholders.
     """
 
     sweep_id: str
@@ -22,6 +24,13 @@ class Sweep:
     intensity: FloatArray
     laser: IntArray | None = None
     world_from_sensor: FloatArray | None = None
+    dropped_points: int = 0
+
+    def count_into(self, account: Account) -> None:
+        """Adds it to what a run has read."""
+        account.count("sweeps")
+        account.count("points", len(self.xyz))
+        account.count("no_returns", self.dropped_points)
 
     def __repr__(self) -> str:
         return f"<Sweep {self.sweep_id}: {len(self.xyz):,} points>"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from drivecore import bad_files, configs, reports, storage
+from drivecore.accounts import Account
 from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, sweep_from_array
@@ -19,7 +20,7 @@ from drivecore.sweep import Sweep
 from drivecore.training.runs import training_changes
 from drivecore.training.runtime import Runtime
 from drivecore.training.workdir import Progress
-from hrnet_maps import predictions
+from hrnet_maps import heading, predictions
 from hrnet_maps.config import RUNS, RunConfig
 from hrnet_maps.predictions import PredictConfig
 from hrnet_maps.tracer import Tracer
@@ -49,21 +50,23 @@ def read_sweeps(path: LocalPath, **options: Any) -> list[Sweep]:
 
     Args:
         path: A file or a folder.
-        **options: `forward`, `intensity_field` and `bin_columns`.
+        **options: `forward`, `up`, `length_unit`, `intensity_field` and `bin_columns`.
 
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the other sweeps.
     """
     reading = configs.take(SweepOptions, options)
     configs.require_no_more(options, SweepOptions)
-    sweeps, errors = [], []
-    for file in find_sweeps(path):
+    sweeps, errors, account = [], [], Account()
+    for file in find_sweeps(path, account):
         try:
             sweeps.append(read_sweep(file, reading))
+            sweeps[-1].count_into(account)
         except InputError as error:
             errors.append(error)
     if not sweeps:
         raise bad_files.nothing_usable(path, errors)
+    account.log()
     bad_files.require_none(errors, sweeps)
     return sweeps
 
@@ -108,6 +111,8 @@ def predict(
     if isinstance(data, Sweep) and reading != SweepOptions():
         raise UserError("a Sweep has been read already; give these options to `read_sweeps`")
     sweep = data if isinstance(data, Sweep) else sweep_from_array(data, reading)
+    if not isinstance(data, Sweep):
+        heading.require_ahead(tracer, sweep, reading)
     return predictions.predict_sweep(tracer, sweep, out, drawing)
 
 
@@ -151,9 +156,11 @@ def evaluate(
 
     reading = configs.take(SweepOptions, options)
     configs.require_no_more(options, SweepOptions)
-    tracer = load(model, runtime)
+    tracer, account, unchecked = load(model, runtime), Account(), {}
+    examples: labelled.LabelledSweeps
     if data is not None:
-        examples, errors = labelled.recorded_sweeps(data, tracer.image, reading)
+        examples, errors = labelled.recorded_sweeps(data, tracer.image, reading, account)
+        unchecked = examples.unchecked_labels()
     elif sweeps < 1 or seed < 0:
         raise UserError("sweeps must be 1 or more, and seed 0 or more")
     else:
@@ -161,7 +168,7 @@ def evaluate(
         examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image, run.data.setting), []
     beside = Baseline.of(tracer) if baseline is None else Baseline.load(baseline)
     shown = (examples[index] for index in tqdm(range(len(examples)), unit="sweep", disable=None))
-    report = evaluation.evaluate(tracer, shown, beside)
+    report = evaluation.evaluate(tracer, shown, beside, account, unchecked)
     if out is not None:
         report.save(out)
     bad_files.require_none(errors, report)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from drivecore import bad_files, storage
+from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.configs import Whole
 from drivecore.errors import InputError, UserError
@@ -17,6 +18,7 @@ from drivecore.formats.lidar.geojson import require_replaceable, write_boundarie
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids
 from drivecore.sweep import Sweep
+from hrnet_maps import heading
 from hrnet_maps.mapping.accumulation import Drive, drives_of
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
@@ -73,13 +75,13 @@ def predict_files(
     Raises:
         InputError: If no sweep could be traced.
     """
-    config, paths = config or PredictConfig(), find_sweeps(data)
+    config, paths = config or PredictConfig(), find_sweeps(data, account := Account())
     folder = None if out is None else Path(out)
     if folder is None and (config.drive.join or config.drive.crs):
         raise UserError("a joined map is written to a file, so `out` must name a folder")
     names = dict(zip(paths, sweep_ids(paths), strict=True))
     errors: list[InputError] = []
-    drives = _drives(paths, config, errors)
+    drives = _drives(paths, config, tracer, errors)
     maps = None
     if folder is not None:
         _claim(folder, list(names.values()), config.drawing)
@@ -90,7 +92,14 @@ def predict_files(
 
     counts: list[int] = []
     for map_name, drive in drives.items():
+        turned = heading.turned_sweeps(tracer, drive.paths, config.sweeps)
+        if len(turned) == len(drive.paths) > 1:
+            errors.append(InputError(drive.paths[0].parent, f"each sweep {turned[drive.paths[0]]}"))
+            continue
         for path, sweep, tracing in _trace_drive(tracer, drive, errors):
+            if path in turned:
+                errors.append(InputError(path, turned[path]))
+                continue
             if folder is not None:
                 try:
                     _write(folder, names[path], sweep, tracing, config.drawing.shows(len(counts)))
@@ -103,12 +112,15 @@ def predict_files(
                 maps.add(sweep, tracing)
             keep(dataclasses.replace(tracing, sweep_id=names[path]))
             counts.append(len(tracing.boundaries))
+            sweep.count_into(account)
         if maps:
             maps.finish(map_name)
     if not counts:
         raise bad_files.nothing_usable(data, errors)
     where = f"; see {folder}" if folder else ""
     log.info("Traced %d boundaries in %d sweeps%s.", sum(counts), len(counts), where)
+    account.count("bad_sweeps", len(paths) - len(counts))
+    account.log()
     return errors
 
 
@@ -143,7 +155,7 @@ def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0
 
 
 def _drives(
-    paths: Sequence[Path], config: PredictConfig, errors: list[InputError]
+    paths: Sequence[Path], config: PredictConfig, tracer: Tracer, errors: list[InputError]
 ) -> dict[str, Drive]:
     """Returns the drives by the names of their maps. One with bad poses is left out."""
     folders = [list(group) for _, group in itertools.groupby(paths, lambda path: path.parent)]
@@ -151,7 +163,7 @@ def _drives(
     drives = {}
     for number, group in enumerate(groups, 1):
         try:
-            (drive,) = drives_of(group, config.sweeps, config.drive)
+            (drive,) = drives_of(group, config.sweeps, config.drive, tracer.image)
             drives["map" if len(groups) == 1 else f"map_{number}"] = drive
         except InputError as error:
             errors.append(error)

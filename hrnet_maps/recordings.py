@@ -1,15 +1,17 @@
 """Labelled sweeps on disk: beside GeoJSON files, or in Argoverse 2 sensor logs."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
-import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
+from drivecore import accounts
+from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.common.folders import split_of
@@ -22,8 +24,6 @@ from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, stem_of, swe
 from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.datasets.labels import chain, in_view, without_doubles
-
-_log = logging.getLogger(__name__)
 
 _SHORTEST_LABEL_M = 1.0
 _SHORTEST_MAPPED_M = 5.0
@@ -55,7 +55,9 @@ class Recording:
     world_from_sensor: FloatArray | None = None
     fault: InputError | None = None
 
-    def read(self, ahead_m: float = 48.0, side_m: float = 24.0) -> tuple[Sweep, list[FloatArray]]:
+    def read(
+        self, ahead_m: float = 48.0, side_m: float = 24.0, account: Account | None = None
+    ) -> tuple[Sweep, list[FloatArray]]:
         """Returns the sweep, and its [point, xy] boundaries in view from left to right."""
         if self.fault:
             raise InputError(self.fault.path, self.fault.cause)
@@ -66,7 +68,8 @@ class Recording:
         )
         if self.world_from_sensor is not None:
             return sweep, _mapped(self.labels, self.world_from_sensor, ahead_m, side_m)
-        lines = read_boundaries(self.labels)
+        with (account or Account()).recording():
+            lines = read_boundaries(self.labels)
         boundaries = in_view(lines, ahead_m, side_m, _SHORTEST_LABEL_M)
         if lines and not boundaries:
             raise InputError(
@@ -74,21 +77,26 @@ class Recording:
                 f"has no line that runs ahead within x 0 to {ahead_m:g} m and y within "
                 f"{side_m:g} m; labels are in metres, x forward and y left of the sensor",
             )
+        if account is not None and len(boundaries) != len(lines):
+            unseen = (not in_view([line], ahead_m, side_m, _SHORTEST_LABEL_M) for line in lines)
+            account.count("lines_out_of_view", sum(unseen))
         return sweep, boundaries
 
 
 def find_recordings(
-    path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPTIONS
+    path: str | os.PathLike[str],
+    options: SweepOptions = DEFAULT_OPTIONS,
+    account: Account | None = None,
 ) -> list[Recording]:
     """Lists the labelled sweeps at a file or below a folder.
 
     A `<stem>.geojson` beside a sweep wins over its log's map. Sweeps with neither are left out,
-    with a line in the log.
+    and counted in `account` or the log.
 
     Raises:
         InputError: If no sweep has labels.
     """
-    root, sweeps = Path(path).expanduser(), find_sweeps(path)
+    root, sweeps = Path(path).expanduser(), find_sweeps(path, account)
     ids = dict(zip(sweeps, sweep_ids(sweeps), strict=True))
     recordings = []
     for folder, group in itertools.groupby(sweeps, lambda sweep: sweep.parent):
@@ -106,8 +114,8 @@ def find_recordings(
             f"has no labelled sweep: put {label_of(sweeps[0]).name} beside {sweeps[0].name}, or "
             "give Argoverse 2 sensor logs with their maps and poses",
         )
-    if unlabelled := len(sweeps) - len(recordings):
-        _log.info("%s: left out %d of %d sweeps, for lack of labels", root, unlabelled, len(sweeps))
+    with account.recording() if account else contextlib.nullcontext():
+        accounts.count(unlabelled=len(sweeps) - len(recordings))
     return recordings
 
 

@@ -83,6 +83,7 @@ class Tracer(Runner[ModelConfig]):
             confidences=confidences[steps],
             attention=regions.as_image(attention, self.config),
             starts_xy=regions.region_centres(self.config)[outputs["region"][steps]],
+            view_m=(self.image.ahead_m, self.image.side_m),
         )
 
     @staticmethod
@@ -123,7 +124,7 @@ class Tracer(Runner[ModelConfig]):
         votes = np.cumsum(sigmoid(drawn["on_logit"][slot, first + 1 :]) - 0.5)
         vertices = np.arange(first, first + 2 + np.argmax(votes))
         line = np.stack([vertices * self.config.step_m, drawn["y_m"][slot, vertices]], -1)
-        inside = polylines.clip_to_view(line, self.image)
+        inside = polylines.clip_to_view(line, self.image, compiled=False)
         if len(inside) < 2:
             inside = np.clip(line[:2], -self.image.side_m, [self.image.ahead_m, self.image.side_m])
         return inside, float(np.exp(-drawn["spread_m"][slot, vertices] / _DOUBTFUL_M).mean())

@@ -19,6 +19,7 @@ class Tracing:
             the bird's-eye image evenly: row 0 is the farthest, column 0 the leftmost.
         starts_xy: [boundary, xy] centres of the regions that were chosen.
         sweep_id: Of the sweep that was traced.
+        view_m: How far the model looked ahead, and to each side.
     """
 
     boundaries: list[FloatArray]
@@ -26,6 +27,7 @@ class Tracing:
     attention: FloatArray
     starts_xy: FloatArray
     sweep_id: str = ""
+    view_m: tuple[float, float] = (48.0, 24.0)
 
     def __repr__(self) -> str:
         starts = ", ".join(f"{line[0, 1]:+.1f}" for line in self.boundaries)

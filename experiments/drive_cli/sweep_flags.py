@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from absl import flags
 
-from drivecore.formats.lidar.options import FORWARD_XY, DriveOptions, SweepOptions
+from drivecore.formats.lidar.options import AXES, POSE_DIRECTIONS, DriveOptions, SweepOptions
+from drivecore.formats.tracks.csv_options import METRES_PER
 
 
 def define(flag_values: flags.FlagValues) -> Callable[[], SweepOptions]:
@@ -12,9 +13,19 @@ def define(flag_values: flags.FlagValues) -> Callable[[], SweepOptions]:
     forward = flags.DEFINE_enum(
         "forward",
         None,
-        list(FORWARD_XY),
+        list(AXES),
         "The files' axis that points ahead. Without it: y in .pcd.bin, else x.",
         flag_values,
+    )
+    up = flags.DEFINE_enum(
+        "up",
+        None,
+        list(AXES),
+        "The files' axis that points up. Without it: z, or -y with --forward=z, as in a camera.",
+        flag_values,
+    )
+    unit = flags.DEFINE_enum(
+        "length_unit", None, list(METRES_PER), "Of the points. Without it: m.", flag_values
     )
     intensity_field = flags.DEFINE_string(
         "intensity_field",
@@ -30,7 +41,11 @@ def define(flag_values: flags.FlagValues) -> Callable[[], SweepOptions]:
         flag_values=flag_values,
     )
     return lambda: SweepOptions(
-        forward.value or "", intensity_field.value or "", bin_columns.value or 0
+        forward.value or "",
+        intensity_field.value or "",
+        bin_columns.value or 0,
+        up.value or "",
+        unit.value or "",
     )
 
 
@@ -60,4 +75,13 @@ def define_drive(flag_values: flags.FlagValues) -> Callable[[], DriveOptions]:
         "The map is then in WGS84. Implies --join.",
         flag_values,
     )
-    return lambda: DriveOptions(poses.value or "", accumulate.value, join.value, crs.value or "")
+    direction = flags.DEFINE_enum(
+        "pose_direction",
+        None,
+        list(POSE_DIRECTIONS),
+        "Which way the poses transform. Without it: world_from_sensor, checked against the sweeps.",
+        flag_values,
+    )
+    return lambda: DriveOptions(
+        poses.value or "", accumulate.value, join.value, crs.value or "", direction.value or ""
+    )

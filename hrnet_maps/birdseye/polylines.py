@@ -6,6 +6,7 @@ import numpy as np
 
 from drivecore.arrays import FloatArray
 from hrnet_maps.birdseye import BirdseyeConfig
+from hrnet_maps.birdseye.clipping import clip
 
 SAME_LINE_M = 0.4
 REPEATED_SHARE = 0.6
@@ -14,28 +15,12 @@ REPEATED_SHARE = 0.6
 _END_M = 2.0  # A boundary is continued in the direction of this much of its end.
 
 
-def clip_to_view(line: FloatArray, view: BirdseyeConfig) -> FloatArray:
+def clip_to_view(line: FloatArray, view: BirdseyeConfig, *, compiled: bool = True) -> FloatArray:
     """Returns the first stretch of a [point, xy] polyline that is in view. It may be empty."""
     if ((line >= (0, -view.side_m)) & (line <= (view.ahead_m, view.side_m))).all():
         return line.copy()
-    for axis, sign, limit in (
-        (0, -1, 0),
-        (0, 1, view.ahead_m),
-        (1, 1, view.side_m),
-        (1, -1, view.side_m),
-    ):
-        beyond = sign * line[:, axis] - limit
-        if not (beyond <= 0).any():
-            return line[:0]
-        first = int(np.argmax(beyond <= 0))
-        stop = first + int(np.argmax(np.append(beyond[first:], 1) > 0))
-        parts = [line[first:stop]]
-        for inside, outside, place in ((first, first - 1, 0), (stop - 1, stop, 2)):
-            if 0 <= outside < len(line) and beyond[inside] < 0:
-                share = beyond[inside] / (beyond[inside] - beyond[outside])
-                parts.insert(place, line[[inside]] + share * (line[outside] - line[inside]))
-        line = np.concatenate(parts)
-    return line
+    parts = clip(line, view.ahead_m, view.side_m, compiled=compiled).parts
+    return parts[0] if parts else line[:0]
 
 
 def forward_part(line: FloatArray) -> FloatArray:

@@ -45,7 +45,7 @@ class Correction:
     def __init__(
         self, sweep: Sweep, drawer: Drawer, boundaries: Sequence[FloatArray] | None = None
     ) -> None:
-        self.sweep, self._drawer = sweep, drawer
+        self.sweep, self.view, self._drawer = sweep, drawer.image, drawer
         self._history = [drawer.trace(sweep).boundaries if boundaries is None else list(boundaries)]
 
     @property
@@ -64,7 +64,7 @@ class Correction:
         Raises:
             RefusedEditError: If the point is out of view, or the line is there already.
         """
-        view = self._drawer.image
+        view = self.view
         if not (0 <= x_m <= view.ahead_m and abs(y_m) <= view.side_m):
             limits = f"x 0 to {view.ahead_m:g} m, y within {view.side_m:g} m"
             raise RefusedEditError(f"({x_m:.1f}, {y_m:.1f}) is out of view ({limits})")

@@ -36,7 +36,8 @@ class Window:
         self._verdict: Verdict | None = None
         self._drawn: list[Artist] = []
         self._axes = figure.add_axes((0.08, 0.11, 0.9, 0.79))
-        view.draw_backdrop(self._axes, birdseye(correction.sweep, view.PICTURE), view.PICTURE)
+        picture = view.picture_of(correction.view.ahead_m, correction.view.side_m)
+        view.draw_backdrop(self._axes, birdseye(correction.sweep, picture), picture)
         view.add_legend(figure, "boundary")
         figure.suptitle(_HELP, fontsize=9)
         figure.canvas.mpl_connect("button_press_event", self._on_click)

@@ -1,5 +1,6 @@
 """Labelled sweeps, simulated or on disk, behind one interface."""
 
+import contextlib
 import dataclasses
 import hashlib
 import os
@@ -13,9 +14,10 @@ from tqdm import tqdm
 from tqdm.contrib.concurrent import thread_map
 
 from drivecore import bad_files
+from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError, UserError
-from drivecore.formats.lidar.geojson import read_boundaries
+from drivecore.formats.lidar.geojson import author_of, read_boundaries, read_scored_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.sweeps import read_sweep
 from drivecore.simulated_sets import RECORD
@@ -32,6 +34,11 @@ Labelled = tuple[Sweep, list[FloatArray]]
 
 # Keep the random streams of the three uses apart, whatever seed a user picks.
 TRAINING, VALIDATION, EVALUATION = 101, 102, 103
+
+OWN_OUTPUT = (
+    "holds a model's own output, against which it would score perfectly; draw labels, or check "
+    "these with `hrnet correct`"
+)
 
 _WHOLE_VIEW = BirdseyeConfig(ahead_m=AHEAD_M, side_m=SIDE_M)
 _READERS = 4  # Threads. Each holds a sweep, which may be as large as the limits allow.
@@ -83,6 +90,11 @@ class RecordedSweeps:
     def __getitem__(self, index: int) -> Labelled:
         return self.recordings[index].read(self.view.ahead_m, self.view.side_m)
 
+    def unchecked_labels(self) -> dict[str, Path]:
+        """Returns by the sweep's id the files of labels that `hrnet correct` did not save."""
+        drawn = (one for one in self.recordings if one.labels.suffix == ".geojson")
+        return {one.sweep_id: one.labels for one in drawn if author_of(one.labels) != "person"}
+
 
 def require_simulated_view(view: BirdseyeConfig) -> None:
     """Refuses a view that reaches beyond simulated sweeps: a model would learn that it is empty."""
@@ -102,25 +114,51 @@ def unseen_sweeps(
 
 
 def recorded_sweeps(
-    path: str | os.PathLike[str], view: BirdseyeConfig, options: SweepOptions = DEFAULT_OPTIONS
-) -> tuple[LabelledSweeps, list[InputError]]:
+    path: str | os.PathLike[str],
+    view: BirdseyeConfig,
+    options: SweepOptions = DEFAULT_OPTIONS,
+    account: Account | None = None,
+) -> tuple[RecordedSweeps, list[InputError]]:
     """Returns the usable labelled sweeps at a path, and the errors of the rest.
 
-    Of a dataset that has a `val` folder, only that is returned.
+    Of a dataset that has a `val` folder, only that is returned. What a model traced is no label.
 
     Raises:
         InputError: If none is usable.
     """
-    found = find_recordings(path, options)
-    usable, errors = check_recordings([one for one in found if one.split == "val"] or found, view)
+    found = find_recordings(path, options, account := account or Account())
+    chosen = [one for one in found if one.split == "val"] or found
+    account.count("other_split_sweeps", len(found) - len(chosen))
+    traced = traced_by_a_model(chosen)
+    account.count("bad_sweeps", len(traced))
+    usable, errors = check_recordings([one for one in chosen if one not in traced], view, account)
+    errors += [InputError(one.labels, OWN_OUTPUT) for one in chosen if one in traced]
+    if any(one.world_from_sensor is not None for one in usable):
+        account.note("Labels from a map include lines whose paint does not show in the sweep.")
     errors = list({str(error): error for error in errors}.values())  # A log's sweeps share theirs.
     if not usable:
         raise bad_files.nothing_usable(path, errors)
     return RecordedSweeps(list(usable), view), errors
 
 
+def traced_by_a_model(recordings: Sequence[Recording]) -> set[Recording]:
+    """Returns those whose labels are unedited results of `hrnet predict`.
+
+    `write_boundaries` names the model as author by default, so it is the confidences that tell.
+    A file without lines has none, and goes with the others.
+    """
+    confidences = {}
+    for one in recordings:
+        if one.labels.suffix == ".geojson" and author_of(one.labels) == "model":
+            with contextlib.suppress(InputError), Account().recording():
+                confidences[one] = read_scored_boundaries(one.labels)[1]
+    if all((values == 1).all() for values in confidences.values()):
+        return set()
+    return {one for one, values in confidences.items() if len(values) == 0 or (values < 1).any()}
+
+
 def check_recordings(
-    recordings: Sequence[Recording], view: BirdseyeConfig
+    recordings: Sequence[Recording], view: BirdseyeConfig, account: Account | None = None
 ) -> tuple[dict[Recording, str], list[InputError]]:
     """Reads every recording once, so that none fails in the middle of a run.
 
@@ -130,17 +168,25 @@ def check_recordings(
     if any((folder / RECORD).exists() for folder in {one.path.parent for one in recordings}):
         require_simulated_view(view)
 
+    own = {recording: Account() for recording in recordings}  # Threads share none.
+
     def check(recording: Recording) -> str | InputError:
         try:
-            sweep, lines = recording.read(view.ahead_m, view.side_m)
+            sweep, lines = recording.read(view.ahead_m, view.side_m, own[recording])
             _require_in_view(recording.path, sweep, view)
         except InputError as error:
+            own[recording] = Account({"bad_sweeps": 1})
             return error
+        sweep.count_into(own[recording])
+        own[recording].count("labels", len(lines))
         return f"{digest(sweep)}-{zlib.crc32(b''.join(line.tobytes() for line in lines)):08x}"
 
     results = thread_map(
         check, recordings, max_workers=_READERS, unit="sweep", disable=None, leave=False
     )
+    if account is not None:
+        for one in own.values():
+            account.add(one)
     pairs = zip(recordings, results, strict=True)
     usable = {recording: result for recording, result in pairs if isinstance(result, str)}
     return usable, [result for result in results if isinstance(result, InputError)]
@@ -150,15 +196,19 @@ def check_sweeps(
     paths: Sequence[Path], view: BirdseyeConfig, options: SweepOptions = DEFAULT_OPTIONS
 ) -> tuple[list[Path], list[InputError]]:
     """Returns the sweeps that can be corrected, labelled or not, and the errors of the rest."""
-    usable, errors = [], []
+    usable, errors, account = [], [], Account()
     for path in tqdm(paths, unit="sweep", disable=None, leave=False):
         try:
-            _require_in_view(path, read_sweep(path, options), view)
+            _require_in_view(path, sweep := read_sweep(path, options), view)
             if label_of(path).exists():
-                read_boundaries(label_of(path))
+                with account.recording():
+                    read_boundaries(label_of(path))
+            sweep.count_into(account)
             usable.append(path)
         except InputError as error:
             errors.append(error)
+    account.count("bad_sweeps", len(errors))
+    account.log()
     return usable, errors
 
 

@@ -8,8 +8,10 @@ from scipy.spatial import KDTree
 
 from drivecore.arrays import FloatArray
 from drivecore.geometry import arc_length
+from hrnet_maps.birdseye.clipping import clip
 
-_STEEPEST = np.cos(np.radians(60))  # The drawer steps forwards, so it cannot follow a cross street.
+_STEEPEST_RAD = np.radians(60)  # The drawer steps forwards, so it cannot follow a cross street.
+_ON_THE_EDGE_M = 1e-9
 _JOINT_M = 0.3
 _MOST_AT_A_JOINT = 16
 _SHARPEST_JOINT = np.cos(np.radians(35))
@@ -57,15 +59,13 @@ def in_view(
     Each is ordered from near to far, and the list from left to right by the near ends. A line that
     is given twice counts once.
     """
-    parts = []
-    for line in lines:
-        for run in _forward_runs(_without_repeats(line)):
-            # The margin keeps a line that ends on the edge, or runs along it.
-            box = np.array([0, -side_m, ahead_m, side_m]) + 1e-9 * np.array([-1, -1, 1, 1])
-            clipped = shapely.clip_by_rect(shapely.linestrings(run), *box)
-            parts += [shapely.get_coordinates(part) for part in shapely.get_parts(clipped)]
-    parts = [np.clip(p, (0, -side_m), (ahead_m, side_m)) for p in parts if len(p) > 1]
-    parts = [_without_repeats(part) for part in parts if arc_length(part)[-1] >= shortest_m]
+    parts = [
+        part
+        for line in lines
+        for way in (line, line[::-1])
+        for part in clip(way, ahead_m, side_m, _STEEPEST_RAD, margin_m=_ON_THE_EDGE_M).parts
+        if arc_length(part)[-1] >= shortest_m
+    ]
     distinct = {part.tobytes(): part for part in parts}.values()
     return sorted(distinct, key=lambda part: (-part[0, 1], -part[-1, 1]))
 
@@ -79,21 +79,6 @@ def without_doubles(lines: Sequence[FloatArray]) -> list[FloatArray]:
             covered |= shapes[index].buffer(_SAME_PAINT_M)
             kept.append(index)
     return [lines[index] for index in sorted(kept)]
-
-
-def _forward_runs(line: FloatArray) -> list[FloatArray]:
-    """Splits a line where it turns across the view. Each run rises in x."""
-    if len(line) < 2:
-        return []
-    steps = np.diff(line, axis=0)
-    ahead = np.abs(steps[:, 0]) >= _STEEPEST * np.linalg.norm(steps, axis=1)
-    direction = (np.sign(steps[:, 0]) * ahead).astype(int)
-    starts = [0, *(np.flatnonzero(np.diff(direction)) + 1)]
-    return [
-        line[start : stop + 1][:: direction[start]]
-        for start, stop in zip(starts, [*starts[1:], len(steps)], strict=True)
-        if direction[start]
-    ]
 
 
 def _without_repeats(line: FloatArray) -> FloatArray:

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 
 from drivecore import bad_files
+from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.training.runs import TrainingData
@@ -103,10 +104,13 @@ def _usable(
     path: str | os.PathLike[str], config: RunConfig, options: SweepOptions, left_out: list[str]
 ) -> dict[Recording, str]:
     """Returns the digest of each usable recording, and adds the others to `left_out`."""
-    recordings = find_recordings(path, options)
-    usable, errors = labelled.check_recordings(recordings, config.model.image)
+    recordings = find_recordings(path, options, account := Account())
+    usable, errors = labelled.check_recordings(recordings, config.model.image, account)
+    if traced := labelled.traced_by_a_model(list(usable)):
+        account.note(f"{path}: the labels of {len(traced):,} sweeps are a model's unchecked output")
     bad_files.leave_out(path, errors, len(recordings))
     left_out += map(str, errors)
     places = len({recording.place for recording in usable})
     log.info("Read %s: %s labelled sweeps in %d folders or logs.", path, f"{len(usable):,}", places)
+    account.log()
     return usable

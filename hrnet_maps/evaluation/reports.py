@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from drivecore.accounts import Account
 from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
 from hrnet_maps.metrics import DISTANCES_CM, Scores
@@ -14,10 +15,12 @@ class Report(StoredReport):
     Attributes:
         scores: Of `model`, and of the baseline at each threshold.
         sweeps_in_training: How many of the sweeps the model learned from.
+        account: What was read, dropped and passed over.
     """
 
     scores: dict[str, Scores]
     sweeps_in_training: int = 0
+    account: Account = dataclasses.field(default_factory=Account)
 
     def markdown(self) -> str:
         """Returns a table with a column for each method."""
@@ -29,7 +32,8 @@ class Report(StoredReport):
             [label, *("" if one[label] is None else f"{one[label]:.3f}" for one in columns)]
             for label in columns[0]
         ]
-        return "\n".join([*lines, "", markdown_table(["", *self.scores], rows), ""])
+        lines += ["", markdown_table(["", *self.scores], rows), "", self.account.summary()]
+        return "\n".join(lines).rstrip() + "\n"
 
 
 def _figures(scores: Scores) -> dict[str, float | None]:

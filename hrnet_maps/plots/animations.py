@@ -12,7 +12,7 @@ from PIL import Image
 
 from drivecore import images, storage
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import birdseye
+from hrnet_maps.birdseye import BirdseyeConfig, birdseye
 from hrnet_maps.plots import view
 from hrnet_maps.tracing import Tracing
 
@@ -38,10 +38,11 @@ def write_sequence_gif(path: storage.PathLike, traced: Iterable[tuple[Sweep, Tra
 
 
 def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
-    figure, axes = _stage(sweep, "attention", "boundary")
+    config = view.picture_of(*tracing.view_m)
+    figure, axes = _stage(sweep, config, "attention", "boundary")
     yield _shot(figure, "one LiDAR sweep"), _LOOK_MS
     for index, line in enumerate(tracing.boundaries):
-        attention = view.draw_attention(axes, tracing.attention[index], view.PICTURE)
+        attention = view.draw_attention(axes, tracing.attention[index], config)
         yield _shot(figure, f"boundary {index + 1}: attend to its start"), _LOOK_MS
         for stroke in range(1, _STROKES + 1):
             drawn = view.draw_boundary(
@@ -54,16 +55,16 @@ def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
 
 
 def _sweep_frame(sweep: Sweep, tracing: Tracing) -> Frame:
-    figure, axes = _stage(sweep, "boundary")
+    figure, axes = _stage(sweep, view.picture_of(*tracing.view_m), "boundary")
     for index, line in enumerate(tracing.boundaries):
         view.draw_boundary(axes, line, index)
     return _shot(figure, f"{sweep.sweep_id}: {view.count_of(tracing.boundaries)}"), _SWEEP_MS
 
 
-def _stage(sweep: Sweep, *legend: str) -> tuple[Figure, Axes]:
+def _stage(sweep: Sweep, config: BirdseyeConfig, *legend: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6, 6.5), dpi=100, facecolor="white")
     axes = figure.add_axes((0.09, 0.13, 0.89, 0.82))
-    view.draw_backdrop(axes, birdseye(sweep, view.PICTURE), view.PICTURE)
+    view.draw_backdrop(axes, birdseye(sweep, config), config)
     view.add_legend(figure, *legend)
     return figure, axes
 

@@ -35,8 +35,8 @@ def sweep_picture(
     Returns:
         [row, column, rgb].
     """
-    image = birdseye(sweep, view.PICTURE)
-    return image_picture(image, view.PICTURE, tracing, truth, title or sweep.sweep_id)
+    config = view.picture_of(*tracing.view_m)
+    return image_picture(birdseye(sweep, config), config, tracing, truth, title or sweep.sweep_id)
 
 
 def image_picture(

@@ -1,5 +1,6 @@
 """The view from above that all pictures share. Hues are colour-blind-safe."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +22,11 @@ PICTURE = BirdseyeConfig(rows=240, columns=480, channels=("contrast", "occupancy
 NIGHT, GROUND, PAINT, OBSTACLE, ATTENTION = "#0d1014", "#3c4149", "#ffffff", "#35507c", "#ff2d6f"
 _HUES = ("#ffb000", "#56c4f9", "#2fd6a0", "#f78ac8", "#f0e442", "#ff7a45", "#b49bff", "#b5e86c")
 _OUTLINE = [patheffects.withStroke(linewidth=2.5, foreground=NIGHT)]
+
+
+def picture_of(ahead_m: float, side_m: float) -> BirdseyeConfig:
+    """Returns `PICTURE` over a model's own view."""
+    return dataclasses.replace(PICTURE, ahead_m=ahead_m, side_m=side_m)
 
 
 def hue(index: int) -> str:

@@ -174,7 +174,7 @@ def _label(
     erased = np.ones(len(lines), bool)
     found, unseen = [], 0
     for index, line in enumerate(lines):
-        boundary, across_m = labels.clip_to_view(line)
+        boundary, across_m = labels.boundary_of(line)
         own = owner == index
         if not len(boundary):
             erased[index] = across_m == 0

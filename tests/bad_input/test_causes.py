@@ -135,7 +135,7 @@ REFUSED_POSES = {
     "row 1 holds .* absurdly large": tum(start=(1e300, 0)),
     "do not end in 0 0 0 1": "1 0 0 0 0 1 0 0 0 0 1 0 5 6 7 1\n",
     "decimal commas": tum().replace(".", ","),
-    "header or a note must start with #": "t,x,y,z,qw,qx,qy,qz\n" + tum(),
+    "header or a note must start with #": "my poses\n" + tum(),
     "spreadsheet's #REF!": tum().replace("0.1 ", "#REF! "),
     "not UTF-8": tum().encode("utf-16"),
 }

@@ -120,9 +120,9 @@ def test_the_evidence_rule(count, clarity, spread_m, visible):
 
 
 def test_lines_are_turned_to_lead_ahead_and_cut_at_the_side():
-    boundary, _ = labels.clip_to_view(np.array([[40.0, 40.0], [10.0, 10.0], [-10.0, 10.0]]))
+    boundary, _ = labels.boundary_of(np.array([[40.0, 40.0], [10.0, 10.0], [-10.0, 10.0]]))
     np.testing.assert_allclose(boundary, [[0, 10], [10, 10], [24, 24]])
-    boundary, across_m = labels.clip_to_view(np.array([[20.0, -30.0], [20.0, 30.0]]))
+    boundary, across_m = labels.boundary_of(np.array([[20.0, -30.0], [20.0, 30.0]]))
     assert len(boundary) == 0 and across_m == pytest.approx(48)
 
 

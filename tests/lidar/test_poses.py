@@ -116,13 +116,85 @@ def test_degrees_feet_and_unknown_systems_are_refused(crs):
         Georeference(crs)
 
 
-def test_local_poses_in_a_utm_zone_get_a_warning(monkeypatch):
-    warnings = []
-    monkeypatch.setattr("drivecore.formats.common.crs._log.warning", lambda *a: warnings.append(a))
-    Georeference("EPSG:32632").check(np.array([[456_000.0, 5_430_000.0]]))
-    assert not warnings
-    Georeference("EPSG:32632").check(np.zeros((1, 2)))
-    assert warnings
+def test_local_poses_are_refused_in_a_utm_zone_but_a_stretched_zone_is_not():
+    for xy in [(456_000.0, 5_430_000.0), (900_000.0, 5_700_000.0)]:
+        Georeference("EPSG:32632").check(np.array([xy]))
+    with pytest.raises(UserError, match="outside the area"):
+        Georeference("EPSG:32632").check(np.zeros((1, 2)))
+
+
+@pytest.mark.parametrize(
+    ("header", "order"),
+    [
+        ("# timestamp tx ty tz qw qx qy qz", "txyzWXYZ"),
+        ("time,x,y,z,qw,qx,qy,qz", "txyzWXYZ"),
+        ("# format: when tx ty tz qw qx qy qz", "txyzWXYZ"),
+        (
+            "#stamp [s], p_RS_R_x [m], p_RS_R_y [m], p_RS_R_z [m], q_w, q_x, q_y, q_z, v_x",
+            "txyzWXYZx",
+        ),
+        ("orientation.w;orientation.x;orientation.y;orientation.z;X;Y;Z", "WXYZxyz"),
+        ("# The rows are t x y z qx qy qz qw", "txyzXYZW"),
+    ],
+)
+def test_a_header_says_in_what_order_the_columns_come(tmp_path, header, order):
+    rows = np.loadtxt(write_tum_poses(tmp_path / "poses.txt", np.arange(6) / 10, POSES))
+    columns = rows[:, ["txyzXYZW".index(letter) for letter in order]]
+    np.savetxt(tmp_path / "poses.txt", columns, header=header, comments="", delimiter=",")
+    np.testing.assert_allclose(read_poses(files(tmp_path, *"abcdef")), POSES, atol=1e-9)
+
+
+def test_a_cameras_sweeps_and_poses_give_a_level_world(tmp_path):
+    turn = np.eye(4)
+    turn[:3, :3] = CAMERA_FROM_LIDAR[:3, :3]
+    write_kitti_poses(tmp_path / "poses.txt", turn @ POSES @ turn.T)
+    found = read_poses(files(tmp_path, *range(6)), options=SweepOptions(forward="z"))
+    np.testing.assert_allclose(found, POSES, atol=1e-9)
+
+
+def drive_past_a_box(folder, poses):
+    """Writes what a car sees from each pose of a straight road with a box beside it."""
+    for step, where in enumerate(poses):
+        sweep = with_box(road_sweep(seed=step), (16, -9, -1.5), (21, -4, -0.2))
+        seen = transform(np.linalg.inv(where), sweep.xyz)
+        write_bin(folder / f"{step}.bin", dataclasses.replace(sweep, xyz=seen))
+    return find_sweeps(folder)
+
+
+@pytest.mark.parametrize("start", [pose(), pose(30, -20, 1, yaw_deg=70), pose(5e5, 5e6, 0, 160)])
+def test_poses_with_which_sweeps_do_not_line_up_are_refused(tmp_path, start):
+    paths, poses, join = drive_past_a_box(tmp_path, POSES), start @ POSES, DriveOptions(join=True)
+    write_kitti_poses(file := tmp_path / "poses.txt", poses)
+    np.testing.assert_allclose(drives_of(paths, drive=join)[0].poses, poses, atol=1e-6)
+
+    write_kitti_poses(file, np.linalg.inv(poses))
+    with pytest.raises(InputError, match=r"they are inverted \(try --pose_direction=sensor_from"):
+        drives_of(paths, drive=join)
+    told = DriveOptions(join=True, pose_direction="sensor_from_world")
+    np.testing.assert_allclose(drives_of(paths, drive=told)[0].poses, poses, atol=1e-6)
+
+    rows = np.loadtxt(write_tum_poses(file, np.arange(6) / 10, poses))
+    np.savetxt(file, rows[:, [0, 1, 2, 3, 7, 4, 5, 6]])
+    with pytest.raises(InputError, match="qw comes first"):
+        drives_of(paths, drive=join)
+
+    write_kitti_poses(file, poses @ pose(yaw_deg=90))
+    with pytest.raises(InputError, match="do not line up"):
+        drives_of(paths, drive=join)
+
+
+def test_a_car_may_reverse(tmp_path):
+    backwards = [pose(-1.5 * step) for step in range(4)]
+    write_kitti_poses(tmp_path / "poses.txt", backwards)
+    (drive,) = drives_of(drive_past_a_box(tmp_path, backwards), drive=DriveOptions(join=True))
+    np.testing.assert_allclose(drive.poses, backwards)
+
+
+def test_accumulating_reaches_as_far_as_the_models_view():
+    sweep = road_sweep(height_m=2.8)
+    sweep = dataclasses.replace(sweep, world_from_sensor=pose())
+    assert accumulate(sweep, [sweep]).xyz[:, 0].max() <= 48
+    assert accumulate(sweep, [sweep], BirdseyeConfig(ahead_m=96)).xyz[:, 0].max() > 60
 
 
 def test_accumulating_fills_the_road_and_keeps_lines_sharp():

@@ -159,8 +159,9 @@ def test_flags_choose_the_layout_and_the_field(write):
 
 def test_sweeps_are_found_in_order_of_time_among_other_files(write, tmp_path):
     wanted = [write(name) for name in ("a/9.bin", "a/10.bin", "b/9.bin", "b/9.pcd")]
-    for name in ("a/.9.bin", "a/9.geojson", "run/progress.json", "run/weights.bin"):
+    for name in ("a/.9.bin", "a/9.geojson", "run/weights.bin"):
         write(name)
+    write("run/progress.json", b'{"format_version": 1, "step": 2}')
     write("annotations.feather", arrow(tx_m=[1.0]))
     assert find_sweeps(tmp_path) == wanted
     assert sweep_ids(wanted) == ["a/9", "10", "b/9.bin", "b/9.pcd"]

@@ -20,7 +20,8 @@ _CITIES = {
     "PIT": (17, -80.01294377242584, 40.44177902989321),
     "WDC": (18, -77.0355047439081, 38.889377),
 }
-_MARGIN_DEG = 0.5
+_MARGIN_DEG, _LOCAL_MARGIN_DEG = 6.0, 0.5
+_LOCAL_M = 50_000.0
 
 
 class Georeference:
@@ -62,15 +63,17 @@ class Georeference:
         return xy - self._origin
 
     def check(self, xy: FloatArray) -> None:
-        """Warns if [point, xy] positions lie where the system is not meant to be used."""
+        """Refuses [point, xy] positions that cannot be in this system, such as local ones."""
         lon, lat = self.to_wgs84(xy)[0]
         if (area := self._system.area_of_use) is None:
             return
+        # Countries stretch a zone far beyond its area, but not to where its coordinates are zero.
+        is_local = np.abs(xy[0] + self._origin).max() < _LOCAL_M
+        margin = _LOCAL_MARGIN_DEG if is_local else _MARGIN_DEG
         width = (area.east - area.west) % 360 or 360
-        across = (lon - area.west + _MARGIN_DEG) % 360 <= width + 2 * _MARGIN_DEG
-        if not (across and area.south - _MARGIN_DEG <= lat <= area.north + _MARGIN_DEG):
-            _log.warning(
-                "The poses start at longitude %.4f, latitude %.4f, outside the area of %s. "
-                "Are they in that system?",
-                *(lon, lat, self._system.name),
+        across = (lon - area.west + margin) % 360 <= width + 2 * margin
+        if not (across and area.south - margin <= lat <= area.north + margin):
+            raise UserError(
+                f"the poses start at longitude {lon:.4f}, latitude {lat:.4f}, outside the area of "
+                f"{self._system.name}; name their own system, or --join for a map in metres"
             )

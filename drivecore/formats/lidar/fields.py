@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from drivecore.arrays import BoolArray, FloatArray
+from drivecore.arrays import FloatArray
 from drivecore.formats.common.guards import FARTHEST_M, require_at_most
-from drivecore.formats.lidar.options import FORWARD_XY, SweepOptions
+from drivecore.formats.lidar import frames
+from drivecore.formats.lidar.options import SweepOptions
+from drivecore.formats.tracks.csv_options import METRES_PER
 from drivecore.sweep import Sweep
 
 Fields = Mapping[str, NDArray[Any]]
@@ -25,8 +27,6 @@ _LARGEST_INTENSITY = 1e30
 _BRIGHTEST = 1e5  # Times the intensity that few points exceed.
 _FEW_POINTS = 10
 _SAMPLE = 2000
-_NARROWEST_M = 0.1
-_WIDEST_M, _TALLEST_M = 1000.0, 100.0  # No street is both.
 
 
 def require_count(points: int, bytes_a_point: int = 0) -> None:
@@ -58,41 +58,33 @@ def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
     kept = placed & (np.abs(intensity) < _LARGEST_INTENSITY)
     if placed.any() and not kept.any():
         raise ValueError(f"has no number in its field {name!r}, so no paint can show")
+    x, y, z = _in_sensor_frame(x, y, z, options)
     if np.count_nonzero(kept) >= _FEW_POINTS:
-        low, high = _usual_range([x, y, z, np.abs(intensity)], kept)
-        _require_metres(low[:3], high[:3])
+        rows = np.flatnonzero(kept)
+        # An even stride would pick a single laser of a sensor that fires them in turn.
+        rows = rows if len(rows) <= _SAMPLE else np.random.default_rng(0).choice(rows, _SAMPLE)
+        sample = np.stack([x[rows], y[rows], z[rows], np.abs(intensity[rows])])
+        frames.require_upright_metres(sample[:3], options)
+        low, high = frames.usual_range(sample)
         # Placeholders such as -9999 or the largest float would hide the ground, or its contrast.
-        kept &= (z > low[2] - _TALLEST_M) & (z < high[2] + _TALLEST_M)
+        kept &= (z > low[2] - frames.TALLEST_M) & (z < high[2] + frames.TALLEST_M)
         kept &= np.abs(intensity) / _BRIGHTEST <= (high[3] or np.inf)
-    x, y = x[kept], y[kept]
-    cos, sin = FORWARD_XY[options.forward or "x"]
-    xyz = np.stack([cos * x + sin * y, cos * y - sin * x, z[kept]], axis=-1)
+    xyz = np.stack([x[kept], y[kept], z[kept]], axis=-1)
     laser = next((columns[key][kept] for key in _LASER if key in columns), None)
     if laser is not None:
         laser = laser.astype(np.int32) if (np.abs(laser) < 2**16).all() else None
-    return Sweep(sweep_id, xyz, intensity[kept], laser)
+    return Sweep(sweep_id, xyz, intensity[kept], laser, dropped_points=len(kept) - len(xyz))
 
 
-def _usual_range(columns: list[FloatArray], kept: BoolArray) -> tuple[FloatArray, FloatArray]:
-    """Returns [column] the 5th and the 95th percentile of a sample of the kept rows."""
-    rows = np.flatnonzero(kept)
-    rows = rows[:: len(rows) // _SAMPLE + 1]
-    sample = np.sort([column[rows] for column in columns], axis=1)
-    return sample[:, len(rows) // 20], sample[:, -1 - len(rows) // 20]
-
-
-def _require_metres(low: FloatArray, high: FloatArray) -> None:
-    """Refuses degrees or millimetres, which would pass for a road without paint.
-
-    Args:
-        low: [xyz] below which few points lie.
-        high: [xyz] above which few do.
-    """
-    width, height = (high - low)[:2].max(), (high - low)[2]
-    if width < _NARROWEST_M or (width > _WIDEST_M and height > _TALLEST_M):
-        spans = zip("xyz", low, high, strict=True)
-        extent = ", ".join(f"{axis} {start:.7g} to {end:.7g}" for axis, start, end in spans)
-        unit = (
-            "degrees, or not coordinates" if width < _NARROWEST_M else "centimetres or millimetres"
-        )
-        raise ValueError(f"has most points within {extent}, so they may be {unit}; give metres")
+def _in_sensor_frame(
+    x: FloatArray, y: FloatArray, z: FloatArray, options: SweepOptions
+) -> list[FloatArray]:
+    """Returns the [point] coordinates in metres ahead, left and up."""
+    with np.errstate(invalid="ignore"):
+        if options.up_axis == "z":
+            (cos, sin, _), _, _ = options.axes
+            turned = [cos * x + sin * y, cos * y - sin * x, z]
+        else:
+            turned = [a * x + b * y + c * z for a, b, c in options.axes]
+    metres = METRES_PER[options.length_unit or "m"]
+    return turned if metres == 1 else [metres * values for values in turned]

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from drivecore import storage
+from drivecore import accounts, storage
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.common import json_file
@@ -37,7 +37,7 @@ def read_scored_boundaries(
 ) -> tuple[list[FloatArray], FloatArray]:
     """Returns the lines, and [line] their confidences, which are 1 where the file gives none.
 
-    Each part of a MultiLineString is a line. Heights are dropped.
+    Each part of a MultiLineString is a line. Heights and lines without coordinates are dropped.
 
     Raises:
         InputError: If the file holds anything but lines, or says that it is in another frame.
@@ -50,7 +50,9 @@ def read_scored_boundaries(
             raise ValueError(f"is in the {collection['frame']} frame, not the {frame} frame")
         lines, confidences = [], []
         for number, feature in enumerate(collection["features"], 1):
-            for part in _parts(feature["geometry"], number):
+            parts = _parts(feature.get("geometry"), number)
+            accounts.count(empty_lines=not parts)
+            for part in parts:
                 lines.append(_line(part, number))
                 confidences.append(_confidence(feature, number))
                 if frame == "sensor":
@@ -107,18 +109,17 @@ def require_replaceable(path: str | os.PathLike[str], author: Author = "model") 
 
     A file from another program, or one that was edited since we wrote it, is never replaced.
     """
-    path = Path(path)
-    if not path.exists():
-        return
-    try:
-        with reading(path, MAX_DOCUMENT_BYTES):
-            found = _load(path)
-            untouched = found["checksum"] == _checksum(found["features"])
-            replaceable = untouched and found["author"] in ("model", author)
-    except InputError:
-        replaceable = False
-    if not replaceable:
+    if Path(path).exists() and author_of(path) not in ("model", author):
         raise InputError(path, "may hold labels or edits, so it stays; move it or write elsewhere")
+
+
+def author_of(path: str | os.PathLike[str]) -> str:
+    """Returns the `Author` of a file of ours that has not been edited since, else nothing."""
+    with contextlib.suppress(InputError), reading(Path(path), MAX_DOCUMENT_BYTES):
+        found = _load(Path(path))
+        if found["checksum"] == _checksum(found["features"]):
+            return str(found["author"])
+    return ""
 
 
 def _load(path: Path) -> dict[str, Any]:
@@ -133,9 +134,9 @@ def _parts(geometry: dict[str, Any] | None, number: int) -> list[Any]:
         case None:  # What a GIS leaves of a feature whose vertices were all deleted.
             return []
         case {"type": "LineString"}:
-            return [geometry["coordinates"]]
+            return [geometry["coordinates"]] if geometry.get("coordinates") else []
         case {"type": "MultiLineString"}:
-            return list(geometry["coordinates"])
+            return [part for part in geometry.get("coordinates") or [] if part]
     raise ValueError(f"feature {number} is a {geometry['type']}, not a LineString")
 
 

@@ -1,10 +1,22 @@
 """How to read sweeps of an unknown sensor. Imports nothing heavy: flags are defined from it."""
 
 import dataclasses
+from collections.abc import Collection
 
 from drivecore.errors import UserError
+from drivecore.formats.tracks.csv_options import METRES_PER
 
-FORWARD_XY = {"x": (1, 0), "y": (0, 1), "-x": (-1, 0), "-y": (0, -1)}
+Vector = tuple[int, int, int]
+
+AXES: dict[str, Vector] = {
+    "x": (1, 0, 0),
+    "y": (0, 1, 0),
+    "z": (0, 0, 1),
+    "-x": (-1, 0, 0),
+    "-y": (0, -1, 0),
+    "-z": (0, 0, -1),
+}
+POSE_DIRECTIONS = ("world_from_sensor", "sensor_from_world")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -12,20 +24,44 @@ class SweepOptions:
     """What a file does not say about itself. An empty field leaves the choice to the format.
 
     Attributes:
-        forward: The file's axis that points ahead, a key of `FORWARD_XY`. z is always up.
+        forward: The file's axis that points ahead, a key of `AXES`.
         intensity_field: The field that holds intensity. In a `.bin`, a column number from 0.
         bin_columns: How many float32 values each point of a `.bin` has.
+        up: The file's axis that points up. By default z, or -y if z points ahead, as a camera's.
+        length_unit: Of the points, a key of `METRES_PER`. Poses and labels are always in metres.
     """
 
     forward: str = ""
     intensity_field: str = ""
     bin_columns: int = 0
+    up: str = ""
+    length_unit: str = ""
 
     def __post_init__(self) -> None:
-        if self.forward and self.forward not in FORWARD_XY:
-            raise UserError(f"unknown axis {self.forward!r}; choose from {', '.join(FORWARD_XY)}")
+        _require_among("axis", self.forward, AXES)
+        _require_among("axis", self.up, AXES)
+        _require_among("length unit", self.length_unit, METRES_PER)
+        if self.forward[-1:] == self.up_axis[-1]:
+            raise UserError(f"{self.forward[-1]} cannot point both ahead and up")
         if self.bin_columns and self.bin_columns < 4:
             raise UserError("a .bin needs at least 4 columns: x, y, z and intensity")
+
+    @property
+    def up_axis(self) -> str:
+        """The file's axis that points up."""
+        return self.up or ("-y" if self.forward.endswith("z") else "z")
+
+    @property
+    def axes(self) -> tuple[Vector, Vector, Vector]:
+        """Ahead, left and up in the file's coordinates: the rows of `sensor_from_file`."""
+        ahead = AXES[self.forward or ("x" if self.up_axis.endswith("z") else "z")]
+        (a, b, c), (x, y, z) = AXES[self.up_axis], ahead
+        return ahead, (b * z - c * y, c * x - a * z, a * y - b * x), (a, b, c)
+
+
+def _require_among(what: str, given: str, choices: Collection[str]) -> None:
+    if given and given not in choices:
+        raise UserError(f"unknown {what} {given!r}; choose from {', '.join(choices)}")
 
 
 DEFAULT_OPTIONS = SweepOptions()
@@ -40,16 +76,21 @@ class DriveOptions:
         accumulate: How many consecutive sweeps make up each cloud.
         join: Whether a map is wanted, even without `poses` or `crs`.
         crs: The coordinate system of the poses. With it, the map is in WGS84.
+        pose_direction: One of `POSE_DIRECTIONS`. If empty, the first, checked against the sweeps.
     """
 
     poses: str = ""
     accumulate: int = 1
     join: bool = False
     crs: str = ""
+    pose_direction: str = ""
 
     def __post_init__(self) -> None:
+        _require_among("pose direction", self.pose_direction, POSE_DIRECTIONS)
         if self.accumulate < 1:
             raise UserError(f"cannot accumulate {self.accumulate} sweeps; the least is 1")
+        if self.pose_direction and not (self.wants_map or self.accumulate > 1):
+            raise UserError("--pose_direction needs --poses, --join or --accumulate")
 
     @property
     def wants_map(self) -> bool:

@@ -7,11 +7,14 @@ from typing import IO, Any
 
 import lzf
 import numpy as np
+from numpy.typing import NDArray
 
 from drivecore.formats.lidar import records
 from drivecore.formats.lidar.fields import Fields, require_count
+from drivecore.formats.lidar.pcd_viewpoint import around_the_sensor
 
 _PADDING = "_"
+_PACKED_COLOURS = ("rgb", "rgba")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,7 +38,22 @@ def read_fields(path: Path) -> Fields:
         if encoding not in _READERS:
             raise ValueError(f"has the encoding {encoding!r}, not one of {', '.join(_READERS)}")
         found = (_READERS[encoding] if points else _read_binary)(file, fields, points)
-    return {name: values for name, values in found.items() if name != _PADDING}
+    named = {
+        name: _grey(values) if name.lower() in _PACKED_COLOURS else values
+        for name, values in found.items()
+        if name != _PADDING
+    }
+    return around_the_sensor(named, header["VIEWPOINT"]) if "VIEWPOINT" in header else named
+
+
+def _grey(packed: NDArray[Any]) -> NDArray[Any]:
+    """Returns the brightness of colours that PCL packs as four bytes, often typed as a float."""
+    with np.errstate(all="ignore"):
+        if packed.itemsize != 4:  # From text, which gives either the integer or the float.
+            whole = np.all((packed == np.round(packed)) & (np.abs(packed) < 2**32))
+            packed = packed.astype(np.int64).astype("<u4") if whole else packed.astype("<f4")
+    blue_green_red = np.ascontiguousarray(packed).view(np.uint8).reshape(-1, 4)[:, :3]
+    return blue_green_red.mean(axis=1, dtype=np.float32)
 
 
 def _fields(header: dict[str, list[str]]) -> list[_Field]:

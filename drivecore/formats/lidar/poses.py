@@ -11,8 +11,8 @@ from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
 from drivecore.formats.lidar import argoverse2_logs
-from drivecore.formats.lidar.options import DEFAULT_OPTIONS, FORWARD_XY, SweepOptions
-from drivecore.formats.lidar.sweeps import find_sweeps, forward_axis, stem_of
+from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
+from drivecore.formats.lidar.sweeps import find_sweeps, options_for, stem_of
 from drivecore.formats.lidar.trajectory import (
     Trajectory,
     read_numbers,
@@ -22,12 +22,16 @@ from drivecore.formats.lidar.trajectory import (
 
 _LARGEST_INDEX = 1e7  # A greater number in a name is a timestamp.
 _MOVED_M = 1.0
+_LEVEL = 0.7  # The cosine between two axes that both point up.
 
 
 def read_poses(
     sweeps: Sequence[Path],
     poses: str | os.PathLike[str] | None = None,
     options: SweepOptions = DEFAULT_OPTIONS,
+    *,
+    inverted: bool = False,
+    qw_first: bool = False,
 ) -> FloatArray:
     """Returns [sweep, 4, 4] `world_from_sensor`, in a world whose z is up.
 
@@ -35,13 +39,17 @@ def read_poses(
         sweeps: Files of one drive, all in one folder.
         poses: A file in KITTI's, TUM's or Argoverse 2's form. By default, the drive's own.
         options: As given to `read_sweep`, so that the poses fit the points it returns.
+        inverted: Whether the file holds `sensor_from_world`.
+        qw_first: Whether its quaternions start with w, though no header says so.
 
     Raises:
         InputError: If there are no poses, or none for one of the sweeps.
     """
     folder = sweeps[0].absolute().parent
-    path = Path(poses) if poses else _poses_of(folder)
-    trajectory = _of_lidar(read_trajectory(path), path, folder)
+    path = poses_file(sweeps, poses)
+    trajectory = read_trajectory(path, inverted=inverted, qw_first=qw_first)
+    if options.up_axis == "z":
+        trajectory = _of_lidar(trajectory, path, folder)
     neighbours = [sweep.name for sweep in find_sweeps(folder) if sweep.parent == folder]
     rank = {name: index for index, name in enumerate(neighbours)}
     clock = _nearby("times.txt", folder, folder.parent) if trajectory.time_s is not None else None
@@ -51,14 +59,19 @@ def read_poses(
         pose = _pose_of(sweep, trajectory, rank, times_s)
         if pose is None:
             raise InputError(path, _mismatch(sweep, trajectory, len(rank)))
-        cos, sin = FORWARD_XY[forward_axis(sweep, options)]
         file_from_sensor = np.eye(4)
-        file_from_sensor[:2, :2] = [[cos, -sin], [sin, cos]]
+        file_from_sensor[:3, :3] = np.transpose(options_for(sweep, options).axes)
         found.append(pose @ file_from_sensor)
+    if options.up_axis != "z" and found[0][:3, 2] @ file_from_sensor[:3, 2] > _LEVEL:
+        return file_from_sensor.T @ np.stack(found)  # The world has the files' axes too.
     return np.stack(found)
 
 
-def _poses_of(folder: Path) -> Path:
+def poses_file(sweeps: Sequence[Path], poses: str | os.PathLike[str] | None = None) -> Path:
+    """Returns the file that is named, or else the drive's own."""
+    if poses:
+        return Path(poses)
+    folder = sweeps[0].absolute().parent
     if log := argoverse2_logs.log_of(folder):
         return log / argoverse2_logs.POSES
     if path := _nearby("poses.txt", folder, folder.parent):
@@ -118,7 +131,7 @@ def _of_lidar(trajectory: Trajectory, path: Path, folder: Path) -> Trajectory:
             raise InputError(path, cause + "the sweeps has the Tr line that places the LiDAR")
         return trajectory
     poses = poses @ camera_from_lidar
-    if poses[0, 2, 2] < 0.7:  # The world is the first camera's frame too, with y down.
+    if poses[0, 2, 2] < _LEVEL:  # The world is the first camera's frame too, with y down.
         poses = np.linalg.inv(camera_from_lidar) @ poses
     return Trajectory(poses, trajectory.time_s)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.common.folders import walk
 from drivecore.formats.common.guards import reading
@@ -18,13 +19,14 @@ from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.sweep import Sweep
 
 SUFFIXES = (".pcd.bin", ".bin", ".feather", ".ply", ".pcd", ".las", ".laz")
+_COMPANIONS = (".geojson", ".json", ".txt", ".feather")  # Labels, maps and poses.
 
 
-def find_sweeps(path: str | os.PathLike[str]) -> list[Path]:
+def find_sweeps(path: str | os.PathLike[str], account: Account | None = None) -> list[Path]:
     """Returns the file itself, or the sweeps below a folder, folder by folder in order of time.
 
     Names are ordered by the numbers in them, so that 9 precedes 10. Hidden files, workdirs, and
-    tables of poses, boxes and calibration are passed over.
+    tables of poses, boxes and calibration are passed over. `account` counts other files.
 
     Raises:
         InputError: If there is no sweep.
@@ -35,12 +37,15 @@ def find_sweeps(path: str | os.PathLike[str]) -> list[Path]:
     if not root.is_dir():
         _require_suffix(root)
         return [root]
-    found = [
-        folder / name
-        for folder, names in walk(root)
-        for name in sorted(names, key=_natural_order)
-        if _is_sweep(folder / name)
-    ]
+    account, found = account or Account(), []
+    own: list[Path] = []
+    for folder, names in walk(root, own):
+        for file in (folder / name for name in sorted(names, key=_natural_order)):
+            if _is_sweep(file):
+                found.append(file)
+            elif file.suffix.lower() not in _COMPANIONS:
+                account.count("not_sweeps")
+    account.count("own_folders", len(own))
     if not found:
         raise InputError(root, f"holds no LiDAR sweep ({', '.join(SUFFIXES)})")
     return found
@@ -55,7 +60,7 @@ def read_sweep(path: str | os.PathLike[str], options: SweepOptions = DEFAULT_OPT
     path = Path(path)
     with reading(path, MAX_BYTES):
         suffix = _require_suffix(path)
-        options = dataclasses.replace(options, forward=forward_axis(path, options))
+        options = options_for(path, options)
         return to_sweep(stem_of(path), _read_fields(path, suffix, options), options)
 
 
@@ -71,9 +76,11 @@ def sweep_from_array(points: ArrayLike, options: SweepOptions = DEFAULT_OPTIONS)
         raise InputError("the array of points", str(error)) from error
 
 
-def forward_axis(path: Path, options: SweepOptions) -> str:
-    """Returns the axis of a file that points ahead."""
-    return options.forward or ("y" if _suffix_of(path) == ".pcd.bin" else "x")
+def options_for(path: Path, options: SweepOptions) -> SweepOptions:
+    """Fills in the axis that points ahead, where a file's format has one of its own."""
+    if options.forward or _suffix_of(path) != ".pcd.bin" or not options.up_axis.endswith("z"):
+        return options
+    return dataclasses.replace(options, forward="y")
 
 
 def stem_of(path: Path) -> str:
@@ -106,9 +113,9 @@ def sweep_ids(paths: list[Path]) -> list[str]:
 def _read_fields(path: Path, suffix: str, options: SweepOptions) -> Fields:
     match suffix:
         case ".bin":
-            return raw.read_fields(path, options.bin_columns or raw.KITTI_COLUMNS)
+            return raw.read_fields(path, raw.KITTI_COLUMNS, options.bin_columns)
         case ".pcd.bin":
-            return raw.read_fields(path, options.bin_columns or raw.NUSCENES_COLUMNS)
+            return raw.read_fields(path, raw.NUSCENES_COLUMNS, options.bin_columns)
         case ".feather":
             from drivecore.formats.lidar import feather  # Only this format needs Arrow.
 

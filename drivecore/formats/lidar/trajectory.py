@@ -10,9 +10,11 @@ from scipy.spatial.transform import Rotation, Slerp
 from drivecore.arrays import FloatArray
 from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 from drivecore.formats.lidar import feather
+from drivecore.formats.lidar.pose_header import tum_columns
 
 MAX_POSES = 1_000_000
 
+_TUM_COLUMNS = 8
 _LONGEST_GAP_S = 1.0  # Across which a pose is still interpolated.
 _SAME_TIME_S = 1e-3  # Text files round their times.
 _RIGID = 0.01
@@ -58,17 +60,31 @@ class Trajectory:
         return _transforms(turn.as_matrix(), np.array([position]))[0]
 
 
-def read_trajectory(path: Path) -> Trajectory:
-    """Reads poses, telling the text forms apart by the length of a row."""
+def read_trajectory(path: Path, *, inverted: bool = False, qw_first: bool = False) -> Trajectory:
+    """Reads poses, telling the text forms apart by their header or the length of a row.
+
+    Args:
+        path: The file.
+        inverted: Whether it holds `body_from_world`.
+        qw_first: Whether its quaternions start with w, though no header says so.
+    """
     with reading(path, MAX_DOCUMENT_BYTES):
-        if path.suffix == ".feather":
-            return _from_table(path)
-        _require_metres(trajectory := _from_text(path))
+        is_table = path.suffix == ".feather"
+        trajectory = _from_table(path) if is_table else _from_text(path, qw_first)
+        if inverted:
+            trajectory = Trajectory(np.linalg.inv(trajectory.world_from_body), trajectory.time_s)
+        if not is_table:
+            _require_metres(trajectory)
         return trajectory
 
 
 def read_numbers(path: Path) -> FloatArray:
     """Returns [row, column] from text separated by spaces or commas, with `#` comments."""
+    return _read_rows(path)[0]
+
+
+def _read_rows(path: Path) -> tuple[FloatArray, list[int]]:
+    """Returns [row, column], and where TUM's columns are if a header names them."""
     with reading(path, MAX_DOCUMENT_BYTES):
         try:
             text = path.read_text("utf-8-sig")
@@ -77,7 +93,11 @@ def read_numbers(path: Path) -> FloatArray:
         require_at_most(text.count("\n"), MAX_POSES, "lines")
         if found := _ERROR_CELL.search(text):
             raise ValueError(f"has a spreadsheet's {found[0]} in place of a number")
-        lines = [line.partition("#")[0] for line in text.replace('"', "").split("\n")]
+        lines, order = text.replace('"', "").split("\n"), []
+        for number, line in enumerate(lines[:_SAMPLE_LINES]):
+            if named := tum_columns(line[:_LONGEST_LINE]):
+                lines[number], order = "", named
+        lines = [line.partition("#")[0] for line in lines]
         require_at_most(max(map(len, lines)), _LONGEST_LINE, "characters in one line")
         if any(map(_DECIMAL_COMMA.search, lines[:_SAMPLE_LINES])):
             raise ValueError("has decimal commas; write numbers with a point")
@@ -85,7 +105,7 @@ def read_numbers(path: Path) -> FloatArray:
         if not any(map(str.strip, lines)):
             raise ValueError("holds no numbers")
         try:
-            return np.loadtxt(lines, ndmin=2)
+            return np.loadtxt(lines, ndmin=2), order
         except ValueError as error:
             cause = f"is not a table of numbers: {str(error).partition(';')[0].rstrip('.')}"
             raise ValueError(f"{cause}; a header or a note must start with #") from error
@@ -112,10 +132,18 @@ def _from_table(path: Path) -> Trajectory:
     return _from_tum(np.stack([table["timestamp_ns"] / 1e9, *columns], axis=-1))
 
 
-def _from_text(path: Path) -> Trajectory:
-    rows = read_numbers(path)
-    if rows.shape[1] == 8:
-        return _from_tum(rows)
+def _from_text(path: Path, qw_first: bool) -> Trajectory:
+    rows, order = _read_rows(path)
+    if rows.shape[1] == len(order):
+        order = np.argsort(np.argsort(order)).tolist()  # Other words in a comment name no column.
+    elif len(order) == 7 and rows.shape[1] == _TUM_COLUMNS:
+        order = [0, *(1 + np.argsort(np.argsort(order)))]  # The time has a name of its own.
+    if order and max(order) < rows.shape[1]:
+        timed = len(order) == _TUM_COLUMNS
+        found = _from_tum(rows[:, order] if timed else np.c_[np.arange(len(rows)), rows[:, order]])
+        return found if timed else Trajectory(found.world_from_body)
+    if rows.shape[1] == _TUM_COLUMNS:
+        return _from_tum(rows[:, [0, 1, 2, 3, 5, 6, 7, 4]] if qw_first else rows)
     if rows.shape[1] not in (12, 16):
         raise ValueError(
             f"has {rows.shape[1]} numbers a row; KITTI's form has 12 (a 3 x 4 matrix), and TUM's "
