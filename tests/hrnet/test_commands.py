@@ -13,22 +13,14 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from drivecore.formats.lidar.geojson import read_boundaries
 from drivecore.training.workdir import Workdir
-from hrnet_maps.tracer import Tracer
 from tests.commands.manual import run_command
 from tests.hrnet.made_up import TINY_FLAGS, painted_road, write_sweep
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 
 
-@pytest.fixture(scope="module")
-def bundled_tracer():
-    return Tracer.load()
-
-
 @pytest.fixture
-def hrnet(monkeypatch, bundled_tracer):
-    load = Tracer.load
-    monkeypatch.setattr(Tracer, "load", lambda path: load(path) if path else bundled_tracer)
+def hrnet():
     return functools.partial(run_command, "hrnet")
 
 
