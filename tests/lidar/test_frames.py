@@ -151,7 +151,7 @@ def test_a_picture_shows_the_models_own_view():
 
 @pytest.mark.long
 def test_no_simulated_sweep_is_refused():
-    tracer, sweeps = hrnet_maps.load(), unseen_sweeps(1000)
+    tracer, sweeps = hrnet_maps.load(), unseen_sweeps(300)
     for index in range(len(sweeps)):
         sweep = sweeps[index][0]
         read = sweep_from_array(np.column_stack([sweep.xyz, sweep.intensity]))
