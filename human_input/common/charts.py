@@ -64,9 +64,8 @@ class Chart:
         for axis in (axes.xaxis, axes.yaxis):
             if axis.get_scale() == "log":
                 low, high = np.log10(axis.get_view_interval())
-                axis.set_major_locator(
-                    ticker.LogLocator(subs=(1, 2, 5) if high - low < 2 else (1,))
-                )
+                rounds = ticker.LogLocator(subs=(1, 2, 5) if high - low < 2 else (1,))
+                axis.set_major_locator(rounds if high - low > 0.5 else ticker.MaxNLocator(5))
                 axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
                 axis.set_minor_formatter(ticker.NullFormatter())
         axes.spines[["top", "right"]].set_visible(False)

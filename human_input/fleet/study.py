@@ -156,7 +156,11 @@ class _Trial:
 
     def _chart_gains(self) -> None:
         chart = self._results.chart(
-            "gain_by_fleet_size", "robots in the fleet", "team reward over random", log_x=True
+            "gain_by_fleet_size",
+            "robots in the fleet",
+            "team reward over random",
+            title="What choosing well gains, as the fleet grows",
+            log_x=True,
         )
         sizes, summary = self._config.fleet_sizes, self._results.summary()
         for method in ("luce", "classifier", "ceiling", "round_robin", "random"):
@@ -171,7 +175,11 @@ class _Trial:
         scorers: list[Scorer] = [luce.fit_scorer(shuffled[:count], self._rng) for count in counts]
         picks = [Choices(seen.states, choose(each, seen.states)) for each in (*scorers, scorer)]
         self._results.chart(
-            "agreement_by_choices", "recorded choices", "true first choice taken", log_x=True
+            "agreement_by_choices",
+            "recorded choices",
+            "true first choice taken",
+            title="How many choices it takes to learn the operator's preference",
+            log_x=True,
         ).add("luce", [*counts, len(recorded)], [*map(self._agreement, picks)])
 
     def _retrain(self, shifts: dict[str, Shift]) -> None:

@@ -17,7 +17,7 @@ from human_input.world.state import state_from
 
 _CARS = 24
 _MOST_LABELS = 3000
-_LABEL_COLOUR = "0.25"
+_LABEL_COLOUR, _LATER_COLOUR = "0.1", "0.6"
 _FAILURE: dict[str, Any] = {
     "marker": "X",
     "color": "#d62728",
@@ -28,11 +28,19 @@ _FAILURE: dict[str, Any] = {
 
 
 class Driver(NamedTuple):
-    """A policy, its colour, and the [label, feature] states that it was trained on, if any."""
+    """One row of the figure.
+
+    Attributes:
+        policy: Who drives.
+        colour: Of its paths.
+        labelled: [label, feature] the states that the expert labelled, if any.
+        trained_on: How many of them came before this policy. The best round need not be the last.
+    """
 
     policy: Policy
     colour: str
     labelled: FloatArray | None = None
+    trained_on: int = 0
 
 
 def paths_figure(
@@ -59,14 +67,15 @@ def paths_figure(
         paths.set_title(f"{name}: {len(car)} of {_CARS} cars fail", loc="left")
         paths.set_ylabel("metres left of centre")
         if driver.labelled is not None:
-            _draw_labels(states, world, driver.labelled)
+            _draw_labels(states, world, driver.labelled, driver.trained_on)
     rows[-1, 0].set(xlabel="seconds", xlim=(0, time_s[-1]))
     rows[-1, 1].set_xlabel("angle to the road (degrees)")
     keys = {
         "a state that the expert labelled": Line2D([], [], c=_LABEL_COLOUR, marker=".", ls=""),
+        "labelled after the best round": Line2D([], [], c=_LATER_COLOUR, marker=".", ls=""),
         "leaves the road or crashes": Line2D([], [], **_FAILURE),
     }
-    figure.legend(keys.values(), keys, loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(keys.values(), keys, loc="outside lower center", ncols=3, frameon=False)
     figure.suptitle("A clone drifts into states that have no labels. DAgger asks for labels there.")
     return figure
 
@@ -86,14 +95,13 @@ def _draw_lanes(axes: Axes, world: WorldConfig) -> None:
     axes.set_ylim(-edge_m - 1, edge_m + 1)
 
 
-def _draw_labels(axes: Axes, world: WorldConfig, labelled: FloatArray) -> None:
+def _draw_labels(axes: Axes, world: WorldConfig, labelled: FloatArray, trained_on: int) -> None:
     offset_m, heading_deg = _offset_and_heading(world, labelled)
-    shown = slice(None, None, 1 + len(labelled) // _MOST_LABELS)
-    axes.plot(heading_deg[shown], offset_m[shown], ".", color=_LABEL_COLOUR, markersize=2, zorder=4)
-    to_lanes_m = np.abs(offset_m[:, None] - world.lane_centres_m)
-    by_lane = np.bincount(to_lanes_m.argmin(axis=1), minlength=world.lanes)[::-1] / len(labelled)
-    axes.set_title(
-        f"labels by lane, from the top: {', '.join(f'{share:.0%}' for share in by_lane)}\n"
-        f"over 1 m from a lane's centre: {np.mean(to_lanes_m.min(axis=1) > 1):.0%}",
-        size=9,
-    )
+    every = 1 + len(labelled) // _MOST_LABELS
+    for rows, colour in [
+        (np.s_[trained_on::every], _LATER_COLOUR),
+        (np.s_[:trained_on:every], _LABEL_COLOUR),
+    ]:
+        axes.plot(heading_deg[rows], offset_m[rows], ".", color=colour, markersize=2, zorder=4)
+    astray = np.abs(offset_m[:, None] - world.lane_centres_m).min(axis=1) > 1
+    axes.set_title(f"{astray.mean():.0%} of the labels are over 1 m from a lane's centre", size=10)

@@ -90,7 +90,7 @@ def run(config: CloningStudy) -> Results:
         _compare_over_time(config, expert, policies, seed, results)
         if seed == 0:
             drivers = {"expert": Driver(expert, "C4")} | {
-                method: Driver(result.policy, f"C{index}", result.demonstrations.states)
+                method: _driver(result, f"C{index}")
                 for index, (method, result) in enumerate(trained.items())
             }
             results.figures["paths"] = paths_figure(config.world, drivers, _test_rng(seed))
@@ -132,6 +132,11 @@ def _imitate(
         results.add(method, labels=labels[-1])
         trained[method] = result
     return trained
+
+
+def _driver(result: DaggerResult, colour: str) -> Driver:
+    labels = next(each.labels for each in result.rounds if each.policy is result.policy)
+    return Driver(result.policy, colour, result.demonstrations.states, labels)
 
 
 def _as_updates(result: DaggerResult) -> list[Update]:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from drivecore.arrays import FloatArray
-from human_input.common.charts import side_by_side
+from human_input.common.charts import Chart, side_by_side
 from human_input.common.results import Results
 from human_input.interaction import animation, predictors, robot
 from human_input.interaction.config import InteractionConfig
@@ -59,12 +60,22 @@ def run(config: InteractionConfig) -> Results:
     results = Results()
     for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
         _run_seed(config, seed, results)
-    results.figures["overview"] = side_by_side(
-        [results.charts[name] for name in _TITLES],
-        "Theory of mind learns from few exchanges and suits new goals, while its assumptions hold",
-    )
+    results.figures["overview"] = overview([results.charts[name] for name in _TITLES])
     _note_unmatched(results)
     return results
+
+
+def overview(costs: Sequence[Chart]) -> Figure:
+    """Draws costs less the ceiling's in the same episodes, which removes the luck of the draw."""
+    charts = [
+        dataclasses.replace(chart, y_label="cost a step above the ceiling", curves={})
+        for chart in costs
+    ]
+    for chart, source in zip(charts, costs, strict=True):
+        ceiling = np.array(source.curves["ceiling"].seeds)[:, :1]
+        for method, curve in source.curves.items():
+            chart.add(method, curve.x, curve.seeds - ceiling)
+    return side_by_side(charts, "Theory of mind needs few exchanges, but only if it fits the human")
 
 
 def learn_all(config: InteractionConfig, gatherer: Gatherer) -> dict[str, dict[int, Predictor]]:

@@ -60,6 +60,9 @@ def run(
     time_s = STEP_S * np.arange(1, config.horizon_steps + 1)
     physics = baselines.extrapolations(recordings, test, time_s)
     reference_m = errors_m(physics["constant_velocity"])[:, -1]
+    chart = results.chart(
+        "error", "seconds ahead", "mean error (m)", title="Predicting held-out drivers"
+    )
     for seed in tqdm(range(config.seeds), desc="seeds", disable=None):
         drawn = _resample(drivers[train], np.random.default_rng(seed))
         learned = errors_under(cioc.fit(batches.take(expansion, drawn)))
@@ -73,9 +76,7 @@ def run(
                 mean_error_m=errors.mean(),
                 gain_percent=gain,
             )
-            results.chart("error", "seconds ahead", "mean error (m)").add(
-                method, time_s, errors.mean(0)
-            )
+            chart.add(method, time_s, errors.mean(0))
 
     reward = cioc.fit(expansion)
     low, high = _gain_interval(errors_under(reward)[:, -1], reference_m, drivers[test])

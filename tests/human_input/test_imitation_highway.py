@@ -53,6 +53,7 @@ def test_dagger_learns_to_keep_its_distance_on_the_highway():
     env, results = highway(vehicles_count=10, observation=lidar), Results()
     expert = careful_driver(env)
     config = DaggerConfig(rounds=6, labels_per_round=300, validation_episodes=0)
+    learner = functools.partial(clone, config=NetworkConfig(steps=4000))
 
     def record(name, policy):
         """Every driver meets the same traffic, with the expert watching."""
@@ -68,7 +69,8 @@ def test_dagger_learns_to_keep_its_distance_on_the_highway():
         results.add(name, crashes=crashes, reward=episodes.mean_return, agreement=np.mean(agrees))
 
     for seed in range(5):
-        record("dagger", dagger(env, expert, np.random.default_rng(seed), config).policy)
+        rng = np.random.default_rng(seed)
+        record("dagger", dagger(env, expert, rng, config, learner=learner).policy)
     record("expert", lambda _: [expert(None)])
     record("never_brakes", lambda _: [IDLE])
     record("always_brakes", lambda _: [SLOWER])

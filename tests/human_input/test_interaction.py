@@ -150,3 +150,4 @@ def test_theory_of_mind_wins_only_while_its_assumptions_hold():
     assert black_box["samples_to_match"] >= 10 * mind["samples_to_match"]
     assert mind["lost_new_goal"] < black_box["lost_new_goal"]
     assert found["unconditional"]["lost_blind_spot"]["mean"] < mind["lost_blind_spot"]
+    assert all(each["lost_blind_spot"]["mean"] >= 0 for each in found.values() if "lost" in each)
