@@ -79,9 +79,9 @@ def check_actions(actions: Actions, space: ActionSpace, count: int, source: str)
     if actions.shape != (expected := (count, *(space.shape or ()))):
         raise UserError(f"{source} gave actions of shape {actions.shape}, not {expected}")
     if isinstance(space, spaces.Discrete):
-        known = range(space.start, space.start + space.n)
+        first = int(space.start)
         for action in set(actions.tolist()):
-            if action % 1 or int(action) not in known:
+            if action % 1 or not first <= action < first + int(space.n):
                 raise UserError(f"{source} gave the action {action}, not one of {space}")
 
 

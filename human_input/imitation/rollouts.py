@@ -97,7 +97,8 @@ def drive_and_label(
             return answers[-1]
         actions = simulator.ask_policy(policy)
         by_expert = rng.random(simulator.size) < beta
-        actions[by_expert] = answers[-1][by_expert]
+        if beta:
+            actions[by_expert] = answers[-1][by_expert]
         return actions
 
     batches: list[Demonstrations] = []
@@ -105,7 +106,7 @@ def drive_and_label(
     while (missing := labels - sum(map(len, batches))) > 0:
         episodes = _run(simulator, act, min(max_steps, missing), rng)
         valid = episodes.valid[:, : len(states)]
-        labelled = np.stack(states, axis=1)[valid], np.stack(answers, axis=1)[valid]
+        labelled = np.swapaxes(states, 0, 1)[valid], np.swapaxes(answers, 0, 1)[valid]
         batches.append(Demonstrations(*labelled, simulator.space, simulator.image_shape)[:missing])
         terminations += int(episodes.terminated[valid.sum(axis=1).cumsum() <= missing].sum())
         states.clear()
@@ -146,14 +147,13 @@ def _run(
 ) -> Episodes:
     """Runs one episode in each environment of the batch."""
     simulator.reset(rng)
-    rewards = np.zeros((simulator.size, max_steps))
-    valid = np.zeros(rewards.shape, bool)
-    terminated, running = np.zeros(simulator.size, bool), np.ones(simulator.size, bool)
-    for step in range(max_steps):
-        reward, ended, over = simulator.step(act())
-        rewards[running, step], valid[:, step] = reward[running], running
-        terminated |= running & ended
-        running &= ~over
-        if not running.any():
-            break
-    return Episodes(rewards, valid, terminated)
+    steps: list[tuple[FloatArray, BoolArray, BoolArray]] = []
+    done = np.zeros(simulator.size, bool)
+    while len(steps) < max_steps and np.count_nonzero(done) < simulator.size:
+        steps.append(simulator.step(act()))
+        done |= steps[-1][-1]
+    records = np.zeros((3, simulator.size, max_steps))
+    records[..., : len(steps)] = np.transpose(steps, (1, 2, 0))
+    rewards, terminated, over = records
+    valid = (over.cumsum(axis=1) == over) & (np.arange(max_steps) < len(steps))
+    return Episodes(np.where(valid, rewards, 0), valid, (terminated * valid).any(axis=1))

@@ -67,18 +67,19 @@ class Simulator:
 
     def step(self, actions: Actions) -> tuple[FloatArray, BoolArray, BoolArray]:
         """Acts, and returns [size] the rewards, who terminated, and whose episode is over."""
-        observation, reward, terminated, truncated, _ = self._env.step(
-            actions if self._is_vector else actions[0]
-        )
-        over = np.atleast_1d(np.logical_or(terminated, truncated))
-        if self._is_vector and self._autoreset == AutoresetMode.NEXT_STEP:
+        if not self._is_vector:
+            observation, reward, terminated, truncated, _ = self._env.step(actions[0])
+            over = np.array([terminated or truncated], bool).reshape(1)
+            self._see(self._env.reset()[0] if over[0] else observation)
+            return np.array(reward, float, ndmin=1), np.array(terminated, bool, ndmin=1), over
+        observation, reward, terminated, truncated, _ = self._env.step(actions)
+        over = np.logical_or(terminated, truncated)
+        if self._autoreset == AutoresetMode.NEXT_STEP:
             self.live = ~over
-        elif over.any() and not self._is_vector:
-            observation, _ = self._env.reset()
         elif over.any() and self._autoreset == AutoresetMode.DISABLED:
             observation, _ = self._env.reset(options={"reset_mask": over})
         self._see(observation)
-        return np.array(reward, float, ndmin=1), np.array(terminated, bool, ndmin=1), over
+        return np.array(reward, float), np.array(terminated, bool), over
 
     def _see(self, observation: Any) -> None:
         self._observation = observation
