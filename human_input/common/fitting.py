@@ -26,16 +26,18 @@ Loss = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 _ADAM_BETAS = (0.9, 0.99)
 _ADAM_EPSILON = 1e-8
 _BATCH_SIZE, _IMAGE_BATCH_SIZE = 128, 32
-_STEPS_A_ROOT_EXAMPLE = 15
+_STEPS_A_ROOT_EXAMPLE, _STEPS_A_ROOT_IMAGE = 15, 35
+_IMAGE_RATE = 0.002
 _FEWEST_STEPS = 500
 _USUAL_RATE, _USUAL_STEPS = 0.005, 4000
 _LARGEST_MAP = 150  # Cells that the first dense layer may see.
 _SAMPLED_IMAGES = 512
 
 
-def steps_for(examples: int) -> int:
+def steps_for(examples: int, *, images: bool = False) -> int:
     """Returns the default number of Adam steps. More data needs more steps, but fewer passes."""
-    return max(_FEWEST_STEPS, round(_STEPS_A_ROOT_EXAMPLE * math.sqrt(examples)))
+    factor = _STEPS_A_ROOT_IMAGE if images else _STEPS_A_ROOT_EXAMPLE
+    return max(_FEWEST_STEPS, round(factor * math.sqrt(examples)))
 
 
 def fit(
@@ -96,9 +98,10 @@ def refit(
     standard = network.standardised(inputs)
     if not network.convolutions:
         standard = np.nan_to_num(standard).reshape(len(inputs), -1, inputs.shape[-1])
-    steps = config.steps or steps_for(len(inputs))
+    steps = config.steps or steps_for(len(inputs), images=bool(network.convolutions))
     batch_size = config.batch_size or (_IMAGE_BATCH_SIZE if network.convolutions else _BATCH_SIZE)
-    haste = 1.0 if network.convolutions else max(1.0, math.sqrt(_USUAL_STEPS / steps))
+    haste = min(max(1.0, math.sqrt(_USUAL_STEPS / steps)), 3.0)
+    rate = config.learning_rate or (_IMAGE_RATE if network.convolutions else _USUAL_RATE * haste)
     first = [*network.convolutions, *network.layers]
     shapes = tuple(kernel.shape for kernel, _ in first)
     parameters = _training_loop(loss, shapes, (batch_size, *standard.shape[1:]), targets.shape[1])(
@@ -106,7 +109,7 @@ def refit(
         standard,
         targets.astype(np.float32),
         rng.integers(len(inputs), size=(steps, batch_size), dtype=np.int32),
-        _step_sizes(config.learning_rate or _USUAL_RATE * min(haste, 3), steps),
+        _step_sizes(rate, steps),
         np.float32(config.weight_penalty / len(inputs)),
     )
     if not np.isfinite(parameters).all():

@@ -32,7 +32,7 @@ class NetworkConfig:
         steps: Adam steps. By default they grow with the data: see `fitting.steps_for`.
         batch_size: Examples a step, drawn with replacement. By default 128, or 32 images.
         learning_rate: At the start. It falls to zero along a cosine. By default 0.005, and more for
-            a short schedule.
+            a short schedule; 0.002 for images.
         weight_penalty: Weight of the squared parameters beside the loss summed over all
             examples: a Gaussian prior, which matters less as the data grows.
         filters: For images, the channels of each convolution before the `hidden` layers. The first
