@@ -42,7 +42,8 @@ def make_task(name: str) -> ForecastTask | TracingTask:
         config = configs.override(rotr_tf.config.PRESETS[preset], {"train.steps": 10**6})
         stream = ExampleStream(splits.whole(open_store(bundled.TRAFFIC), "train"), config)
         return ForecastTask(config, stream, None)
-    config = configs.override(hrnet_maps.config.PRESETS[preset], {"train.steps": 10**6})
+    second_stage = {"train.steps": 10**6, "draw_from_step": 0}  # The first runs only a part.
+    config = configs.override(hrnet_maps.config.PRESETS[preset], second_stage)
     stream = hrnet_maps.datasets.stream.ExampleStream(open_splits(config).training, config)
     return TracingTask(config, stream, None)
 
