@@ -34,7 +34,7 @@ setup(
         "human_input": ["py.typed"],
         "rotr_tf": ["py.typed", "data/model/*", "data/litert/*", "data/traffic/*/*"],
     },
-    install_requires=[*REQUIREMENTS, "tensorflow>=2.20.0", "tf-keras>=2.20.0"],
+    install_requires=[*REQUIREMENTS, "tensorflow>=2.20.0", "tf-keras>=2.20.1"],
     extras_require={
         **OPTIONAL,
         "all": sorted({name for names in OPTIONAL.values() for name in names}),
