@@ -15,7 +15,7 @@ OPTIONAL = {
 
 setup(
     name="rotr-tf",
-    version="0.1.0",
+    version="0.2.0",
     description="Forecast road users, trace lanes in LiDAR and learn from drivers, in TensorFlow",
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",

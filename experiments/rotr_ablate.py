@@ -8,7 +8,6 @@ from absl import flags
 
 from drive_cli import csv_flags, shared_flags
 from drive_cli.command import Command
-from drivecore.training.startup import start_tensorflow
 
 COMMAND = Command("rotr ablate", __doc__)
 FLAGS = COMMAND.flags
@@ -36,7 +35,6 @@ def main() -> None:
     from rotr_tf import bundled
 
     data = FLAGS.data or bundled.TRAFFIC
-    start_tensorflow()
     from drivecore import configs
     from rotr_tf.ablation.study import AblationConfig, ablate, paper_heads
     from rotr_tf.config import PRESETS

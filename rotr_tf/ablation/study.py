@@ -13,7 +13,7 @@ from drivecore.errors import UserError
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.reports import FORMAT_VERSION
 from rotr_tf import bundled
-from rotr_tf.ablation import figures, table
+from rotr_tf.ablation import table
 from rotr_tf.ablation.wrong_way import wrong_way_share
 from rotr_tf.config import PRESETS, RUNS, RunConfig
 from rotr_tf.datasets import splits
@@ -124,6 +124,8 @@ def ablate(
         for title, columns in _FIGURES.items()
         if set(columns.values()) <= set(models)
     }
+    from rotr_tf.ablation import figures  # It imports TensorFlow, which bad data must not wait for.
+
     for name in drawn:
         storage.discard(root / name)
     figures.write_figures(root, unseen, comparisons, models.get("grid"))
