@@ -164,8 +164,7 @@ def evaluate(
     elif sweeps < 1 or seed < 0:
         raise UserError("sweeps must be 1 or more, and seed 0 or more")
     else:
-        run = RUNS.stored_config(tracer.workdir.path) if tracer.workdir else RunConfig()
-        examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image, run.data.setting), []
+        examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image, tracer.setting), []
     beside = Baseline.of(tracer) if baseline is None else Baseline.load(baseline)
     shown = (examples[index] for index in tqdm(range(len(examples)), unit="sweep", disable=None))
     report = evaluation.evaluate(tracer, shown, beside, account, unchecked)

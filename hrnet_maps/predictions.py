@@ -141,7 +141,8 @@ def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0
     """Traces and animates a simulated sweep: the seed's first with four or more boundaries."""
     from hrnet_maps.datasets import labelled  # The simulator is slow to import.
 
-    sweeps, folder = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed), Path(out)
+    sweeps = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed, setting=tracer.setting)
+    folder = Path(out)
     _claim(folder, ["simulated"], Drawing(animate=True))
     for index in range(len(sweeps)):
         sweep, truth = sweeps[index]

@@ -13,7 +13,7 @@ from drivecore.errors import UserError
 from drivecore.sweep import Sweep
 from drivecore.training.runtime import Forward, Runner, on_tensorflow
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye, polylines, regions
-from hrnet_maps.config import RUNS, ModelConfig
+from hrnet_maps.config import RUNS, ModelConfig, Setting
 from hrnet_maps.tracing import Tracing
 
 DECODED = (
@@ -35,6 +35,11 @@ class Tracer(Runner[ModelConfig]):
     def image(self) -> BirdseyeConfig:
         """The bird's-eye image that it reads."""
         return self.config.image
+
+    @property
+    def setting(self) -> Setting:
+        """Where the sweeps of its training were simulated, or would have been."""
+        return RUNS.stored_config(self.workdir.path).data.setting if self.workdir else "anywhere"
 
     def trace(self, sweep: Sweep) -> Tracing:
         """Finds and draws the lane boundaries.
