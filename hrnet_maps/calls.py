@@ -20,7 +20,7 @@ from drivecore.sweep import Sweep
 from drivecore.training.runs import training_changes
 from drivecore.training.runtime import Runtime
 from drivecore.training.workdir import Progress
-from hrnet_maps import heading, predictions
+from hrnet_maps import predictions
 from hrnet_maps.config import RUNS, RunConfig
 from hrnet_maps.predictions import PredictConfig
 from hrnet_maps.tracer import Tracer
@@ -110,10 +110,9 @@ def predict(
         raise UserError("accumulating and joining need a folder of sweeps with their poses")
     if isinstance(data, Sweep) and reading != SweepOptions():
         raise UserError("a Sweep has been read already; give these options to `read_sweeps`")
-    sweep = data if isinstance(data, Sweep) else sweep_from_array(data, reading)
-    if not isinstance(data, Sweep):
-        heading.require_ahead(tracer, sweep, reading)
-    return predictions.predict_sweep(tracer, sweep, out, drawing)
+    if isinstance(data, Sweep):
+        return predictions.predict_sweep(tracer, data, out, drawing)
+    return predictions.predict_sweep(tracer, sweep_from_array(data, reading), out, drawing, reading)
 
 
 def evaluate(

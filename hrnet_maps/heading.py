@@ -17,6 +17,7 @@ from drivecore.formats.lidar.options import AXES, SweepOptions
 from drivecore.formats.lidar.sweeps import options_for, read_sweep
 from drivecore.sweep import Sweep
 from hrnet_maps.tracer import Tracer
+from hrnet_maps.tracing import Tracing
 
 # Of traced lines, each weighted by its confidence.
 _PLENTY_M, _ENOUGH_M = 100.0, 35.0
@@ -26,9 +27,9 @@ _SIDE_M, _SIDE_SHARE = 2.0, 0.1  # A sensor that looks this way has points on bo
 _PROBES = 3
 
 
-def require_ahead(tracer: Tracer, sweep: Sweep, options: SweepOptions) -> None:
-    """Refuses a sweep whose lanes run across it, unless the options name the axis ahead."""
-    if not options.forward and (cause := _why_turned(tracer, sweep, options)):
+def require_ahead(tracer: Tracer, sweep: Sweep, tracing: Tracing, options: SweepOptions) -> None:
+    """Refuses a traced sweep whose lanes run across it, unless the options name the axis ahead."""
+    if not options.forward and (cause := _why_turned(tracer, sweep, _drawn_m(tracing), options)):
         raise InputError(sweep.sweep_id, cause)
 
 
@@ -43,15 +44,16 @@ def turned_sweeps(tracer: Tracer, paths: Sequence[Path], options: SweepOptions) 
     causes = {}
     for path in probes:
         with contextlib.suppress(InputError):  # Tracing it will report a bad file.
-            if cause := _why_turned(tracer, read_sweep(path, options), options_for(path, options)):
+            sweep = read_sweep(path, options)
+            ahead_m = _lanes_m(tracer, sweep, (1, 0))
+            if cause := _why_turned(tracer, sweep, ahead_m, options_for(path, options)):
                 causes[path] = cause
     if len(paths) <= _PROBES:
         return causes
     return dict.fromkeys(paths, next(iter(causes.values()))) if 2 * len(causes) > _PROBES else {}
 
 
-def _why_turned(tracer: Tracer, sweep: Sweep, options: SweepOptions) -> str:
-    ahead_m = _lanes_m(tracer, sweep, (1, 0))
+def _why_turned(tracer: Tracer, sweep: Sweep, ahead_m: float, options: SweepOptions) -> str:
     if ahead_m >= _PLENTY_M:
         return ""
     across_m, side = max((_lanes_m(tracer, sweep, (0, side)), side) for side in (-1, 1))
@@ -80,6 +82,10 @@ def _lanes_m(tracer: Tracer, sweep: Sweep, heading: tuple[int, int]) -> float:
         return 0.0
     if sin and not any(abs(line[0, 1]) < _OWN_LANE_M for line in tracing.boundaries):
         return 0.0
+    return _drawn_m(tracing)
+
+
+def _drawn_m(tracing: Tracing) -> float:
     return float(np.dot(tracing.confidences, [np.ptp(line[:, 0]) for line in tracing.boundaries]))
 
 

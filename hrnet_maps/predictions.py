@@ -125,12 +125,21 @@ def predict_files(
 
 
 def predict_sweep(
-    tracer: Tracer, sweep: Sweep, out: str | os.PathLike[str] | None, drawing: Drawing
+    tracer: Tracer,
+    sweep: Sweep,
+    out: str | os.PathLike[str] | None,
+    drawing: Drawing,
+    read_with: SweepOptions | None = None,
 ) -> Tracing:
-    """Traces one sweep, and writes its results into the folder `out` unless that is None."""
+    """Traces one sweep, and writes its results into the folder `out` unless that is None.
+
+    With the options that it was `read_with`, a sweep that is turned by 90 degrees is refused.
+    """
     if out is not None:
         _claim(Path(out), [Path(sweep.sweep_id).name], drawing)
     tracing = tracer.trace(sweep)
+    if read_with is not None:
+        heading.require_ahead(tracer, sweep, tracing, read_with)
     if out is not None:
         _write(Path(out), Path(sweep.sweep_id).name, sweep, tracing, drawing.shows(0))
         _animate(Path(out), sweep, tracing, tracer, drawing.animate)

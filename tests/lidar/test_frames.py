@@ -155,13 +155,13 @@ def test_no_simulated_sweep_is_refused():
     for index in range(len(sweeps)):
         sweep = sweeps[index][0]
         read = sweep_from_array(np.column_stack([sweep.xyz, sweep.intensity]))
-        heading.require_ahead(tracer, read, SweepOptions())
+        heading.require_ahead(tracer, read, tracer.trace(read), SweepOptions())
 
 
 def test_no_real_sweep_or_drive_is_refused(drive_data):
     tracer = hrnet_maps.load()
     for name in ("argoverse2/sensor", "ouster", "semantickitti", "sweeps"):
         for path in find_sweeps(drive_data / name):
-            heading.require_ahead(tracer, read_sweep(path), SweepOptions())
+            assert not heading.turned_sweeps(tracer, [path], SweepOptions())
     for name in ("argoverse2/sensor", "semantickitti/09", "sweeps/kitti"):
         assert drives_of(find_sweeps(drive_data / name), drive=DriveOptions(join=True))
