@@ -49,7 +49,7 @@ def test_prepare_train_evaluate_predict(tmp_path, streets, capsys):
 
     arguments = f"--data={streets}", f"--model={tmp_path}/run", f"--out={tmp_path}/out"
     rotr("predict", *arguments, "--now_s=2.5,3.55,99", "--pictures=1")
-    assert "skipping 99 s" in capsys.readouterr().out
+    assert "99 s is no moment of street0" in capsys.readouterr().out
     rows = rows_of(tmp_path / "out")
     assert len(rows) == 8 * 6 * 2
     assert list(rows[0]) == [

@@ -16,7 +16,8 @@ from tests.conftest import VISIBLE_GPUS
 ON_THE_FLOORS = [
     *("tests/calls", "tests/stored", "tests/drivecore", "tests/formats", "tests/lidar"),
     *("tests/training/test_loop.py", "tests/rotr/test_prepare.py", "tests/rotr/test_models.py"),
-    *("tests/human_input/test_dagger.py", "tests/hrnet_tools"),
+    *("tests/human_input/test_dagger.py", "tests/human_input/test_recordings.py"),
+    "tests/hrnet_tools",
 ]
 
 

@@ -69,10 +69,11 @@ def test_forecasts_ellipses_and_heat_maps_turn_with_the_scene():
     assert np.linalg.norm(found.world_from_cell[0] @ [column, row, 1] - found.xy[0, 0, 0]) < 4
 
 
-def test_a_crowd_is_forecast_in_parts_with_the_same_result():
+def test_a_crowd_is_forecast_in_parts_with_the_same_result(monkeypatch):
     predictor, scene = Predictor(perturbed(tiny())), street(cars=20)
     whole = predictor.predict(scene, 3.0)
-    predictor.batch_size = 1
+    monkeypatch.setattr(Predictor, "batch_size", 2)
+    monkeypatch.setattr("rotr_tf.predictor.drawn_at_once", lambda _: 7)
     np.testing.assert_allclose(predictor.predict(scene, 3.0).xy, whole.xy, atol=1e-4)
 
 
