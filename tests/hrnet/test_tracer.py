@@ -33,7 +33,7 @@ def across(lines, x_m=10.0):
 
 def test_the_bundled_model_is_small_and_has_seen_no_recording():
     assert sum(path.stat().st_size for path in bundled.MODEL.iterdir()) <= 5e6
-    assert not tracer.trained_on
+    assert not Tracer.runs.trained_on(bundled.MODEL)
 
 
 def test_whole_boundaries_are_traced_from_left_to_right(tracer):
