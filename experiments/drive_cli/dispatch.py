@@ -1,11 +1,13 @@
 """The installed commands: each hands its first argument to a script in `experiments/`."""
 
 import atexit
+import contextlib
 import gc
 import importlib
 import sys
+from collections.abc import Iterator
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 _ROTR_VERBS = {
     "train": "train a forecaster",
@@ -58,8 +60,18 @@ def _dispatch(command: str, verbs: dict[str, str]) -> None:
     elif verb not in verbs:
         sys.exit(f"{command}: unknown verb {verb!r}\n{usage}")
     else:
-        # Imports make many objects and no garbage. Searching them slows a small job.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
         script = importlib.import_module(f"drive_commands.{command}_{verb}".replace("-", "_"))
-        script.COMMAND.run(script.main, sys.argv[2:])
+        with _collecting_rarely() if verb == "predict" else contextlib.nullcontext():
+            script.COMMAND.run(script.main, sys.argv[2:])
+
+
+@contextlib.contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """A small job is mostly imports, which make many objects and no garbage to search for."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
