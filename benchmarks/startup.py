@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
+import pyarrow.parquet as pq
 from measure import run_command
 
-from drivecore.formats.tracks import native
 from drivecore.tables import markdown_table
 from rotr_tf import bundled
 
@@ -47,9 +47,8 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "one.scenes")
-        native.write_scenes(
-            scene, native.read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))[:1]
-        )
+        # Cut from a bundled file, whose version of the format every install reads.
+        pq.write_table(pq.read_table(bundled.TRAFFIC / "val/000000.scenes").slice(0, 1), scene)
 
         def run(install: Path, program: str, *flags: str) -> tuple[float, float]:
             caches = str(Path(folder, str(installs.index(install)), program))

@@ -58,7 +58,6 @@ def make_stand_ins(folder, page, streets):
     "page",
     [
         "README.md",
-        "scaling.md",
         "rotr_formats.md",
         "hrnet_sweeps.md",
         "rotr_samplers.md",
@@ -66,7 +65,14 @@ def make_stand_ins(folder, page, streets):
         *(
             pytest.param(f"{page}.md", marks=pytest.mark.long)
             for page in (
-                *("rotr", "hrnet", "hrnet_correcting", "hrnet_model_card", "human_input"),
+                *(
+                    "scaling",
+                    "rotr",
+                    "hrnet",
+                    "hrnet_correcting",
+                    "hrnet_model_card",
+                    "human_input",
+                ),
                 *(f"human_input_{verb}" for verb in ("cloning", "irl", "interaction", "fleet")),
             )
         ),
