@@ -17,6 +17,7 @@ flags.DEFINE_string(
 )
 flags.DEFINE_string("out", None, "Folder for the results.", FLAGS, required=True)
 shared_flags.define_model(FLAGS)
+flags.DEFINE_bool("edges", False, "Also trace the kerbs and verges that end the road.", FLAGS)
 flags.DEFINE_integer(
     "pictures", None, "Draw at most this many. Default: all.", lower_bound=0, flag_values=FLAGS
 )
@@ -35,9 +36,10 @@ def main() -> None:
 
     tracer = hrnet_maps.load(FLAGS.model, FLAGS.runtime)
     if FLAGS.data is None:
-        predict_simulated(tracer, FLAGS.out, FLAGS.seed)
+        predict_simulated(tracer, FLAGS.out, FLAGS.seed, FLAGS.edges)
         return
-    config = PredictConfig(SWEEP_OPTIONS(), DRIVE_OPTIONS(), Drawing(FLAGS.pictures, FLAGS.animate))
+    drawing = Drawing(FLAGS.pictures, FLAGS.animate)
+    config = PredictConfig(SWEEP_OPTIONS(), DRIVE_OPTIONS(), drawing, FLAGS.edges)
     bad_files.require_none(predict_files(tracer, FLAGS.data, FLAGS.out, config))
 
 

@@ -77,6 +77,7 @@ def predict(
     *,
     out: LocalPath | None = None,
     runtime: Runtime = "auto",
+    edges: bool = False,
     **options: Any,
 ) -> Any:
     """Traces lane boundaries, as `hrnet predict` does.
@@ -87,6 +88,7 @@ def predict(
         model: A workdir, or what `load` returned. By default the bundled weights.
         out: A folder for GeoJSON files and pictures. Without it, nothing is written.
         runtime: As for `load`.
+        edges: Whether to trace the road's edges too.
         **options: How to read the sweeps, such as `forward`; what to do with their poses, such as
             `accumulate`; and `pictures` and `animate`.
 
@@ -99,7 +101,7 @@ def predict(
     reading, drive = configs.take(SweepOptions, options), configs.take(DriveOptions, options)
     drawing = configs.take(predictions.Drawing, options)
     configs.require_no_more(options, SweepOptions, DriveOptions, predictions.Drawing)
-    config, tracer = PredictConfig(reading, drive, drawing), load(model, runtime)
+    config, tracer = PredictConfig(reading, drive, drawing, edges), load(model, runtime)
     if isinstance(data, str | os.PathLike):
         tracings: list[Tracing] = []
         errors = predictions.predict_files(tracer, data, out, config, tracings.append)
@@ -111,8 +113,9 @@ def predict(
     if isinstance(data, Sweep) and reading != SweepOptions():
         raise UserError("a Sweep has been read already; give these options to `read_sweeps`")
     if isinstance(data, Sweep):
-        return predictions.predict_sweep(tracer, data, out, drawing)
-    return predictions.predict_sweep(tracer, sweep_from_array(data, reading), out, drawing, reading)
+        return predictions.predict_sweep(tracer, data, out, drawing, edges=edges)
+    sweep = sweep_from_array(data, reading)
+    return predictions.predict_sweep(tracer, sweep, out, drawing, reading, edges)
 
 
 def evaluate(

@@ -49,11 +49,12 @@ class Drawing:
 
 @dataclasses.dataclass(frozen=True)
 class PredictConfig:
-    """How to read the files, what to do with their poses, and what to draw."""
+    """How to read the files, what to do with their poses, what to draw, and whether edges too."""
 
     sweeps: SweepOptions = dataclasses.field(default_factory=SweepOptions)
     drive: DriveOptions = dataclasses.field(default_factory=DriveOptions)
     drawing: Drawing = Drawing()
+    edges: bool = False
 
 
 def predict_files(
@@ -96,7 +97,7 @@ def predict_files(
         if len(turned) == len(drive.paths) > 1:
             errors.append(InputError(drive.paths[0].parent, f"each sweep {turned[drive.paths[0]]}"))
             continue
-        for path, sweep, tracing in _trace_drive(tracer, drive, errors):
+        for path, sweep, tracing in _trace_drive(tracer, drive, config.edges, errors):
             if path in turned:
                 errors.append(InputError(path, turned[path]))
                 continue
@@ -107,7 +108,9 @@ def predict_files(
                     errors.append(error)
                     continue
                 if not counts:
-                    _animate(folder, sweep, tracing, tracer, config.drawing.animate, drive)
+                    sequence = _trace_drive(tracer, drive, config.edges, [])
+                    more = sequence if len(drive.paths) > 1 else None
+                    _animate(folder, sweep, tracing, config.drawing.animate, more)
             if maps:
                 maps.add(sweep, tracing)
             keep(dataclasses.replace(tracing, sweep_id=names[path]))
@@ -130,6 +133,7 @@ def predict_sweep(
     out: str | os.PathLike[str] | None,
     drawing: Drawing,
     read_with: SweepOptions | None = None,
+    edges: bool = False,
 ) -> Tracing:
     """Traces one sweep, and writes its results into the folder `out` unless that is None.
 
@@ -137,16 +141,18 @@ def predict_sweep(
     """
     if out is not None:
         _claim(Path(out), [Path(sweep.sweep_id).name], drawing)
-    tracing = tracer.trace(sweep)
+    tracing = tracer.trace(sweep, edges)
     if read_with is not None:
-        heading.require_ahead(tracer, sweep, tracing, read_with)
+        heading.require_ahead(tracer, sweep, tracing.painted, read_with)
     if out is not None:
         _write(Path(out), Path(sweep.sweep_id).name, sweep, tracing, drawing.shows(0))
-        _animate(Path(out), sweep, tracing, tracer, drawing.animate)
+        _animate(Path(out), sweep, tracing, drawing.animate)
     return tracing
 
 
-def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0) -> None:
+def predict_simulated(
+    tracer: Tracer, out: str | os.PathLike[str], seed: int = 0, edges: bool = False
+) -> None:
     """Traces and animates a simulated sweep: the seed's first with four or more boundaries."""
     from hrnet_maps.datasets import labelled  # The simulator is slow to import.
 
@@ -157,9 +163,9 @@ def predict_simulated(tracer: Tracer, out: str | os.PathLike[str], seed: int = 0
         sweep, truth = sweeps[index]
         if len(truth) >= _DEMO_BOUNDARIES:
             break
-    tracing = tracer.trace(sweep)
+    tracing = tracer.trace(sweep, edges)
     _write(folder, "simulated", sweep, tracing, True, truth)
-    _animate(folder, sweep, tracing, tracer, True)
+    _animate(folder, sweep, tracing, True)
     message = "Traced %d boundaries in a simulated sweep that has %d; see %s and tracing.gif."
     log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
 
@@ -181,12 +187,12 @@ def _drives(
 
 
 def _trace_drive(
-    tracer: Tracer, drive: Drive, errors: list[InputError]
+    tracer: Tracer, drive: Drive, edges: bool, errors: list[InputError]
 ) -> Iterator[tuple[Path, Sweep, Tracing]]:
     for index, path in enumerate(tqdm(drive.paths, unit="sweep", disable=None, leave=False)):
         try:
             sweep = drive.read(index)
-            yield path, sweep, tracer.trace(sweep)
+            yield path, sweep, tracer.trace(sweep, edges)
         except InputError as error:
             errors.append(InputError(path, error.cause))
 
@@ -210,7 +216,9 @@ def _write(
     truth: Sequence[FloatArray] | None = None,
 ) -> None:
     lines, picture = folder / f"{name}.geojson", folder / f"{name}.png"
-    write_boundaries(lines, tracing.boundaries, tracing.confidences)
+    write_boundaries(
+        lines, tracing.boundaries, tracing.confidences, types=tracing.types, seen=tracing.seen
+    )
     if pictured:
         from drivecore import images  # Matplotlib is slow to import.
         from hrnet_maps.plots.sweeps import sweep_picture
@@ -224,9 +232,8 @@ def _animate(
     folder: Path,
     sweep: Sweep,
     tracing: Tracing,
-    tracer: Tracer,
     wanted: bool,
-    drive: Drive | None = None,
+    sequence: Iterator[tuple[Path, Sweep, Tracing]] | None = None,
 ) -> None:
     """Deletes an earlier run's animations, and makes new ones if they are wanted."""
     for name in _ANIMATIONS:
@@ -236,6 +243,6 @@ def _animate(
     from hrnet_maps.plots import animations
 
     animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)
-    if drive is not None and len(drive.paths) > 1:
-        traced = ((one, result) for _, one, result in _trace_drive(tracer, drive, []))
+    if sequence is not None:
+        traced = ((one, result) for _, one, result in sequence)
         animations.write_sequence_gif(folder / "sequence.gif", traced)

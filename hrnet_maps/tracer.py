@@ -41,18 +41,20 @@ class Tracer(Runner[ModelConfig]):
         """Where the sweeps of its training were simulated, or would have been."""
         return RUNS.stored_config(self.workdir.path).data.setting if self.workdir else "anywhere"
 
-    def trace(self, sweep: Sweep) -> Tracing:
-        """Finds and draws the lane boundaries.
+    def trace(self, sweep: Sweep, edges: bool = False) -> Tracing:
+        """Finds and draws the lane boundaries, and with `edges` the road's edges too.
 
         Raises:
             InputError: If the sweep has points but none in view, or only one intensity.
         """
-        tracing = self.trace_image(birdseye(sweep, self.image))
+        tracing = self.trace_image(birdseye(sweep, self.image), edges)
         return dataclasses.replace(tracing, sweep_id=sweep.sweep_id)
 
-    def trace_image(self, image: FloatArray) -> Tracing:
+    def trace_image(self, image: FloatArray, edges: bool = False) -> Tracing:
         """Like `trace`, from a [row, column, channel] bird's-eye image."""
-        return self.decode(_first_example(self.run({"image": np.asarray(image, np.float32)[None]})))
+        outputs = self.run({"image": np.asarray(image, np.float32)[None]})
+        tracing = self.decode(_first_example(outputs))
+        return tracing if edges else tracing.painted
 
     def draw_from(self, sweep: Sweep, starts_xy: ArrayLike) -> list[FloatArray]:
         """Draws a [point, xy] boundary from the region of each of [start, xy] points, in order."""

@@ -12,7 +12,7 @@ from typing import Any, Literal
 import numpy as np
 
 from drivecore import accounts, storage
-from drivecore.arrays import FloatArray
+from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.common import json_file
 from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
@@ -23,6 +23,7 @@ MAX_LINES, MAX_POINTS = 1000, 100_000
 
 Frame = Literal["sensor", "world", "wgs84"]
 Author = Literal["model", "simulator", "person"]
+LineType = Literal["solid", "dashed", "double", "road_edge", "unknown"]
 
 _DECIMALS = {"sensor": 3, "world": 3, "wgs84": 9}  # A millimetre or less.
 
@@ -69,6 +70,8 @@ def write_boundaries(
     *,
     frame: Frame = "sensor",
     author: Author = "model",
+    types: Sequence[LineType] | None = None,
+    seen: Sequence[BoolArray] | None = None,
 ) -> None:
     """Writes a file whole or not at all.
 
@@ -78,19 +81,26 @@ def write_boundaries(
         confidences: [boundary] from 0 to 1. By default 1.
         frame: What the coordinates refer to.
         author: Who drew the lines, which decides what they may replace: see `require_replaceable`.
+        types: Of each boundary. One that is `unknown` is left out.
+        seen: For each boundary, [segment] whether returns show it there.
     """
     require_replaceable(path, author)
     scores = np.ones(len(boundaries)) if confidences is None else confidences
+    properties: list[dict[str, Any]] = [{"confidence": round(float(s), 4)} for s in scores]
+    for own, line_type in zip(properties, types or (), strict=bool(types)):
+        own |= {} if line_type == "unknown" else {"type": line_type}
+    for own, segments in zip(properties, seen or (), strict=bool(seen)):
+        own["seen"] = segments.tolist()
     features = [
         {
             "type": "Feature",
-            "properties": {"confidence": round(float(score), 4)},
+            "properties": own,
             "geometry": {
                 "type": "LineString",
                 "coordinates": _line(line, number).round(_DECIMALS[frame]).tolist(),
             },
         }
-        for number, (line, score) in enumerate(zip(boundaries, scores, strict=True), 1)
+        for number, (line, own) in enumerate(zip(boundaries, properties, strict=True), 1)
     ]
     collection = {
         "type": "FeatureCollection",
