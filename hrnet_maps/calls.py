@@ -161,7 +161,8 @@ def evaluate(
     tracer, account, unchecked = load(model, runtime), Account(), {}
     examples: labelled.LabelledSweeps
     if data is not None:
-        examples, errors = labelled.recorded_sweeps(data, tracer.image, reading, account)
+        view, steepest_rad = tracer.image, labelled.steepest_in(tracer.setting)
+        examples, errors = labelled.recorded_sweeps(data, view, reading, account, steepest_rad)
         unchecked = examples.unchecked_labels()
     elif sweeps < 1 or seed < 0:
         raise UserError("sweeps must be 1 or more, and seed 0 or more")

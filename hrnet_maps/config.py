@@ -15,8 +15,8 @@ from hrnet_maps.birdseye import PAPER, BirdseyeConfig
 Pair = tuple[Count, Count]
 """(rows, columns)."""
 
-Setting = Literal["anywhere", "motorway"]
-"""Where sweeps are simulated: on any road with any paint, or on the paper's kind of road."""
+Setting = Literal["streets", "anywhere", "motorway"]
+"""Where sweeps are simulated: see `SimulationConfig`."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,11 +18,12 @@ from drivecore.errors import InputError
 from drivecore.formats.common.folders import split_of
 from drivecore.formats.common.guards import reading
 from drivecore.formats.lidar import argoverse2_logs
-from drivecore.formats.lidar.geojson import read_boundaries
+from drivecore.formats.lidar.geojson import read_labels
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.poses import read_poses
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, stem_of, sweep_ids
 from drivecore.geometry import transform
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.datasets.labels import chain, in_view, without_doubles
 
@@ -56,9 +58,13 @@ class Recording:
     fault: InputError | None = None
 
     def read(
-        self, ahead_m: float = 48.0, side_m: float = 24.0, account: Account | None = None
-    ) -> tuple[Sweep, list[FloatArray]]:
-        """Returns the sweep, and its [point, xy] boundaries in view from left to right."""
+        self,
+        ahead_m: float = 48.0,
+        side_m: float = 24.0,
+        account: Account | None = None,
+        steepest_rad: float = math.pi,
+    ) -> tuple[Sweep, Labels]:
+        """Returns the sweep, and its boundaries as `in_view` cuts them."""
         if self.fault:
             raise InputError(self.fault.path, self.fault.cause)
         sweep = dataclasses.replace(
@@ -67,18 +73,21 @@ class Recording:
             world_from_sensor=self.world_from_sensor,
         )
         if self.world_from_sensor is not None:
-            return sweep, _mapped(self.labels, self.world_from_sensor, ahead_m, side_m)
+            nearby = _mapped(self.labels, self.world_from_sensor)
+            mapped = in_view(nearby, ahead_m, side_m, _SHORTEST_MAPPED_M, steepest_rad)
+            return sweep, Labels.of(without_doubles(mapped))
         with (account or Account()).recording():
-            lines = read_boundaries(self.labels)
-        boundaries = in_view(lines, ahead_m, side_m, _SHORTEST_LABEL_M)
-        if lines and not boundaries:
+            labels = read_labels(self.labels)
+        cut = ahead_m, side_m, _SHORTEST_LABEL_M
+        if labels and not in_view(labels, *cut):
             raise InputError(
                 self.labels,
-                f"has no line that runs ahead within x 0 to {ahead_m:g} m and y within "
+                f"has no line within x 0 to {ahead_m:g} m and y within "
                 f"{side_m:g} m; labels are in metres, x forward and y left of the sensor",
             )
-        if account is not None and len(boundaries) != len(lines):
-            unseen = (not in_view([line], ahead_m, side_m, _SHORTEST_LABEL_M) for line in lines)
+        boundaries = in_view(labels, *cut, steepest_rad)
+        if account is not None and len(boundaries) != len(labels):
+            unseen = (not in_view([line], *cut, steepest_rad) for line in labels)
             account.count("lines_out_of_view", sum(unseen))
         return sweep, boundaries
 
@@ -141,9 +150,8 @@ def label_of(sweep: Path) -> Path:
     return sweep.with_name(f"{stem_of(sweep)}.geojson")
 
 
-def _mapped(
-    city_map: Path, world_from_sensor: FloatArray, ahead_m: float, side_m: float
-) -> list[FloatArray]:
+def _mapped(city_map: Path, world_from_sensor: FloatArray) -> list[FloatArray]:
+    """Returns a map's painted lines on the car's own level, in the sensor's frame."""
     sensor_from_world = np.linalg.inv(world_from_sensor)
     lines = []
     with reading(city_map):
@@ -153,7 +161,7 @@ def _mapped(
         nearest = np.linalg.norm(line[:, :2], axis=1).argmin()
         if abs(line[nearest, 2]) < _OTHER_LEVEL_M:
             lines.append(line[:, :2])
-    return without_doubles(in_view(lines, ahead_m, side_m, _SHORTEST_MAPPED_M))
+    return lines
 
 
 @functools.lru_cache(maxsize=1024)  # Some 20 kB each, and enough for the whole dataset.

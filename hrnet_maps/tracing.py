@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray
-from drivecore.formats.lidar.geojson import LineType
+from drivecore.labels import LineType
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

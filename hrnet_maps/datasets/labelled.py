@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import hashlib
+import math
 import os
 import zlib
 from collections.abc import Sequence
@@ -15,22 +16,22 @@ from tqdm.contrib.concurrent import thread_map
 
 from drivecore import bad_files
 from drivecore.accounts import Account
-from drivecore.arrays import FloatArray
 from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.geojson import author_of, read_boundaries, read_scored_boundaries
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.sweeps import read_sweep
+from drivecore.labels import Labels
 from drivecore.simulated_sets import RECORD
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
 from hrnet_maps.config import Setting
-from hrnet_maps.datasets.labels import in_view
+from hrnet_maps.datasets.labels import AHEAD_RAD, in_view
 from hrnet_maps.recordings import Recording, find_recordings, label_of
 from hrnet_maps.simulation import SimulationConfig, simulate
 from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
 from hrnet_maps.simulation.labels import SHORTEST_M
 
-Labelled = tuple[Sweep, list[FloatArray]]
+Labelled = tuple[Sweep, Labels]
 
 # Keep the random streams of the three uses apart, whatever seed a user picks.
 TRAINING, VALIDATION, EVALUATION = 101, 102, 103
@@ -79,21 +80,28 @@ class SimulatedSweeps:
 
 @dataclasses.dataclass(frozen=True)
 class RecordedSweeps:
-    """Labelled files, read when they are asked for."""
+    """Labelled files, read when they are asked for. Lines are cut at `steepest_rad` from ahead."""
 
     recordings: Sequence[Recording]
     view: BirdseyeConfig
+    steepest_rad: float = math.pi
 
     def __len__(self) -> int:
         return len(self.recordings)
 
     def __getitem__(self, index: int) -> Labelled:
-        return self.recordings[index].read(self.view.ahead_m, self.view.side_m)
+        view = self.view.ahead_m, self.view.side_m
+        return self.recordings[index].read(*view, steepest_rad=self.steepest_rad)
 
     def unchecked_labels(self) -> dict[str, Path]:
         """Returns by the sweep's id the files of labels that `hrnet correct` did not save."""
         drawn = (one for one in self.recordings if one.labels.suffix == ".geojson")
         return {one.sweep_id: one.labels for one in drawn if author_of(one.labels) != "person"}
+
+
+def steepest_in(setting: Setting) -> float:
+    """Returns how far from straight ahead a recorded label may turn, for a model of a setting."""
+    return math.pi if setting == "streets" else AHEAD_RAD
 
 
 def require_simulated_view(view: BirdseyeConfig) -> None:
@@ -118,6 +126,7 @@ def recorded_sweeps(
     view: BirdseyeConfig,
     options: SweepOptions = DEFAULT_OPTIONS,
     account: Account | None = None,
+    steepest_rad: float = math.pi,
 ) -> tuple[RecordedSweeps, list[InputError]]:
     """Returns the usable labelled sweeps at a path, and the errors of the rest.
 
@@ -131,14 +140,15 @@ def recorded_sweeps(
     account.count("other_split_sweeps", len(found) - len(chosen))
     traced = traced_by_a_model(chosen)
     account.count("bad_sweeps", len(traced))
-    usable, errors = check_recordings([one for one in chosen if one not in traced], view, account)
+    drawn = [one for one in chosen if one not in traced]
+    usable, errors = check_recordings(drawn, view, account, steepest_rad)
     errors += [InputError(one.labels, OWN_OUTPUT) for one in chosen if one in traced]
     if any(one.world_from_sensor is not None for one in usable):
         account.note("Labels from a map include lines whose paint does not show in the sweep.")
     errors = list({str(error): error for error in errors}.values())  # A log's sweeps share theirs.
     if not usable:
         raise bad_files.nothing_usable(path, errors)
-    return RecordedSweeps(list(usable), view), errors
+    return RecordedSweeps(list(usable), view, steepest_rad), errors
 
 
 def traced_by_a_model(recordings: Sequence[Recording]) -> set[Recording]:
@@ -158,7 +168,10 @@ def traced_by_a_model(recordings: Sequence[Recording]) -> set[Recording]:
 
 
 def check_recordings(
-    recordings: Sequence[Recording], view: BirdseyeConfig, account: Account | None = None
+    recordings: Sequence[Recording],
+    view: BirdseyeConfig,
+    account: Account | None = None,
+    steepest_rad: float = math.pi,
 ) -> tuple[dict[Recording, str], list[InputError]]:
     """Reads every recording once, so that none fails in the middle of a run.
 
@@ -172,14 +185,14 @@ def check_recordings(
 
     def check(recording: Recording) -> str | InputError:
         try:
-            sweep, lines = recording.read(view.ahead_m, view.side_m, own[recording])
+            sweep, labels = recording.read(view.ahead_m, view.side_m, own[recording], steepest_rad)
             _require_in_view(recording.path, sweep, view)
         except InputError as error:
             own[recording] = Account({"bad_sweeps": 1})
             return error
         sweep.count_into(own[recording])
-        own[recording].count("labels", len(lines))
-        return f"{digest(sweep)}-{zlib.crc32(b''.join(line.tobytes() for line in lines)):08x}"
+        own[recording].count("labels", len(labels))
+        return f"{digest(sweep)}-{_checksum(labels):08x}"
 
     results = thread_map(
         check, recordings, max_workers=_READERS, unit="sweep", disable=None, leave=False
@@ -215,6 +228,12 @@ def check_sweeps(
 def digest(sweep: Sweep) -> str:
     """Returns a name for a sweep's points that does not depend on its file's."""
     return hashlib.sha256(sweep.xyz.tobytes() + sweep.intensity.tobytes()).hexdigest()[:16]
+
+
+def _checksum(labels: Labels) -> int:
+    lines, types = labels.with_edges()
+    known = "".join(name for name in types if name != "unknown")
+    return zlib.crc32(b"".join(line.tobytes() for line in lines) + known.encode())
 
 
 def _require_in_view(path: Path, sweep: Sweep, view: BirdseyeConfig) -> None:

@@ -1,16 +1,19 @@
 """Turns lines as people and maps give them into whole boundaries in a sweep's view."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-import shapely
 from scipy.spatial import KDTree
 
 from drivecore.arrays import FloatArray
 from drivecore.geometry import arc_length
+from drivecore.labels import Labels
 from hrnet_maps.birdseye.clipping import clip
 
-_STEEPEST_RAD = np.radians(60)  # The drawer steps forwards, so it cannot follow a cross street.
+AHEAD_RAD = math.radians(60)
+"""A drawer that steps forwards cannot follow a line that is turned further than this."""
+
 _ON_THE_EDGE_M = 1e-9
 _JOINT_M = 0.3
 _MOST_AT_A_JOINT = 16
@@ -52,26 +55,33 @@ def chain(pieces: Sequence[FloatArray]) -> list[FloatArray]:
 
 
 def in_view(
-    lines: Sequence[FloatArray], ahead_m: float, side_m: float, shortest_m: float
-) -> list[FloatArray]:
-    """Returns the parts of [point, xy] lines that lie in view and run within 60 degrees of ahead.
+    lines: Sequence[FloatArray],
+    ahead_m: float,
+    side_m: float,
+    shortest_m: float,
+    steepest_rad: float = math.pi,
+) -> Labels:
+    """Returns the parts of [point, xy] lines, or of `Labels`, that lie in view.
 
-    Each is ordered from near to far, and the list from left to right by the near ends. A line that
-    is given twice counts once.
+    Each starts at its end with the lower x, and they are listed from left to right by their starts.
+    A line that is given twice counts once. It is cut where it turns more than `steepest_rad` from
+    straight ahead.
     """
-    parts = [
-        part
-        for line in lines
-        for way in (line, line[::-1])
-        for part in clip(way, ahead_m, side_m, _STEEPEST_RAD, margin_m=_ON_THE_EDGE_M).parts
-        if arc_length(part)[-1] >= shortest_m
-    ]
-    distinct = {part.tobytes(): part for part in parts}.values()
-    return sorted(distinct, key=lambda part: (-part[0, 1], -part[-1, 1]))
+    labels, parts = Labels.of(lines), {}
+    for line, line_type in zip(*labels.with_edges(), strict=True):
+        for way in (line, line[::-1]) if steepest_rad < math.pi / 2 else (line,):
+            for part in clip(way, ahead_m, side_m, steepest_rad, margin_m=_ON_THE_EDGE_M).parts:
+                if arc_length(part)[-1] >= shortest_m:
+                    part = part if tuple(part[0]) <= tuple(part[-1]) else part[::-1]
+                    parts[part.tobytes()] = part, line_type
+    found = sorted(parts.values(), key=lambda pair: (-pair[0][0, 1], -pair[0][-1, 1]))
+    return Labels.of([p for p, _ in found], [kind for _, kind in found], labels.edges is not None)
 
 
 def without_doubles(lines: Sequence[FloatArray]) -> list[FloatArray]:
     """Drops each [point, xy] line that mostly lies on longer ones. The order is kept."""
+    import shapely  # Training on simulated sweeps does without it.
+
     shapes = [shapely.LineString(line) for line in lines]
     covered, kept = shapely.Polygon(), []
     for index in np.argsort(-shapely.length(shapes), kind="stable"):

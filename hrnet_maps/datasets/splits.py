@@ -52,6 +52,7 @@ def open_splits(
         InputError: If there is nothing to learn from, or over 1% of the files are bad.
     """
     view, sizes = config.model.image, config.data
+    steepest_rad = labelled.steepest_in(sizes.setting)
     left_out: list[str] = []
     found, given = (
         _usable(path, config, options, left_out) if path else {} for path in (data, val_data)
@@ -71,10 +72,10 @@ def open_splits(
         return SimulatedSweeps(count, use, seed, SimulationConfig(setting=sizes.setting), view)
 
     return Splits(
-        RecordedSweeps(training, view)
+        RecordedSweeps(training, view, steepest_rad)
         if data
         else simulated(sizes.simulated_sweeps, labelled.TRAINING, config.train.seed),
-        RecordedSweeps(validation, view)
+        RecordedSweeps(validation, view, steepest_rad)
         if data or val_data
         else simulated(sizes.val_sweeps, labelled.VALIDATION),
         TrainingData(
@@ -105,7 +106,8 @@ def _usable(
 ) -> dict[Recording, str]:
     """Returns the digest of each usable recording, and adds the others to `left_out`."""
     recordings = find_recordings(path, options, account := Account())
-    usable, errors = labelled.check_recordings(recordings, config.model.image, account)
+    view, steepest_rad = config.model.image, labelled.steepest_in(config.data.setting)
+    usable, errors = labelled.check_recordings(recordings, view, account, steepest_rad)
     if traced := labelled.traced_by_a_model(list(usable)):
         account.note(f"{path}: the labels of {len(traced):,} sweeps are a model's unchecked output")
     bad_files.leave_out(path, errors, len(recordings))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivecore.arrays import FloatArray
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation.config import SimulationConfig
 from hrnet_maps.simulation.draws import chance
@@ -17,7 +17,7 @@ _DEFAULT = SimulationConfig()
 
 def simulate(
     random: np.random.Generator, config: SimulationConfig = _DEFAULT
-) -> tuple[Sweep, list[FloatArray]]:
+) -> tuple[Sweep, Labels]:
     """Makes a sweep of a new road, with a new sensor. Threads may call it side by side.
 
     Returns:

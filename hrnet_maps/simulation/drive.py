@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from drivecore import geometry
-from drivecore.arrays import FloatArray
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation.config import AHEAD_M, SimulationConfig
 from hrnet_maps.simulation.layouts import generate_road
@@ -20,7 +20,7 @@ _WHEELBASE_M = 3.0
 
 def simulate_drive(
     random: np.random.Generator, count: int, config: SimulationConfig | None = None
-) -> Iterator[tuple[Sweep, list[FloatArray]]]:
+) -> Iterator[tuple[Sweep, Labels]]:
     """Yields sweeps that have poses, each with its boundaries, along one level, painted road."""
     config = dataclasses.replace(config or SimulationConfig(), unpainted_share=0.0)
     road = generate_road(random, config, AHEAD_M + count * STEP_M)

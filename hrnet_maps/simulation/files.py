@@ -11,8 +11,8 @@ import numpy as np
 import tqdm
 
 from drivecore import configs, simulated_sets, storage
-from drivecore.arrays import FloatArray
-from drivecore.formats.lidar.geojson import write_boundaries
+from drivecore.formats.lidar.geojson import write_labels
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation import SimulationConfig, simulate
 from hrnet_maps.simulation.drive import simulate_drive
@@ -38,7 +38,7 @@ class SweepSet:
     drive: bool = False
     simulation: SimulationConfig = dataclasses.field(default_factory=SimulationConfig)
 
-    def __iter__(self) -> Iterator[tuple[Sweep, list[FloatArray]]]:
+    def __iter__(self) -> Iterator[tuple[Sweep, Labels]]:
         if self.drive:
             random = np.random.default_rng([_STREAM, self.seed])
             return simulate_drive(random, self.sweeps, self.simulation)
@@ -65,7 +65,7 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
         for index, (sweep, boundaries) in enumerate(made):
             paths.append(path := folder / f"{index:06d}.bin")
             if not (label := path.with_suffix(".geojson")).exists():
-                write_boundaries(label, boundaries, author="simulator")
+                write_labels(label, boundaries, "simulator")
             if not path.exists():
                 with storage.writing(path) as file:
                     file.write(np.column_stack([sweep.xyz, sweep.intensity]).astype("<f4").data)

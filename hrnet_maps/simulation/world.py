@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation import labels, terrain
 from hrnet_maps.simulation.casting import Mount, cast
@@ -66,7 +67,7 @@ class Rendering(NamedTuple):
     """
 
     sweep: Sweep
-    boundaries: list[FloatArray]
+    boundaries: Labels
     unseen: int
 
 
@@ -143,7 +144,8 @@ def render(
     boundaries, unseen = _label(lines, route, returns, config.max_boundaries)
     returns.xyz[:, 2] += world.ground_z_m
     laser = returns.laser if world.names_lasers else None
-    return Rendering(Sweep("simulated", returns.xyz, returns.intensity, laser), boundaries, unseen)
+    sweep = Sweep("simulated", returns.xyz, returns.intensity, laser)
+    return Rendering(sweep, Labels.of(boundaries), unseen)
 
 
 def _scan(

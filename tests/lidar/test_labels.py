@@ -11,11 +11,14 @@ from pyarrow import feather
 from drivecore.errors import InputError
 from drivecore.formats.lidar.geojson import (
     read_boundaries,
+    read_labels,
     read_scored_boundaries,
     write_boundaries,
+    write_labels,
 )
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
-from hrnet_maps.datasets.labels import chain, in_view
+from hrnet_maps.datasets.labels import AHEAD_RAD, chain, in_view
 from hrnet_maps.recordings import find_recordings
 from tests.lidar.roads import write_bin
 
@@ -39,6 +42,29 @@ def test_boundaries_survive_a_round_trip(tmp_path):
     assert confidences.tolist() == [0.9, 0.25]
 
 
+@pytest.mark.parametrize("edges", [None, [], [LINE - (0, 9)]])
+def test_types_survive_a_round_trip_and_no_edges_differ_from_unknown_ones(tmp_path, edges):
+    labels = Labels([LINE, LINE - (0, 3.5)], ["double", "unknown"], edges)
+    write_labels(tmp_path / "a.geojson", labels, "person")
+    read = read_labels(tmp_path / "a.geojson")
+    assert read.types == labels.types and len(read) == 2
+    np.testing.assert_equal(read.edges, edges)
+
+
+def test_a_type_that_another_program_gave_is_unknown(tmp_path):
+    content = collection(line_string(LINE.tolist())).replace("null", '{"type": ["kerb"]}')
+    (tmp_path / "a.geojson").write_text(content)
+    labels = read_labels(tmp_path / "a.geojson")
+    assert (labels.types, labels.edges) == (["unknown"], None)
+
+
+def test_lines_in_view_turn_corners_and_keep_their_types():
+    corner = np.array([[20.0, -30], [20, -2], [-5, -2]])
+    found = in_view(Labels([corner], ["dashed"], [corner + 1]), 48, 24, 1)
+    np.testing.assert_allclose(found, [[[0, -2], [20, -2], [20, -24]]], atol=1e-6)
+    assert found.types == ["dashed"] and len(found.edges[0]) == 3
+
+
 def test_what_a_gis_saves_is_read(tmp_path):
     several = {"type": "MultiLineString", "coordinates": [[[0, 1, 9], [5, 1, 9]], LINE.tolist()]}
     (tmp_path / "a.geojson").write_text(collection(several, None), encoding="utf-8-sig")
@@ -56,7 +82,7 @@ def test_what_a_gis_saves_is_read(tmp_path):
         (collection(line_string([[0, 0]])), "two or more finite positions"),
         (collection(line_string([[0, 0], [1, None]])), "two or more finite positions"),
         (collection(frame="wgs84"), "is in the wgs84 frame"),
-        (collection(format_version=2), "upgrade"),
+        (collection(format_version=3), "upgrade"),
     ],
 )
 def test_bad_labels_get_their_cause(tmp_path, content, cause):
@@ -80,7 +106,7 @@ def test_a_persons_work_is_never_replaced(tmp_path):
 
 @given(arrays(np.float64, (3, 6, 2), elements=st.floats(-80, 80), fill=st.nothing()))
 def test_lines_in_view_rise_in_x_and_go_from_left_to_right(lines):
-    found = in_view(lines, 48, 24, 1)
+    found = in_view(lines, 48, 24, 1, AHEAD_RAD)
     for line in found:
         assert (np.diff(line[:, 0]) > 0).all()
         assert ((line >= (0, -24)) & (line <= (48, 24))).all()
@@ -106,7 +132,7 @@ def test_sweeps_pair_with_the_geojson_beside_them(tmp_path):
     town, val = find_recordings(tmp_path)
     assert (town.sweep_id, town.place, town.split) == ("train/town/0", "train/town", "train")
     np.testing.assert_allclose(town.read()[1], [LINE, [[0, -2], [48, -2]]], atol=1e-6)
-    assert (val.split, val.read()[1]) == ("val", [])
+    assert (val.split, val.read()[1].lines) == ("val", [])
 
 
 def test_missing_labels_and_labels_in_another_frame_are_errors(tmp_path):
@@ -114,7 +140,7 @@ def test_missing_labels_and_labels_in_another_frame_are_errors(tmp_path):
     with pytest.raises(InputError, match=r"put a\.geojson beside a\.bin"):
         find_recordings(tmp_path)
     write_boundaries(tmp_path / "a.geojson", [LINE + 456_000])
-    with pytest.raises(InputError, match=r"a\.geojson: has no line that runs ahead"):
+    with pytest.raises(InputError, match=r"a\.geojson: has no line within"):
         find_recordings(tmp_path / "a.bin")[0].read()
 
 

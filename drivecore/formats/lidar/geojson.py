@@ -7,7 +7,7 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,38 @@ from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.common import json_file
 from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
+from drivecore.labels import LINE_TYPES, Labels, LineType
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_LINES, MAX_POINTS = 1000, 100_000
 """In the file of one sweep. A map may have any number."""
 
 Frame = Literal["sensor", "world", "wgs84"]
 Author = Literal["model", "simulator", "person"]
-LineType = Literal["solid", "dashed", "double", "road_edge", "unknown"]
 
 _DECIMALS = {"sensor": 3, "world": 3, "wgs84": 9}  # A millimetre or less.
+
+
+class _Content(NamedTuple):
+    lines: list[FloatArray]
+    confidences: FloatArray
+    types: list[LineType]
+    edges_known: bool
+
+
+def read_labels(path: str | os.PathLike[str], frame: Frame = "sensor") -> Labels:
+    """Returns the lines of a file with their types. A `type` that is not one of ours is unknown.
+
+    The road's edges count as labelled if the file has one, or says `"road_edges": true`.
+    """
+    content = _read(Path(path), frame)
+    return Labels.of(content.lines, content.types, content.edges_known)
+
+
+def write_labels(path: str | os.PathLike[str], labels: Labels, author: Author) -> None:
+    """Writes what `read_labels` reads."""
+    lines, types = labels.with_edges()
+    write_boundaries(path, lines, author=author, types=types, edges=labels.edges is not None)
 
 
 def read_boundaries(path: str | os.PathLike[str], frame: Frame = "sensor") -> list[FloatArray]:
@@ -43,24 +65,28 @@ def read_scored_boundaries(
     Raises:
         InputError: If the file holds anything but lines, or says that it is in another frame.
     """
-    path = Path(path)
+    return _read(Path(path), frame)[:2]
+
+
+def _read(path: Path, frame: Frame) -> _Content:
     with reading(path, MAX_DOCUMENT_BYTES):
         collection = _load(path)
         storage.require_version(path, int(collection.get("format_version", 0)), FORMAT_VERSION)
         if collection.get("frame", frame) != frame:
             raise ValueError(f"is in the {collection['frame']} frame, not the {frame} frame")
-        lines, confidences = [], []
+        lines, confidences, types = [], [], []
         for number, feature in enumerate(collection["features"], 1):
             parts = _parts(feature.get("geometry"), number)
             accounts.count(empty_lines=not parts)
             for part in parts:
                 lines.append(_line(part, number))
                 confidences.append(_confidence(feature, number))
+                types.append(_type(feature))
                 if frame == "sensor":
                     require_at_most(len(lines), MAX_LINES, "or more lines")
         if frame == "sensor":
             require_at_most(sum(map(len, lines)), MAX_POINTS, "points")
-        return lines, np.array(confidences)
+        return _Content(lines, np.array(confidences), types, collection.get("road_edges") is True)
 
 
 def write_boundaries(
@@ -72,6 +98,7 @@ def write_boundaries(
     author: Author = "model",
     types: Sequence[LineType] | None = None,
     seen: Sequence[BoolArray] | None = None,
+    edges: bool = False,
 ) -> None:
     """Writes a file whole or not at all.
 
@@ -83,6 +110,7 @@ def write_boundaries(
         author: Who drew the lines, which decides what they may replace: see `require_replaceable`.
         types: Of each boundary. One that is `unknown` is left out.
         seen: For each boundary, [segment] whether returns show it there.
+        edges: Whether the road's edges were looked for, so that none means that there is none.
     """
     require_replaceable(path, author)
     scores = np.ones(len(boundaries)) if confidences is None else confidences
@@ -107,6 +135,7 @@ def write_boundaries(
         "format_version": FORMAT_VERSION,
         "frame": frame,
         "author": author,
+        "road_edges": edges,
         "checksum": _checksum(features),
         "features": features,
     }
@@ -156,6 +185,11 @@ def _confidence(feature: dict[str, Any], number: int) -> float:
         if math.isfinite(confidence := 1.0 if given is None else float(given)):
             return confidence
     raise ValueError(f"feature {number} has a confidence that is not a number")
+
+
+def _type(feature: dict[str, Any]) -> LineType:
+    given = (feature.get("properties") or {}).get("type")
+    return next((name for name in LINE_TYPES if name == given), "unknown")
 
 
 def _line(positions: Any, number: int) -> FloatArray:
