@@ -1,4 +1,4 @@
-"""The paper's metrics and Argoverse's, case by case, and their running means."""
+"""Errors, calibration and plausibility of forecasts, case by case, and their running means."""
 
 from collections import defaultdict
 
@@ -10,8 +10,15 @@ from rotr_tf.forecasts import Modes
 
 HIT_M = 1.0
 MISS_M = 2.0
+IMPOSSIBLE_MPS2 = 8.0
+"""About the most that tyres transmit on a dry road."""
+
 _ELLIPSE_90 = -2 * np.log(0.1)  # The 90% point of chi-squared with 2 degrees of freedom.
 _ALONG_COSINE = np.cos(np.radians(30))
+_RANKS = 6
+# Each Gaussian is integrated over so many points. With 125, one lies on the 90% ellipse, so that a
+# single Gaussian's coverage is exact.
+_QUADRATURE_POINTS = 125
 
 Values = dict[str, FloatArray]
 
@@ -20,7 +27,7 @@ def case_metrics(modes: Modes, truth: FloatArray, valid: BoolArray, t_s: FloatAr
     """Returns [case] values by name, NaN where a metric does not apply.
 
     Args:
-        modes: Forecasts. Steps beyond those of `truth` are ignored.
+        modes: Forecasts, from a present at (0, 0). Steps beyond those of `truth` are ignored.
         truth: [case, step, xy].
         valid: [case, step]; the last step must be valid.
         t_s: [step].
@@ -34,7 +41,10 @@ def case_metrics(modes: Modes, truth: FloatArray, valid: BoolArray, t_s: FloatAr
         **_paper_metrics("best5", errors[:, :5], t_s),
         **_argoverse_metrics("k1", errors[:, :1], probability[:, :1]),
         **_argoverse_metrics("k6", errors[:, :6], probability[:, :6]),
+        "modes/impossible": _is_impossible(modes.xy[:, :, : len(t_s)], t_s).mean(axis=1),
     }
+    if probability.shape[1] > 1:
+        values |= _rank_metrics(errors[..., -1], probability)
     if modes.covariance is not None:
         covariance = modes.covariance[:, :, len(t_s) - 1]
         values |= _likelihood_metrics(offset[:, :, -1], covariance, modes.probability)
@@ -65,16 +75,71 @@ def _argoverse_metrics(prefix: str, errors: FloatArray, probability: FloatArray)
     }
 
 
+def _is_impossible(xy: FloatArray, t_s: FloatArray) -> BoolArray:
+    """Returns [case, mode] whether a path exceeds `IMPOSSIBLE_MPS2` from one step to the next."""
+    step_s = np.diff(t_s, prepend=0)[:, None]
+    velocity = np.diff(xy, axis=2, prepend=0) / step_s
+    acceleration = np.diff(velocity, axis=2) / ((step_s[1:] + step_s[:-1]) / 2)
+    return (np.linalg.norm(acceleration, axis=-1) > IMPOSSIBLE_MPS2).any(axis=-1)
+
+
+def _rank_metrics(final_errors: FloatArray, probability: FloatArray) -> Values:
+    """Pairs the probability of each of the sorted [case, mode] with whether it ends nearest."""
+    nearest, values = final_errors.argmin(axis=1), {}
+    for rank in range(min(_RANKS, probability.shape[1])):
+        values[f"rank{rank + 1}/probability"] = probability[:, rank]
+        values[f"rank{rank + 1}/nearest"] = 1.0 * (nearest == rank)
+    return values
+
+
 def _likelihood_metrics(offset: FloatArray, covariance: FloatArray, weight: FloatArray) -> Values:
-    """Scores the [case, mode] Gaussians of the last step."""
-    squared = np.einsum("cmi,cmij,cmj->cm", offset, np.linalg.inv(covariance), offset)
-    log_density = -0.5 * (squared + np.linalg.slogdet(covariance)[1]) - np.log(2 * np.pi)
+    """Scores the [case, mode] Gaussians of the last step, whose means are `offset` off."""
+    root = np.linalg.cholesky(covariance)
+    log_peak = -np.log(2 * np.pi * root[..., 0, 0] * root[..., 1, 1])
+    squared = _squared_mahalanobis(offset, root)
+    log_density = special.logsumexp(log_peak - squared / 2, b=weight, axis=1)
     inside, cases = (squared <= _ELLIPSE_90).astype(float), np.arange(len(offset))
+    denser = _mass_denser_than(np.exp(log_density), -offset, root, weight, np.exp(log_peak))
     return {
-        "final/nll": -special.logsumexp(log_density, b=weight, axis=1),
+        "final/nll": -log_density,
+        "final/coverage": 1.0 * (denser <= 0.9),
         "final/in_top_ellipse": inside[cases, weight.argmax(axis=1)],
         "final/in_any_ellipse": inside.max(axis=1),
     }
+
+
+def _mass_denser_than(
+    level: FloatArray, mean: FloatArray, root: FloatArray, weight: FloatArray, peak: FloatArray
+) -> FloatArray:
+    """Returns [case] how much of a mixture lies where its density is above `level`.
+
+    A point is in the smallest region that holds 90% if at most 90% is denser than the point.
+
+    Args:
+        level: [case].
+        mean: [case, mode, xy].
+        root: [case, mode, 2, 2] Cholesky factors of the covariances.
+        weight: [case, mode].
+        peak: [case, mode] each Gaussian's density at its mean.
+    """
+    # A sunflower spiral, on which each point stands for an equal share of a standard normal.
+    index = np.arange(_QUADRATURE_POINTS)
+    radius = np.sqrt(-2 * np.log1p(-(index + 0.5) / _QUADRATURE_POINTS))
+    angle_rad = np.pi * (3 - np.sqrt(5)) * index
+    spiral = radius * np.stack([np.cos(angle_rad), np.sin(angle_rad)])
+    mass = np.zeros(len(level))
+    for mode in range(weight.shape[1]):
+        points = mean[:, mode, None] + (root[:, mode] @ spiral).swapaxes(1, 2)
+        squared = _squared_mahalanobis(points[:, None] - mean[:, :, None], root[:, :, None])
+        density = np.einsum("cm,cmp->cp", weight * peak, np.exp(-squared / 2))
+        mass += weight[:, mode] * (density > level[:, None]).mean(axis=1)
+    return mass
+
+
+def _squared_mahalanobis(offset: FloatArray, root: FloatArray) -> FloatArray:
+    """Returns [...] from [..., xy] offsets and the [..., 2, 2] Cholesky factors of covariances."""
+    first = offset[..., 0] / root[..., 0, 0]
+    return first**2 + ((offset[..., 1] - root[..., 1, 0] * first) / root[..., 1, 1]) ** 2
 
 
 def _ellipse_metrics(path: FloatArray, covariance: FloatArray) -> Values:
@@ -101,9 +166,15 @@ class Means:
             self._totals[name] += known.sum(), len(known)
 
     def result(self) -> dict[str, float]:
-        """Returns the means; those of squared errors become root mean squares."""
-        means = {name: total / count for name, (total, count) in self._totals.items() if count}
-        return {
-            name.replace("/mse", "/rmse"): float(mean**0.5 if name.endswith("/mse") else mean)
-            for name, mean in means.items()
-        }
+        """Returns the means. Those of squared errors become root mean squares.
+
+        `modes/calibration_error` is the share of probability that would have to move between the
+        ranks, for each to end nearest as often as it claims.
+        """
+        means = {name: float(total / n) for name, (total, n) in self._totals.items() if n}
+        for name in [name for name in means if name.endswith("/mse")]:
+            means[name.replace("/mse", "/rmse")] = means.pop(name) ** 0.5
+        ranks = [name.removesuffix("/nearest") for name in means if name.endswith("/nearest")]
+        if gaps := [means[f"{rank}/probability"] - means[f"{rank}/nearest"] for rank in ranks]:
+            means["modes/calibration_error"] = sum(map(abs, gaps)) / 2
+        return means

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.roadmap import RoadMap
 from drivecore.scene import SAME_TIME_S, Scene
 from rotr_tf.config import InputConfig
 from rotr_tf.datasets import moments
@@ -30,6 +31,10 @@ class Cases(NamedTuple):
         scene = tracks.scene[request["track"]]
         track = request["track"] - tracks.first_track[scene]
         return self.scenes[scene], int(track), float(request["now_s"])
+
+    def road_maps(self, requests: Requests) -> list[RoadMap]:
+        """Returns the map of each of some of the requests."""
+        return [self.scenes[scene].road_map for scene in self.table.tracks.scene[requests["track"]]]
 
 
 def find_cases(
@@ -80,9 +85,11 @@ def is_moving(examples: Examples) -> BoolArray:
 
 
 def is_turning(examples: Examples, step_s: float) -> BoolArray:
-    """Returns [batch] whether its last step heads 30 degrees or more away from its velocity."""
+    """Returns [batch] whether its last second heads 30 degrees or more away from its velocity."""
     path = np.pad(examples.future, [(0, 0), (1, 0), (0, 0)])
-    first, last = (v[:, 0] + 1j * v[:, 1] for v in (examples.velocity, path[:, -1] - path[:, -2]))
+    steps = min(max(1, round(1 / step_s)), examples.future.shape[1])
+    travel = path[:, -1] - path[:, -1 - steps]
+    first, last = (v[:, 0] + 1j * v[:, 1] for v in (examples.velocity, travel / (steps * step_s)))
     # Near rest, a direction is only noise.
-    steady = (np.abs(first) > _STEADY_MPS) & (np.abs(last) > _STEADY_MPS * step_s)
+    steady = (np.abs(first) > _STEADY_MPS) & (np.abs(last) > _STEADY_MPS)
     return is_moving(examples) & steady & (np.abs(np.angle(last * first.conj())) >= _TURN_RAD)

@@ -37,11 +37,15 @@ def is_of_class(
         now_s: [case] times, or one for all. The default is each track's end.
     """
     chosen = np.arange(len(tracks.classes)) if chosen is None else chosen
-    kinds = tracks.classes[chosen]
-    if len(tracks.row_classes):
-        cases = zip(chosen.tolist(), np.broadcast_to(now_s, len(chosen)), strict=True)
-        kinds = tracks.row_classes[[_latest_row(tracks, *case) for case in cases]]
-    return np.isin(kinds, _class_values(classes))
+    return np.isin(classes_at(tracks, chosen, now_s), _class_values(classes))
+
+
+def classes_at(tracks: TrackTable, chosen: IntArray, now_s: ArrayLike) -> IntArray:
+    """Returns [case] the `AgentClass` of each chosen track, as known at its time."""
+    if not len(tracks.row_classes):
+        return tracks.classes[chosen]
+    cases = zip(chosen.tolist(), np.broadcast_to(now_s, len(chosen)), strict=True)
+    return tracks.row_classes[[_latest_row(tracks, *case) for case in cases]]
 
 
 def is_target(

@@ -1,62 +1,25 @@
 """Scores a forecaster beside the physics baselines, on the same cases."""
 
 import dataclasses
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from drivecore.arrays import BoolArray, FloatArray
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import AgentClass
-from rotr_tf import metrics
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
-from rotr_tf.evaluation.baselines import BASELINES
-from rotr_tf.evaluation.reports import GroupScores, Report
-from rotr_tf.inputs.examples import Examples, draw
+from rotr_tf.evaluation.reports import Report
+from rotr_tf.evaluation.scoreboard import Scoreboard
+from rotr_tf.inputs.examples import draw
 from rotr_tf.predictions import PredictConfig
 from rotr_tf.predictor import Predictor, drawn_at_once
 
-
-class Scoreboard:
-    """Running scores of a model and the baselines, for named groups of cases."""
-
-    def __init__(self, predictor: Predictor, t_s: FloatArray) -> None:
-        self._predictor, self._t_s = predictor, t_s
-        self._counts: Counter[str] = Counter()
-        self._means: dict[str, dict[str, metrics.Means]] = defaultdict(
-            lambda: defaultdict(metrics.Means)
-        )
-
-    def add(self, examples: Examples, groups: Mapping[str, BoolArray]) -> None:
-        """Forecasts examples whose last step is valid, and counts them in their groups."""
-        forecasts = {"model": self._predictor.modes(examples)}
-        forecasts |= {name: run(examples.velocity, self._t_s) for name, run in BASELINES.items()}
-        self._counts.update({group: int(chosen.sum()) for group, chosen in groups.items()})
-        for name, modes in forecasts.items():
-            values = metrics.case_metrics(modes, examples.future, examples.future_valid, self._t_s)
-            if name == "model" and self._predictor.config.head.kind == "grid":
-                values["final/outside_grid"] = self._outside_grid(examples)
-            for group, chosen in groups.items():
-                self._means[group][name].add(values, chosen)
-
-    def result(self) -> dict[str, GroupScores]:
-        """Returns the groups that have cases."""
-        return {
-            group: GroupScores(count, {k: v.result() for k, v in self._means[group].items()})
-            for group, count in self._counts.items()
-            if count
-        }
-
-    def _outside_grid(self, examples: Examples) -> FloatArray:
-        inputs = self._predictor.inputs
-        cell = examples.future[:, -1] * [1, -1] / examples.pixel_m[:, None] + inputs.origin_px + 0.5
-        return ((cell < 0) | (cell >= [inputs.columns, inputs.rows])).any(axis=1).astype(float)
+__all__ = ["Scoreboard", "evaluate", "score_subset"]
 
 
 def evaluate(
@@ -103,24 +66,26 @@ def score_subset(
     board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), drawn_at_once(inputs)
     found = cases.find_cases(subset, inputs, classes, now_s, every_s)
     has_cases = []
-    for scenes, table, requests in tqdm(
-        found, "Scoring", len(subset.shards), unit="shard", disable=None
-    ):
-        has_cases += np.isin(range(len(scenes)), table.tracks.scene[requests["track"]]).tolist()
-        for first in range(0, len(requests), chunk):
-            tracks, times_s = (requests[key][first : first + chunk] for key in ("track", "now_s"))
-            of_class = moments.is_of_class(table.tracks, classes, tracks, times_s)
-            examples = draw([table], requests[first : first + chunk], inputs)
+    for shard in tqdm(found, "Scoring", len(subset.shards), unit="shard", disable=None):
+        tracks = shard.table.tracks
+        scored = tracks.scene[shard.requests["track"]]
+        has_cases += np.isin(range(len(shard.scenes)), scored).tolist()
+        for first in range(0, len(shard.requests), chunk):
+            requests = shard.requests[first : first + chunk]
+            examples = draw([shard.table], requests, inputs)
             if blank_raster:
                 examples.raster[:] = 0
+            kinds = moments.classes_at(tracks, requests["track"], requests["now_s"])
+            of_class = moments.is_of_class(tracks, classes, requests["track"], requests["now_s"])
             moving = cases.is_moving(examples)
             groups = {
-                "marked": table.tracks.marked[tracks],
+                "marked": tracks.marked[requests["track"]],
                 "moving": of_class & moving,
                 "turning": of_class & cases.is_turning(examples, inputs.step_s),
                 "stationary": of_class & ~moving,
+                **{kind.name.lower(): kinds == kind for kind in AgentClass},
             }
-            board.add(examples, groups)
+            board.add(examples, groups, shard.road_maps(requests))
     account, files = subset.account(), []
     for entry, scored in zip(subset.entries, has_cases, strict=True):
         if scored:

@@ -5,8 +5,17 @@ import dataclasses
 from drivecore.accounts import Account
 from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
+from drivecore.traffic import AgentClass
 
 _MOST_NAMED = 5
+_CLASSES = tuple(kind.name.lower() for kind in AgentClass)
+_SHARES = {
+    "final/coverage": "in the mixture's 90% region",
+    "modes/calibration_error": "calibration error of the modes",
+    "modes/off_road": "modes off the road",
+    "truth/off_road": "recorded paths off the road",
+    "modes/impossible": "impossible modes",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +34,8 @@ class Report(StoredReport):
         t_s: The steps that were scored.
         scenes: How many scenes were read.
         scenes_in_training: How many of them the model learned from.
-        groups: `marked`, `moving`, `turning` (part of `moving`) and `stationary`, if they occur.
+        groups: Those that occur of `marked`, `moving`, `turning` (part of `moving`), `stationary`
+            and the classes: `vehicle`, `cyclist`, `pedestrian` and `other`.
         bad_files: What could not be read, each with the cause.
         files: The recordings that gave a case.
         account: What was read, repaired, dropped and passed over.
@@ -40,18 +50,47 @@ class Report(StoredReport):
     account: Account = dataclasses.field(default_factory=Account)
 
     def markdown(self) -> str:
-        """Returns a table for each group, with the metrics of whole seconds."""
+        """Returns a table for each group, and one that sets the classes side by side."""
         lines = [f"{self.scenes:,} scenes, scored to {self.t_s[-1]:g} s. Errors are in metres."]
         lines += seen_in_training(self.scenes_in_training, "scenes")
-        for name, group in self.groups.items():
-            columns = group.scores.values()
-            rows = [
-                [label, *(f"{column[key]:.2f}" if key in column else "" for column in columns)]
-                for key, label in self._labels().items()
-                if key in group.scores["model"]
-            ]
-            lines += ["", markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)]
-        return "\n".join([*lines, "", *self._inputs()]).rstrip() + "\n"
+        tables = [self._group_table(name) for name in self.groups if name not in _CLASSES]
+        return (
+            "\n\n".join(
+                filter(
+                    None,
+                    ["\n".join(lines), *tables, self._class_table(), "\n".join(self._inputs())],
+                )
+            )
+            + "\n"
+        )
+
+    def _group_table(self, name: str) -> str:
+        group = self.groups[name]
+        rows = [
+            [label, *(_cell(column, key) for column in group.scores.values())]
+            for key, label in self._labels().items()
+            if key in group.scores["model"]
+        ]
+        return markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)
+
+    def _class_table(self) -> str:
+        groups = {name: self.groups[name] for name in _CLASSES if name in self.groups}
+        if not groups:
+            return ""
+        at = f"at {self.t_s[-1]:g} s"
+        model = [group.scores["model"] for group in groups.values()]
+        straight = [group.scores["constant velocity"] for group in groups.values()]
+        rows = [
+            ["cases", *(f"{group.cases:,}" for group in groups.values())],
+            [f"constant velocity's error {at}", *(_cell(s, "k1/min_fde") for s in straight)],
+        ]
+        labels = {"k1/min_fde": f"top-1 error {at}", "k6/min_fde": f"best of 6 error {at}"}
+        labels |= {"final/nll": f"NLL {at}", **_SHARES}
+        rows += [[label, *(_cell(s, key) for s in model)] for key, label in labels.items()]
+        for rank in range(1, 7):
+            label = f"mode {rank}: probability, nearest"
+            rows.append([label, *(_reliability(scores, rank) for scores in model)])
+        return markdown_table(["each class", *groups], (row for row in rows if any(row[1:])))
 
     def _inputs(self) -> list[str]:
         """Says which files were scored, and what became of the rest."""
@@ -79,4 +118,14 @@ class Report(StoredReport):
             "final/in_top_ellipse": "in the likeliest 90% ellipse",
             "final/in_any_ellipse": "in any 90% ellipse",
             "final/outside_grid": "outside the grid at the horizon",
+            **_SHARES,
         }
+
+
+def _cell(scores: dict[str, float], key: str) -> str:
+    return format(scores[key], ".1%" if key in _SHARES else ".2f") if key in scores else ""
+
+
+def _reliability(scores: dict[str, float], rank: int) -> str:
+    keys = (f"rank{rank}/probability", f"rank{rank}/nearest")
+    return ", ".join(f"{scores[key]:.0%}" for key in keys if key in scores)

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from rotr_tf import metrics
@@ -55,3 +57,46 @@ def test_the_fan_stops_at_rest_and_starts_with_constant_velocity():
     fan = baselines.constant_acceleration(velocity, t_s)
     np.testing.assert_allclose(fan.xy[0, :, 1, 1], [30, 23.75, 36.25, 36 / 2.6, 43.75, 6])
     np.testing.assert_allclose(fan.xy[:, :1], baselines.constant_velocity(velocity, t_s).xy)
+
+
+def mixtures(rng, cases, modes=4):
+    """Returns mixtures that are shifted so that a sample of each lies at (0, 0)."""
+    root = np.tril(rng.normal(size=(cases, modes, 2, 2))) + 0.1 * np.eye(2)
+    mean, weight = rng.normal(0, 3, (cases, modes, 2)), rng.dirichlet(np.ones(modes), cases)
+    drawn = np.arange(cases), (rng.random((cases, 1)) > weight.cumsum(axis=1)).sum(axis=1)
+    sample = mean[drawn] + (root[drawn] @ rng.normal(size=(cases, 2, 1)))[..., 0]
+    covariance = root @ root.swapaxes(-1, -2)
+    return Modes((mean - sample[:, None])[:, :, None], weight, covariance[:, :, None])
+
+
+def test_a_mixtures_region_holds_nine_tenths_of_its_samples_and_fewer_if_it_is_too_sure():
+    modes = mixtures(np.random.default_rng(0), 5000)
+    honest = score(modes, 1)
+    assert honest["final/coverage"] == pytest.approx(0.9, abs=0.012)
+    assert honest["final/in_top_ellipse"] < 0.7
+    assert score(modes._replace(covariance=modes.covariance / 4), 1)["final/coverage"] < 0.6
+
+
+@given(seed=st.integers(0, 2**32))
+def test_one_gaussians_region_is_its_ellipse(seed):
+    result = score(mixtures(np.random.default_rng(seed), 50, modes=1), 1)
+    assert result["final/coverage"] == result["final/in_top_ellipse"]
+
+
+def test_calibration_compares_each_rank_with_how_often_it_is_nearest():
+    xy = np.zeros((10, 2, 1, 2))
+    xy[:3, 0], xy[3:, 1] = 5, 5  # The first mode is nearest seven times in ten.
+    result = score(Modes(xy, np.tile([0.1, 0.9], (10, 1))), 1)
+    assert (result["rank1/probability"], result["rank1/nearest"]) == pytest.approx((0.9, 0.3))
+    assert result["modes/calibration_error"] == pytest.approx(0.6)
+    honest = score(Modes(xy, np.tile([0.7, 0.3], (10, 1))), 1)
+    assert honest["modes/calibration_error"] == pytest.approx(0)
+
+
+def test_a_path_is_impossible_above_eight_metres_a_second_squared_in_any_direction():
+    t_s = np.arange(1, 21) / 10
+    braking = [np.outer(30 * t_s - mps2 * t_s**2 / 2, [1, 0]) for mps2 in (7.9, 8.1)]
+    circles = [r * np.stack([np.sin(9 * t_s / r), 1 - np.cos(9 * t_s / r)], -1) for r in (11, 9)]
+    modes = Modes(np.array([*braking, *circles])[:, None], np.ones((4, 1)))
+    values = metrics.case_metrics(modes, modes.xy[:, 0], np.ones((4, 20), bool), t_s)
+    assert values["modes/impossible"].tolist() == [0, 1, 0, 1]

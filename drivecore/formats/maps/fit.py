@@ -16,6 +16,8 @@ if TYPE_CHECKING:  # Tracks without a map should not wait for it.
 NEAR_M = 5.0
 """A position this close to a road is on the map, which allows for pavements and a phone's GPS."""
 
+_KERB_M = 0.5
+_HALF_LANE_M = 2.0
 _SURROUNDINGS_M = 50.0
 _DRIVEN_M = 10.0
 _SAMPLES = 4000
@@ -72,6 +74,22 @@ def lane_offset_m(tracks: Tracks, road_map: RoadMap) -> float:
     track, xy = _samples(tracks)
     xy = xy[_is_traffic(tracks)[track]]
     return float(_distances_m(xy, road_map, CENTRE_LINES).mean()) if len(xy) else NEAR_M
+
+
+def is_off_road(xy: FloatArray, road_map: RoadMap) -> BoolArray:
+    """Returns [point] whether it is over 0.5 m from the road's area and 2 m from a centre line.
+
+    Of a point beyond the map's bounding box nothing is known, so it is not off the road.
+    """
+    import shapely
+
+    off = ((xy >= road_map.xy.min(axis=0)) & (xy <= road_map.xy.max(axis=0))).all(axis=1)
+    for kinds, reach_m in ((POLYGONS, _KERB_M), (CENTRE_LINES, _HALF_LANE_M)):
+        # The side that asks is prepared, which pays for the shapes and not for the points.
+        open_points, shapes = np.flatnonzero(off), _index(road_map, kinds).geometries
+        _, near = shapely.STRtree(shapely.points(xy[off])).query(shapes, "dwithin", reach_m)
+        off[open_points[near]] = False
+    return off
 
 
 def _samples(tracks: Tracks) -> tuple[IntArray, FloatArray]:
