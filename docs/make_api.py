@@ -27,7 +27,7 @@ _MORE = {
 }
 # What a model tells the runtime about itself is of no use to callers.
 _INTERNAL = {"network_class", "forward", "blank_inputs", "is_light", "check_config"}
-_INTERNAL |= {"conversion_name", "convert", "load_network", "run"}
+_INTERNAL |= {"conversion_name", "convert", "load_network", "run", "for_checkpoint"}
 
 
 def render() -> str:

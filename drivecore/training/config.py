@@ -1,11 +1,14 @@
 """Settings of the training loop."""
 
 import dataclasses
+import math
 from typing import Literal
 
 from drivecore.configs import Count, NonNegative, Positive, Whole
 
 Strategy = Literal["auto", "mirrored", "multi_worker", "tpu"]
+
+_FEWEST_STEPS = 10  # Between validations by passes. Fewer hardly move the weights.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,6 +35,10 @@ class TrainConfig:
         input_threads: Threads that make batches; 0 for one a core.
         log_every: Steps between scalar summaries.
         validate_every: Steps between validations.
+        validate_passes: Passes over the data between validations, if those take fewer steps; 0 to
+            count steps alone.
+        patience: The run stops after so many validations without a better model, not counting
+            those of the warm-up; 0 for never.
         checkpoint_every: Steps between checkpoints.
     """
 
@@ -51,7 +58,14 @@ class TrainConfig:
     input_threads: Whole = 0
     log_every: Count = 50
     validate_every: Count = 250
+    validate_passes: NonNegative = 0.0
+    patience: Whole = 0
     checkpoint_every: Count = 250
+
+    def validation_interval(self, examples: int) -> int:
+        """Returns the steps between validations, given the examples of one pass, or 0."""
+        steps = math.ceil(self.validate_passes * examples / self.batch_size)
+        return min(self.validate_every, max(steps, _FEWEST_STEPS) if steps else self.validate_every)
 
 
 FREE_ON_RESUME = (
@@ -61,6 +75,7 @@ FREE_ON_RESUME = (
     "input_threads",
     "xla",
     "log_every",
+    "patience",
     "checkpoint_every",
 )
 """Fields that may differ when a run is continued."""

@@ -44,18 +44,23 @@ class Run:
         data: Fingerprint of the training and validation data.
         record: Writes the model's own files, once the workdir is known to be this run's.
         defaults: The settings that stand for those which an earlier release did not store.
+        examples: How many make one pass over the data; 0 if that is not known.
+        fine_tunes: Whether it starts from a trained model, which it keeps until a step beats it.
     """
 
     settings: Mapping[str, Any]
     data: str
     record: Callable[[], None] = lambda: None
     defaults: Mapping[str, Any] | None = None
+    examples: int = 0
+    fine_tunes: bool = False
 
 
 def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress:
     """Trains up to `config.steps`, continuing from the workdir's checkpoint if it has one.
 
-    Ctrl-C and SIGTERM take effect after a checkpoint. In a cluster only the chief writes.
+    It stops sooner if `config.patience` runs out. Ctrl-C and SIGTERM take effect after a
+    checkpoint. In a cluster only the chief writes.
 
     Raises:
         Diverged: If the loss or a weight stops being finite.
@@ -74,9 +79,14 @@ def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress
         recorder = None
         if cluster.is_chief:
             recorder = stack.enter_context(recording(trainer, workdir, progress, run.settings))
+        config = dataclasses.replace(
+            config, validate_every=config.validation_interval(run.examples)
+        )
         if trainer.step >= config.steps:
             log.info("Already trained for %d steps.", trainer.step)
-        else:
+        elif not _out_of_patience(trainer, config, recorder):
+            if recorder is not None and run.fine_tunes and not trainer.step:
+                recorder.validate_start()
             _train(trainer, config, recorder, workdir, outer.enter_context(signals.deferred()))
         # No worker leaves before the chief has saved.
         progress.step = cluster.largest(progress.step)
@@ -117,14 +127,32 @@ def _train(
                 recorder.summarise(means, len(pending) * config.batch_size / seconds)
                 if validation_due:
                     recorder.validate(float(means["loss"]))
-                if checkpoint_due:
-                    recorder.checkpoint(state)
+            stalled = validation_due and _out_of_patience(trainer, config, recorder)
+            if recorder is not None and (checkpoint_due or stalled):
+                recorder.checkpoint(state)
             if stopping:
                 log.info("Stopped and saved at step %d. The same command resumes.", trainer.step)
                 if not stop_requests:  # Another worker got the signal.
                     stop_requests.append(signal.SIGTERM)
+            if stopping or stalled:
                 return
             pending, since = [], time.perf_counter()
+
+
+def _out_of_patience(trainer: Trainer, config: TrainConfig, recorder: Recorder | None) -> bool:
+    """Tells every worker whether the chief has waited long enough for a better model."""
+    if not config.patience or trainer.step % config.validate_every or trainer.step == config.steps:
+        return False
+    waited = 0
+    if recorder is not None and recorder.progress.best_score is not None:
+        waited = trainer.step - max(recorder.progress.best_step, config.warmup_steps)
+    if trainer.cluster.largest(waited) < config.patience * config.validate_every:
+        return False
+    advice = "--set=patience=0 trains on"
+    log.info(
+        "Stopped early at step %d, as validation no longer improves; %s.", trainer.step, advice
+    )
+    return True
 
 
 def _require_agreement(cluster: devices.Cluster, run: Run) -> None:

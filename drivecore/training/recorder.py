@@ -39,15 +39,15 @@ class Recorder:
                 tag = "/".join(["train", name, *map(str, index)])
                 tf.summary.scalar(tag, value, self.trainer.step)
 
+    def validate_start(self) -> None:
+        """Scores the weights that the run starts from, which makes them the ones to beat."""
+        log.info("Starting model: validation score %.3f", self._keep_if_best())
+        self.progress.start_score = self.progress.best_score
+
     def validate(self, loss: float) -> None:
         """Scores the averaged weights, and saves them if they are the best so far."""
-        trainer, progress = self.trainer, self.progress
-        score = trainer.task.validate(trainer.average, trainer.step)
-        log.info("Step %d: loss %.3f, validation score %.3f", trainer.step, loss, score)
-        if math.isfinite(score) and (progress.best_score is None or score < progress.best_score):
-            progress.best_step, progress.best_score = trainer.step, score
-            self.save_model()
-        self.publish_events()
+        score = self._keep_if_best()
+        log.info("Step %d: loss %.3f, validation score %.3f", self.trainer.step, loss, score)
 
     def checkpoint(self, state: Arrays) -> None:
         """Saves all that continuing needs, given the trainer's state."""
@@ -55,9 +55,7 @@ class Recorder:
         self.workdir.require_ownership()
         if progress.best_score is None:
             self.save_model()
-        best = {"best_step": progress.best_step, "best_score": progress.best_score or 0.0}
-        state = state | {name: np.array(value) for name, value in best.items()}
-        self.workdir.save_checkpoint(self.trainer.step, state)
+        self.workdir.save_checkpoint(self.trainer.step, state | progress.for_checkpoint())
         progress.step = self.trainer.step
         self.workdir.write_progress(**vars(progress))
         self.publish_events()
@@ -66,6 +64,15 @@ class Recorder:
         """Makes the averaged weights the workdir's model."""
         self.workdir.require_ownership()
         save_model(self.trainer.average, self.workdir.model)
+
+    def _keep_if_best(self) -> float:
+        trainer, progress = self.trainer, self.progress
+        score = trainer.task.validate(trainer.average, trainer.step)
+        if math.isfinite(score) and (progress.best_score is None or score < progress.best_score):
+            progress.best_step, progress.best_score = trainer.step, score
+            self.save_model()
+        self.publish_events()
+        return score
 
 
 @contextlib.contextmanager
@@ -76,7 +83,7 @@ def recording(
     with event_log(workdir.events) as publish_events:
         recorder = Recorder(trainer, workdir, progress, publish_events)
         if progress.step and not workdir.model.exists():
-            progress.best_step, progress.best_score = 0, None
+            progress.best_step, progress.best_score, progress.start_score = 0, None, None
             recorder.checkpoint(trainer.get_state())
         workdir.write_progress(**vars(progress))
         flat = configs.flatten(settings).items()

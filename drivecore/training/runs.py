@@ -22,6 +22,8 @@ BUNDLED = "bundled"
 GENTLER = 4
 """How many times lower the learning rate is when training goes on from a trained model."""
 
+_PATIENCE = 5
+
 
 class _RunConfig(Protocol):
     @property
@@ -39,11 +41,13 @@ class TrainingData:
         fingerprint: Changes if the training or the validation data does.
         digests: Of each scene or sweep that is learned from, so that evaluation can tell.
         bad_files: What was left out, each with the cause.
+        examples: How many make one pass; by default one for each digest.
     """
 
     fingerprint: str
     digests: Sequence[str] = ()
     bad_files: Sequence[str] = ()
+    examples: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,7 +109,8 @@ class Runs(Generic[Config]):
 
         Args:
             preset: A preset's name, or a configuration. Without one, a run from `init_from` keeps
-                that model's settings at a lower learning rate, and any other has the default.
+                that model's settings at a lower learning rate, and stops early; any other has the
+                default.
             init_from: The model to fine-tune.
             changes: As for `configs.override`.
         """
@@ -154,7 +159,8 @@ class Runs(Generic[Config]):
             bad_files.write_list(workdir, data.bad_files)
 
         settings = {**configs.to_dict(config), **parts}
-        run = loop.Run(settings, data.fingerprint, record, self._defaults)
+        examples, fine_tunes = data.examples or len(data.digests), init_from is not None
+        run = loop.Run(settings, data.fingerprint, record, self._defaults, examples, fine_tunes)
         return loop.fit(task, config.train, files, run)
 
     @property
@@ -174,6 +180,8 @@ class Runs(Generic[Config]):
             weight_decay=source.train.weight_decay,
             learning_rate=source.train.learning_rate / GENTLER,
             batch_size=min(source.train.batch_size, self._default.train.batch_size),
+            validate_passes=1.0,
+            patience=_PATIENCE,
         )
         schedule = configs.flatten(configs.to_dict(train), "train.")
         return configs.override(source, {**schedule, **self.fine_tuning})

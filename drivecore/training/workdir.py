@@ -30,20 +30,42 @@ class Progress:
     Attributes:
         step: The last checkpoint.
         resumed_from: The checkpoint that the latest start continued from, 0 if none.
-        best_step: The step of the saved model, 0 before the first validation.
-        best_score: Its validation score.
+        best_step: The step of the saved model. It is 0 before the first validation, and while
+            nothing has beaten the model that the run started from.
+        best_score: Its validation score. Lower is better.
+        start_score: That of the model that the run started from, if there is one.
     """
 
     step: int = 0
     resumed_from: int = 0
     best_step: int = 0
     best_score: float | None = None
+    start_score: float | None = None
 
     @classmethod
     def resumed(cls, step: int, checkpoint: Arrays) -> Self:
         """Returns the progress of a run that continues from a checkpoint."""
         best_step = int(checkpoint["best_step"])
-        return cls(step, step, best_step, float(checkpoint["best_score"]) if best_step else None)
+        start_score = float(checkpoint["start_score"]) if "start_score" in checkpoint else None
+        best_score = float(checkpoint["best_score"]) if best_step else start_score
+        return cls(step, step, best_step, best_score, start_score)
+
+    def for_checkpoint(self) -> Arrays:
+        """Returns what `resumed` reads."""
+        kept = {"best_step": self.best_step, "best_score": self.best_score or 0.0}
+        kept |= {} if self.start_score is None else {"start_score": self.start_score}
+        return {name: np.array(value) for name, value in kept.items()}
+
+    def verdict(self, workdir: storage.PathLike) -> str:
+        """Says which model a run has kept, and whether that is better than its start."""
+        kept = f"The model in {workdir} is that of step {self.best_step or self.step}."
+        if self.start_score is None:
+            return kept
+        if not self.best_step:
+            cause = f"no step beat the validation score of {self.start_score:.3f}"
+            return f"Fine-tuning did not help: {cause}. The model in {workdir} is the starting one."
+        change = f"from {self.start_score:.3f} to {self.best_score:.3f}"
+        return f"Fine-tuning helped: the validation score fell {change}. {kept}"
 
 
 class Workdir:

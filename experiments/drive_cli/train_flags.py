@@ -33,9 +33,7 @@ class TrainFlags:
         options = {name: values[name].value for name in _OPTIONS}
         with self._suggesting_a_way_on():
             progress = train(values.workdir, set=self.settings(), **options, **own)
-        print(
-            f"The model in {values.workdir} is that of step {progress.best_step or progress.step}."
-        )
+        print(progress.verdict(values.workdir))
 
     @contextlib.contextmanager
     def _suggesting_a_way_on(self) -> Iterator[None]:

@@ -65,7 +65,8 @@ def train(
     digests = [entry.digest for entry in training.entries]
     everything = " ".join([*digests, "|", *(entry.digest for entry in validation.entries)])
     left_out = store.bad_files + (val_store.bad_files if val_store else ())
-    record = TrainingData(hashlib.sha256(everything.encode()).hexdigest(), digests, left_out)
+    fingerprint = hashlib.sha256(everything.encode()).hexdigest()
+    record = TrainingData(fingerprint, digests, left_out, len(stream))
 
     start_tensorflow()
     from drivecore.training import devices, models

@@ -123,6 +123,28 @@ def test_a_loss_that_is_not_finite_leaves_the_last_good_model(tmp_path):
     assert all(np.isfinite(w).all() for w in load_model(tmp_path / "model.keras").get_weights())
 
 
+def test_fine_tuning_that_does_not_help_stops_early_and_keeps_its_start(tmp_path):
+    task, settings = Regression(score=float), {"fine_tunes": True, "patience": 2, "steps": 99}
+    fit(tmp_path, task, **settings | {"steps": 6})
+    for _ in range(2):  # Resumed, and then asked again.
+        progress = fit(tmp_path, task, **settings)
+        assert (progress.step, progress.best_step, progress.start_score) == (12, 0, 0)
+    assert "did not help" in progress.verdict(tmp_path)
+    assert Workdir(tmp_path).load_checkpoint()[1]["average_7"].any()
+    assert not load_model(tmp_path / "model.keras").get_weights()[7].any()  # A bias starts at 0.
+    assert fit(tmp_path, task, fine_tunes=True, steps=16).step == 16
+
+
+def test_fine_tuning_validates_by_passes_and_says_that_it_helped(tmp_path):
+    steps = []
+    task = Regression(steps.append, score=lambda step: abs(step - 20))
+    schedule = {"steps": 99, "validate_every": 50, "validate_passes": 1, "patience": 1}
+    progress = fit(tmp_path, task, examples=43, fine_tunes=True, **schedule)
+    assert steps == [0, 11, 22, 33]
+    assert "helped: the validation score fell from 20.000 to 2.000" in progress.verdict(tmp_path)
+    assert json.loads((tmp_path / "progress.json").read_text())["best_step"] == 22
+
+
 def test_an_error_in_making_a_batch_arrives_as_it_is(tmp_path):
     class Vanishing(Regression):
         def batch(self, step, rows):

@@ -21,6 +21,7 @@ BASE = TrainConfig(steps=12, batch_size=4, warmup_steps=2, validate_every=4, che
 class Regression:
     on_validation: Callable[[int], None] = lambda step: None
     poisoned_step: int = -1
+    score: Callable[[int], float] = lambda step: 1 / step
 
     def build_model(self):
         norm = keras.layers.BatchNormalization(synchronized=True, momentum=0.5)
@@ -39,12 +40,14 @@ class Regression:
 
     def validate(self, model, step):
         self.on_validation(step)
-        return 1 / step
+        return self.score(step)
 
 
-def fit(workdir, task=None, **changes):
+def fit(workdir, task=None, *, examples=0, fine_tunes=False, **changes):
     config = configs.override(BASE, changes)
-    run = loop.Run({"train": configs.to_dict(config)}, "toy")
+    run = loop.Run(
+        {"train": configs.to_dict(config)}, "toy", examples=examples, fine_tunes=fine_tunes
+    )
     return loop.fit(task or Regression(), config, Workdir(workdir), run)
 
 
