@@ -25,3 +25,11 @@ def kernel(function: Function) -> Function:
 def inner_kernel(function: Function) -> Function:
     """Makes a function for kernels to call. It compiles sooner, having no wrapper for Python."""
     return register_jitable(**_OPTIONS)(function)
+
+
+def lean_kernel(function: Function) -> Function:
+    """Like `inner_kernel`, for a function that makes no array, nor calls one that does.
+
+    It counts no references, which for a table of many arrays can cost more than the work does.
+    """
+    return register_jitable(_nrt=False, **_OPTIONS)(function)

@@ -16,15 +16,21 @@ Seconds = Annotated[float, msgspec.Meta(ge=0.01, le=60)]
 Pixels = Annotated[int, msgspec.Meta(ge=8, le=1024)]
 ClassName = Literal["vehicle", "cyclist", "pedestrian", "other"]
 
+_CURVE_LABELS_S = 0.5  # Two labels for each knot pin a curve down.
+
 
 @dataclasses.dataclass(frozen=True)
 class InputConfig:
-    """What the network sees, and when it is asked about. Defaults are the `compact` preset.
+    """What the network sees, and when it is asked about.
 
     Attributes:
         history_s: How far back it sees.
-        horizon_s: How far ahead it forecasts.
-        step_s: Time between forecast points.
+        horizon_s: How far ahead it forecasts, unless it is asked for other times.
+        step_s: Time between those forecast points.
+        longest_s: How far ahead it learns its curves, if that is beyond `horizon_s`.
+        form: Whether it sees a `raster` or `vectors`. Grid Map on vectors needs `both`.
+        routes: How many ways ahead along the lanes are listed, as vectors.
+        pieces: How many pieces of the map nearby are.
         frames: Rasters, spread evenly over the history; a single one shows the present.
         rows: Height of the raster.
         columns: Width of the raster.
@@ -42,6 +48,10 @@ class InputConfig:
     history_s: Seconds = 2.5
     horizon_s: Seconds = 5.0
     step_s: Seconds = 1.0
+    longest_s: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.0
+    form: Literal["raster", "vectors", "both"] = "raster"
+    routes: Annotated[int, msgspec.Meta(ge=1, le=64)] = 8
+    pieces: Annotated[int, msgspec.Meta(ge=1, le=1024)] = 24
     frames: Count = 1
     rows: Pixels = 64
     columns: Pixels = 64
@@ -74,7 +84,7 @@ class InputConfig:
 
 @dataclasses.dataclass(frozen=True)
 class EncoderConfig:
-    """The convolutional encoder, and what joins its embedding.
+    """The encoder. That of vectors has only `code` and `blocks`; the rest is for a raster.
 
     Attributes:
         widths: Channels of each convolution.
@@ -88,7 +98,7 @@ class EncoderConfig:
         coordinates: Whether two channels give each pixel's position.
         code: Width of the embedding, which the fully connected layer makes.
         numbers: Whether the target's history and the entity list are also read as numbers.
-        blocks: Residual layers that mix those numbers with the embedding.
+        blocks: Residual layers that mix those numbers with the embedding, or attend to vectors.
     """
 
     widths: tuple[Count, ...] = (40, 40, 64, 64, 64)
@@ -119,7 +129,7 @@ class HeadConfig:
 
     Attributes:
         kind: One of the paper's three heads.
-        decoder: All steps at once, or one by one from a GRU.
+        decoder: All steps at once, one by one from a GRU, or as `curves` in time.
         residual: Whether forecasts start from constant velocity.
         output_gain: Scales the Gaussian heads' last layer. Less makes its training steps finer.
         distance_weight: Weight of the mean error in metres, added to the Gaussian heads' loss.
@@ -136,7 +146,7 @@ class HeadConfig:
     """
 
     kind: Literal["gaussian", "gmm_cvae", "grid"] = "gaussian"
-    decoder: Literal["one_shot", "gru"] = "one_shot"
+    decoder: Literal["one_shot", "gru", "curves"] = "one_shot"
     residual: bool = True
     output_gain: Positive = 1.0
     distance_weight: NonNegative = 1.0
@@ -167,6 +177,22 @@ class ModelConfig:
         cells = self.head.subcells * 2 ** (len(self.head.grid_widths) - 1)
         if self.head.kind == "grid" and (self.inputs.rows % cells or self.inputs.columns % cells):
             raise ValueError(f"the grid head needs rows and columns that divide by {cells}")
+        if self.head.kind == "grid" and self.inputs.form == "vectors":
+            object.__setattr__(self, "inputs", dataclasses.replace(self.inputs, form="both"))
+
+    @property
+    def has_curves(self) -> bool:
+        """Whether the network gives curves in time, and not free points."""
+        return self.head.decoder == "curves" and self.head.kind != "grid"
+
+    @property
+    def labelled(self) -> InputConfig:
+        """The inputs with the times that training labels, which for curves are their own."""
+        if not self.has_curves:
+            return self.inputs
+        horizon_s = max(self.inputs.horizon_s, self.inputs.longest_s)
+        step_s = horizon_s / math.ceil(horizon_s / _CURVE_LABELS_S - 1e-9)
+        return dataclasses.replace(self.inputs, horizon_s=horizon_s, step_s=step_s)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -182,6 +208,10 @@ class DataConfig:
         hide_map: Share shown without the map.
         hide_others: Share shown without other road users.
         cut_history: Share whose history is cut at random.
+        first_sight: Share whose target is shown as if just detected; for vectors only.
+        pace: Each pass plays a scene faster or slower, by up to this natural logarithm.
+        stretch: Likewise larger or smaller.
+        faults: Share of scenes to which each pass adds a poor tracker's faults.
         val_share: Share kept for validation when no validation data is given.
         val_cases: Size of the fixed validation sample.
         open_shards: How many shards are in memory and shuffled together.
@@ -195,6 +225,10 @@ class DataConfig:
     hide_map: Share = 0.05
     hide_others: Share = 0.05
     cut_history: Share = 0.1
+    first_sight: Share = 0.0
+    pace: Share = 0.0
+    stretch: Share = 0.0
+    faults: Share = 0.0
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.15
     val_cases: Count = 1024
     open_shards: Count = 16

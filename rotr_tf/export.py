@@ -5,7 +5,7 @@ from typing import Any
 from drivecore import configs, storage
 from drivecore.formats.tracks.native import read_scenes
 from drivecore.training.export import export_model
-from rotr_tf import bundled
+from rotr_tf import bundled, curves
 from rotr_tf.datasets import moments
 from rotr_tf.inputs import examples, layout
 from rotr_tf.inputs.table import tabulate
@@ -32,6 +32,7 @@ def export(model: Forecaster, out: storage.PathLike, format: str = "saved_model"
     )
     facts = {
         "t_s": inputs.t_s,
+        "control_s": curves.control_times(model.config.labelled.horizon_s).tolist(),
         "origin_px": inputs.origin_px,
         "history_back_s": examples.history_times(inputs).tolist(),
         "channels": layout.CHANNEL_NAMES[inputs.map_style],

@@ -1,15 +1,17 @@
 """Runs a trained network on scenes."""
 
+import copy
+import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivecore import geometry
+from drivecore import configs, geometry
 from drivecore.arrays import Arrays
 from drivecore.errors import UserError
-from drivecore.scene import LONGEST_GAP_S, Scene
+from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
 from drivecore.training.runtime import Runner
 from rotr_tf.config import RUNS, InputConfig, ModelConfig
 from rotr_tf.datasets import moments
@@ -21,9 +23,8 @@ from rotr_tf.inputs.table import SceneTable, tabulate
 
 # A call costs TensorFlow more than it does LiteRT, where small batches waste less on padding.
 _PIXELS_A_BATCH = {"tensorflow": 32 * 64 * 64, "litert": 8 * 64 * 64}
-_PIXELS_DRAWN = (
-    256 * 64 * 64
-)  # At a time, so that a crowded scene's rasters need not fit in memory.
+_VECTORS_A_BATCH = {"tensorflow": 128, "litert": 28}
+_PIXELS_DRAWN = 256 * 64 * 64  # At a time, so that a crowd's rasters need not fit in memory.
 
 
 class Predictor(Runner[ModelConfig]):
@@ -31,10 +32,33 @@ class Predictor(Runner[ModelConfig]):
 
     runs = RUNS
 
-    @property
+    @functools.cached_property
     def inputs(self) -> InputConfig:
-        """Its history, horizon and raster."""
+        """What it sees, and the times that it forecasts."""
         return self.config.inputs
+
+    @property
+    def longest_s(self) -> float:
+        """The furthest that it can forecast."""
+        return self.config.labelled.horizon_s
+
+    def at(self, horizon_s: float | None = None, step_s: float | None = None) -> Self:
+        """Returns the same forecaster for other times. Its modes and their odds stay the same.
+
+        A network of free points, such as Grid Map, is interpolated by a cubic spline.
+
+        Args:
+            horizon_s: How far ahead, up to `longest_s`. By default as before.
+            step_s: Time between points, of which the horizon is a multiple. By default as before.
+        """
+        asked = {"horizon_s": horizon_s, "step_s": step_s}
+        changes = {name: value for name, value in asked.items() if value is not None}
+        if horizon_s is not None and horizon_s > self.longest_s + SAME_TIME_S:
+            cause = f"horizon_s={horizon_s:g} is beyond this model's {self.longest_s:g} s"
+            raise UserError(f"{cause}; train or fine-tune one with --horizon_s={horizon_s:g}")
+        other = copy.copy(self)
+        other.inputs = configs.override(self.inputs, changes)
+        return other
 
     @property
     def batch_size(self) -> int:
@@ -67,12 +91,12 @@ class Predictor(Runner[ModelConfig]):
         table = tabulate([scene])
         for now_s in map(float, map(scene.elapsed_s, times_s)):
             targets = moments.targets_at(table.tracks, 0, now_s, classes)
-            yield self._forecast(scene, table, targets, now_s, heat_maps=False)
+            yield self.forecast(scene, table, targets, now_s)
 
     def inspect(self, scene: Scene, tracks: ArrayLike, now_s: float) -> Forecasts:
         """Forecasts chosen tracks, and keeps the heat maps of a grid head."""
         now_s = float(scene.elapsed_s(now_s))
-        return self._forecast(scene, tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
+        return self.forecast(scene, tabulate([scene]), np.asarray(tracks), now_s, heat_maps=True)
 
     def modes(self, examples: Examples, *, heat_maps: bool = False) -> Modes:
         """Forecasts drawn examples, in their own frames."""
@@ -83,7 +107,7 @@ class Predictor(Runner[ModelConfig]):
             for array, values in zip(padded.pick().values(), part.pick().values(), strict=True):
                 array[:count] = values
             outputs = {name: out[:count] for name, out in self.run(padded.pick()).items()}
-            modes = decode(outputs, part, self.config)
+            modes = decode(outputs, part, self.config, self.inputs.t_s)
             parts.append(modes if heat_maps else modes._replace(heat_maps=None))
         return _joined(parts)
 
@@ -103,9 +127,16 @@ class Predictor(Runner[ModelConfig]):
     def is_light(self) -> bool:
         return not (self.config.encoder.state_channels or self.model.own_encoder)
 
-    def _forecast(
-        self, scene: Scene, table: SceneTable, tracks: ArrayLike, now_s: float, *, heat_maps: bool
+    def forecast(
+        self,
+        scene: Scene,
+        table: SceneTable,
+        tracks: ArrayLike,
+        now_s: float,
+        *,
+        heat_maps: bool = False,
     ) -> Forecasts:
+        """Forecasts tracks from `tabulate([scene])`, `now_s` after the earliest timestamp."""
         requests = drawing.make_requests(self.inputs, tracks, now_s)
         parts, places, size = [], [], drawn_at_once(self.inputs)
         for first in range(0, max(1, len(requests)), size):
@@ -114,10 +145,12 @@ class Predictor(Runner[ModelConfig]):
             places.append(np.column_stack([examples.pose, examples.pixel_m]))
         modes, (origin, heading, pixel_m) = _joined(parts), np.hsplit(np.vstack(places), [2, 3])
         world_from_target = geometry.rotation(heading[:, 0])
-        turn = world_from_target[:, None, None]
         covariance = world_from_cell = None
         if modes.covariance is not None:
-            covariance = turn @ modes.covariance @ turn.swapaxes(-1, -2)
+            # R C R^T as one product for each target, which is far quicker than one for each point.
+            both_sides = np.einsum("bik,bjl->bklij", world_from_target, world_from_target)
+            flat = modes.covariance.reshape(*modes.xy.shape[:-1], 4)
+            covariance = (flat @ both_sides.reshape(-1, 1, 4, 4)).reshape(modes.covariance.shape)
         if modes.heat_maps is not None:
             axes = world_from_target * (pixel_m[:, None] * [1.0, -1.0])
             world_from_cell = np.dstack([axes, origin - axes @ self.inputs.origin_px])
@@ -126,7 +159,7 @@ class Predictor(Runner[ModelConfig]):
             track_ids=scene.tracks.ids[requests["track"]],
             now_s=requests["now_s"].copy(),
             t_s=np.array(self.inputs.t_s),
-            xy=(turn @ modes.xy[..., None])[..., 0] + origin[:, None, None],
+            xy=modes.xy @ world_from_target[:, None].swapaxes(2, 3) + origin[:, None, None],
             probability=modes.probability / modes.probability.sum(axis=1, keepdims=True),
             covariance=covariance,
             heat_maps=modes.heat_maps,
@@ -140,6 +173,8 @@ def drawn_at_once(inputs: InputConfig) -> int:
 
 
 def _batch_size(inputs: InputConfig, runtime: str) -> int:
+    if inputs.form == "vectors":
+        return _VECTORS_A_BATCH[runtime]
     return max(2, _PIXELS_A_BATCH[runtime] // (inputs.frames * inputs.rows * inputs.columns))
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from drivecore.arrays import Arrays, FloatArray, IntArray, offsets_of
 from drivecore.errors import UserError
 from rotr_tf.config import RunConfig
-from rotr_tf.datasets import moments
+from rotr_tf.datasets import moments, variation
 from rotr_tf.datasets.splits import Subset
 from rotr_tf.inputs import examples
-from rotr_tf.inputs.table import SceneTable, tabulate
+from rotr_tf.inputs.table import SceneTable, tabulate, tabulate_tracks
 
-_SHARDS, _WINDOW, _AUGMENT = range(3)  # Separate random streams.
+_SHARDS, _WINDOW, _AUGMENT, _VARY = range(4)  # Separate random streams.
 
 
 class _Shard(NamedTuple):
@@ -32,13 +32,15 @@ class ExampleStream:
 
     def __init__(self, subset: Subset, config: RunConfig) -> None:
         self._subset, self._config = subset, config
+        self._inputs = config.model.labelled
+        self._varies = bool(config.data.pace or config.data.stretch or config.data.faults)
         self._lock = threading.Lock()
         self._shard = functools.lru_cache(config.data.open_shards)(self._read_shard)
         self._window = functools.lru_cache(2)(self._shuffle_window)
         self._shards = subset.shards
-        self._counts = np.array([len(self._shard(int(shard)).tracks) for shard in self._shards])
+        self._counts = np.array([len(self._shard(int(n), None).tracks) for n in self._shards])
         if not len(self):
-            classes, step_s = " or ".join(config.data.targets), config.model.inputs.step_s
+            classes, step_s = " or ".join(config.data.targets), self._inputs.step_s
             cause = f"no {classes} track there lasts {step_s:g} s"
             raise UserError(f"nothing to train on: {cause}; --targets chooses other classes")
 
@@ -52,8 +54,9 @@ class ExampleStream:
         with self._lock:
             picks = self._pick(step * size, size)
             numbers, table_of = np.unique(picks[:, 0], return_inverse=True)
-            shards = [self._shard(int(number)) for number in numbers]
-        requests = examples.make_requests(config.model.inputs, picks[:, 1], 0.0, table_of)
+            epoch = step * size // len(self) if self._varies else None
+            shards = [self._shard(int(number), epoch) for number in numbers]
+        requests = examples.make_requests(self._inputs, picks[:, 1], 0.0, table_of)
         for index, shard in enumerate(shards):
             mine = table_of == index
             requests["track"][mine] = shard.tracks[picks[mine, 1]]
@@ -66,9 +69,11 @@ class ExampleStream:
         cut = random.random(size) < data.cut_history
         requests["history_s"] *= np.where(cut, random.uniform(0.2, 1, size), 1)
         noise = random.uniform(1e-6, 1 - 1e-6, (size, config.model.head.modes)).astype(np.float32)
+        if self._inputs.form == "vectors":
+            requests["first_sight"] = random.random(size) < data.first_sight
 
-        drawn = examples.draw([s.table for s in shards], requests[rows].copy(), config.model.inputs)
-        return {**drawn.pick(examples.INPUTS + examples.LABELS), "noise": noise[rows]}
+        drawn = examples.draw([s.table for s in shards], requests[rows].copy(), self._inputs)
+        return {**drawn.pick(), **drawn.pick(examples.LABELS), "noise": noise[rows]}
 
     def _pick(self, position: int, count: int) -> IntArray:
         """Returns [count, (shard, example)] from a position in the endless order."""
@@ -95,8 +100,14 @@ class ExampleStream:
         random = np.random.default_rng([self._config.train.seed, _WINDOW, epoch, window])
         return np.stack([shards, within], axis=1).astype(np.int32)[random.permutation(len(shards))]
 
-    def _read_shard(self, shard: int) -> _Shard:
-        table, config = tabulate(self._subset.read(shard)), self._config
-        wanted = self._subset.allowed(table.tracks)
-        chosen = moments.training_moments(table.tracks, wanted, config.model.inputs, config.data)
-        return _Shard(table, *chosen)
+    def _read_shard(self, shard: int, epoch: int | None) -> _Shard:
+        """Returns a shard as it is varied for a pass; for None, as it was recorded."""
+        scenes, config = self._subset.read(shard), self._config
+        recorded = tabulate_tracks(scenes)
+        wanted = self._subset.allowed(recorded)
+        tracks, now_s = moments.training_moments(recorded, wanted, self._inputs, config.data)
+        if epoch is not None:
+            rng = np.random.default_rng([config.train.seed, _VARY, epoch, shard])
+            scenes, paces = variation.vary(scenes, config.data, rng)
+            now_s = now_s / paces[recorded.scene[tracks]]
+        return _Shard(tabulate(scenes), tracks, now_s)

@@ -25,10 +25,12 @@ def fit_history(inputs: InputConfig, entries: Sequence[Entry]) -> InputConfig:
 
 
 def fit_horizon(inputs: InputConfig, entries: Sequence[Entry]) -> InputConfig:
-    """Shrinks the horizon to the longest whole second that 90% of the marked targets reach."""
+    """Shrinks the horizon and `longest_s` to the whole second that 90% of marked targets reach."""
     reaches = [reach_s for entry in entries for reach_s in entry.reach_s]
     reach_s = sorted(reaches)[len(reaches) // 10] + LABEL_SLACK_S if reaches else math.inf
-    within = [t_s for t_s in inputs.t_s if t_s <= math.floor(min(reach_s, 1e9))]
+    whole_s = float(math.floor(min(reach_s, 1e9)))
+    inputs = dataclasses.replace(inputs, longest_s=min(inputs.longest_s, max(0.0, whole_s)))
+    within = [t_s for t_s in inputs.t_s if t_s <= whole_s]
     if reach_s >= inputs.horizon_s or not within:
         return inputs
     log.info("Horizon: %g s, which 90%% of the marked targets reach.", within[-1])

@@ -2,6 +2,7 @@
 
 from rotr_tf.config import ModelConfig
 from rotr_tf.heads.base import Head
+from rotr_tf.heads.curves import CurveHead
 from rotr_tf.heads.gaussian import GaussianHead
 from rotr_tf.heads.gmm_cvae import ExactMixtureHead, GmmCvaeHead
 from rotr_tf.heads.grid import GridHead, ResidualGridHead
@@ -17,6 +18,8 @@ HEADS: dict[str, type[Head]] = {
 def make_head(config: ModelConfig) -> Head:
     """Returns the paper's head, or our form of it where the configuration asks for one."""
     head = config.head
+    if config.has_curves:
+        return CurveHead(config)
     if head.kind == "gmm_cvae" and head.latent == "exact":
         return ExactMixtureHead(config)
     if head.kind == "grid" and head.residual:

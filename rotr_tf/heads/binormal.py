@@ -16,7 +16,7 @@ MAX_CORRELATION = 0.98
 
 _USUAL_SPEED_MPS = 4.0
 # Where a residual mixture's categories start, as accelerations (ahead, left) in m/s^2.
-_ANCHORS = [(0.0, 0.0), (-0.7, 0.0), (0.7, 0.0), (-1.5, 0.0), (-0.4, 0.8), (-0.4, -0.8)]
+ANCHORS = [(0.0, 0.0), (-0.7, 0.0), (0.7, 0.0), (-1.5, 0.0), (-0.4, 0.8), (-0.4, -0.8)]
 
 
 def bound(raw_log_variance: KerasTensor, raw_rho: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
@@ -96,7 +96,7 @@ class ResidualDecoder(BinormalDecoder):
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(config, **kwargs)
         self.unit_m = 0.1 * self.t_s + 0.15 * self.t_s**2
-        self.anchors = np.resize(np.array(_ANCHORS, np.float32), (config.head.modes, 2))
+        self.anchors = np.resize(np.array(ANCHORS, np.float32), (config.head.modes, 2))
 
     def call(
         self, embedding: KerasTensor, velocity: KerasTensor, latent: KerasTensor | None = None

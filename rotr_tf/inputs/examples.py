@@ -12,7 +12,7 @@ from drivecore.arrays import Arrays, BoolArray, FloatArray, IntArray
 from drivecore.compiled import inner_kernel, kernel
 from drivecore.scene import SAME_TIME_S
 from rotr_tf.config import InputConfig
-from rotr_tf.inputs import entities, layout, motion, roads
+from rotr_tf.inputs import entities, lanes, layout, motion, neighbours, roads
 from rotr_tf.inputs.table import MapTable, SceneTable, TrackTable
 from rotr_tf.inputs.view import View, to_frame, turn
 
@@ -27,6 +27,7 @@ _REQUEST = np.dtype(
         ("mirror", np.bool_),
         ("others", np.bool_),
         ("road_map", np.bool_),
+        ("first_sight", np.bool_),
     ],
     align=True,
 )
@@ -36,18 +37,27 @@ _REQUEST = np.dtype(
 _STEADY_START_S = 0.2
 
 INPUTS = ("raster", "entities", "history", "velocity", "pixel_m")
-LABELS = ("future", "future_valid")
+VECTOR_INPUTS = ("neighbours", "routes", "pieces", "history", "velocity")
+LABELS = ("classes", "future", "future_valid")
+
+_SURROUNDINGS_M = 200.0  # Without a raster, neighbours come from up to this far on every side.
 
 
 class Examples(NamedTuple):
     """A batch. Lengths are metres in each target's frame, and what is not valid is zero.
 
     Attributes:
-        raster: [batch, frame, row, column, channel] uint8, as `layout.CHANNEL_NAMES` says.
+        raster: [batch, frame, row, column, channel] uint8, as `layout.CHANNEL_NAMES` says. For a
+            network that sees only vectors it has no frames.
         entities: [batch, frame, entity, column]; the first entity is the target.
+        neighbours: [batch, entity, column] the same road users as vectors.
+        routes: [batch, route, column] ways ahead along the lanes.
+        pieces: [batch, piece, column] of the map nearby. These three have no rows for a network
+            that sees only a raster.
         history: [batch, point, (x, y, valid)] at `history_times`, the present first.
         velocity: [batch, xy] over the last half second.
         pixel_m: [batch] size of a pixel.
+        classes: [batch] the target's `AgentClass`.
         future: [batch, step, xy].
         future_valid: [batch, step].
         pose: [batch, (x, y, heading)] of the frame in the world, float64.
@@ -55,9 +65,13 @@ class Examples(NamedTuple):
 
     raster: IntArray
     entities: FloatArray
+    neighbours: FloatArray
+    routes: FloatArray
+    pieces: FloatArray
     history: FloatArray
     velocity: FloatArray
     pixel_m: FloatArray
+    classes: IntArray
     future: FloatArray
     future_valid: BoolArray
     pose: FloatArray
@@ -66,9 +80,16 @@ class Examples(NamedTuple):
         """Returns some of the examples."""
         return Examples._make(array[rows] for array in self)
 
-    def pick(self, names: Sequence[str] = INPUTS) -> Arrays:
+    def pick(self, names: Sequence[str] | None = None) -> Arrays:
         """Returns some arrays by name; by default those that the network reads."""
+        if names is None:
+            names = INPUTS * bool(self.raster.shape[1]) + VECTOR_INPUTS * bool(self.routes.shape[1])
         return {name: getattr(self, name) for name in names}
+
+    def hide_map(self) -> None:
+        """Blanks the raster and the map's vectors, and where the neighbours are on those."""
+        self.raster[:] = self.routes[:] = self.pieces[:] = 0
+        self.neighbours[..., layout.BY_ROUTE : layout.SPEED_ACROSS + 1] = 0
 
 
 class _Settings(NamedTuple):
@@ -108,13 +129,21 @@ def make_requests(
 def blank_examples(config: InputConfig, count: int) -> Examples:
     """Returns examples that show nothing."""
     channels, steps = len(layout.CHANNEL_NAMES[config.map_style]), len(config.t_s)
-    frames = (count, config.frames)
+    rasters, vectors = config.frames * (config.form != "vectors"), config.form != "raster"
+
+    def rows(number: int, columns: int) -> FloatArray:
+        return np.zeros((count, number * vectors, columns), np.float32)
+
     return Examples(
-        raster=np.zeros((*frames, config.rows, config.columns, channels), np.uint8),
-        entities=np.zeros((*frames, config.entities, layout.ENTITY_COLUMNS), np.float32),
+        raster=np.zeros((count, rasters, config.rows, config.columns, channels), np.uint8),
+        entities=np.zeros((count, config.frames, config.entities, layout.ENTITY_COLUMNS), "f"),
+        neighbours=rows(config.entities, layout.NEIGHBOUR_COLUMNS),
+        routes=rows(config.routes, layout.ROUTE_COLUMNS),
+        pieces=rows(config.pieces, layout.PIECE_COLUMNS),
         history=np.zeros((count, layout.HISTORY_POINTS, 3), np.float32),
         velocity=np.zeros((count, 2), np.float32),
         pixel_m=np.full(count, config.pixel_m, np.float32),
+        classes=np.zeros(count, np.int32),
         future=np.zeros((count, steps, 2), np.float32),
         future_valid=np.zeros((count, steps), bool),
         pose=np.zeros((count, 3)),
@@ -137,14 +166,16 @@ def draw(
         turn_to_heading=config.turn_to_heading,
     )
     palette = layout.ELEMENT_RGB if config.map_style == "picture" else None
+    spacing = None if config.form == "raster" else lanes.ROUTE_SPACING
 
     def draw_share(share: int) -> None:
         rows = np.arange(share, len(requests), threads)
         for number, table in enumerate(tables):
             mine = rows[requests["table"][rows] == number]
             if len(mine):
-                scratch = np.empty((table.maps.most_points, 3))
-                _draw_rows(*table, requests, mine, settings, palette, scratch, examples)
+                points = table.maps.most_points
+                scratch = None if config.form == "vectors" else np.empty((points, 3))
+                _draw_rows(*table, requests, mine, settings, palette, scratch, spacing, examples)
 
     if threads == 1:
         draw_share(0)
@@ -162,9 +193,14 @@ def _draw_rows(
     rows: IntArray,
     settings: _Settings,
     palette: IntArray | None,
-    scratch: FloatArray,
+    scratch: FloatArray | None,
+    spacing: FloatArray | None,
     out: Examples,
 ) -> None:
+    """Draws rasters if there is `scratch`, and vectors if there is a `spacing` for routes.
+
+    Numba compiles only the branches that the types of such arguments take.
+    """
     size_px = out.raster.shape[2], out.raster.shape[3]
     chosen = np.empty(out.entities.shape[2], np.int64)
     frame_s = np.empty(len(settings.frames_back_s))
@@ -178,22 +214,45 @@ def _draw_rows(
             frame_s[frame] = now_s - back_s
         chosen[0], count = target, 1
         if request["others"]:
-            count = entities.choose_entities(tracks, target, frame_s, view, size_px, chosen)
+            within = view if spacing is None else _surroundings(view, size_px)
+            count = entities.choose_entities(tracks, target, frame_s, within, size_px, chosen)
         since_s = now_s - request["history_s"] - settings.warm_up_s
         entities.list_entities(tracks, chosen[:count], since_s, frame_s, view, out.entities[row])
+        states, scene = out.entities[row, :, :count], tracks.scene[target]
+        out.classes[row] = states[-1, 0, layout.CLASS]
+        if spacing is not None:
+            velocity = float(out.velocity[row, 0]), float(out.velocity[row, 1])
+            routes, others = out.routes[row], out.neighbours[row]
+            if request["road_map"]:
+                near = lanes.list_pieces(maps, scene, now_s, view, velocity, out.pieces[row])
+                distances_m = lanes.route_distances(spacing, velocity)
+                lanes.list_routes(maps, scene, now_s, view, heading, near, distances_m, routes)
+                neighbours.place_on_routes(states[-1], velocity, distances_m, routes, others)
+            neighbours.describe_target(states[-1, 0], turn(view, *heading), others[0])
+            neighbours.describe_others(
+                tracks, chosen, states[-1], (since_s, now_s), view, velocity, others
+            )
+        if scratch is not None:
+            raster = out.raster[row]
+            shapes: IntArray = chosen[:0]
+            if request["road_map"]:
+                if palette is None:
+                    shapes = roads.draw_lanes(raster[0], maps, scene, view, heading, scratch)
+                else:
+                    shapes = roads.draw_picture(raster[0], maps, scene, view, palette, scratch)
+            for frame in range(len(frame_s) - 1, -1, -1):
+                if frame:
+                    _copy(raster[0], raster[frame])
+                roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
+                entities.draw_boxes(raster[frame], states[frame], view)
 
-        raster, scene = out.raster[row], tracks.scene[target]
-        shapes: IntArray = chosen[:0]
-        if request["road_map"]:
-            if palette is None:  # Numba compiles only the branch that the argument's type takes.
-                shapes = roads.draw_lanes(raster[0], maps, scene, view, heading, scratch)
-            else:
-                shapes = roads.draw_picture(raster[0], maps, scene, view, palette, scratch)
-        for frame in range(len(frame_s) - 1, -1, -1):
-            if frame:
-                _copy(raster[0], raster[frame])
-            roads.draw_lights(raster[frame], maps, scene, shapes, frame_s[frame], view, scratch)
-            entities.draw_boxes(raster[frame], out.entities[row, frame, :count], view)
+
+@inner_kernel
+def _surroundings(view: View, size_px: tuple[int, int]) -> View:
+    """Returns the same frame, with a raster that reaches far to every side."""
+    rows, columns = size_px
+    px_per_m = min(rows, columns) / (2 * _SURROUNDINGS_M)
+    return View(view.x, view.y, view.cos, view.sin, view.flip, px_per_m, columns / 2, rows / 2)
 
 
 @inner_kernel
@@ -209,6 +268,8 @@ def _describe_target(
     time_s, xy, now_s = tracks.time_s, tracks.xy, request["now_s"]
     start, stop = tracks.offsets[request["track"]], tracks.offsets[request["track"] + 1]
     first, end = entities.seen_rows(time_s, start, stop, now_s - request["history_s"], now_s)
+    if request["first_sight"]:
+        first = end - 1
     vx, vy = motion.recent_velocity(time_s, xy, first, end)
     steady_s = 0.0
     if end == start + 1:

@@ -8,12 +8,11 @@ from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import inner_kernel
 from drivecore.roadmap import Element, Light
 from rotr_tf.inputs import canvas, layout, motion
-from rotr_tf.inputs.table import GROUP, MapTable
+from rotr_tf.inputs.table import GROUP, JOINT_M, MapTable
 from rotr_tf.inputs.view import View, to_frame, to_pixel
 
 _LANE_REACH_M = 3.5  # A lane this far from the target, or further, is not the one it is on.
 _LANE_ALIGNMENT = 0.7  # Nor is a lane whose direction has a smaller cosine with its heading.
-_JOINT_M = 0.7  # Ends this close together are one joint.
 
 
 @inner_kernel
@@ -126,18 +125,26 @@ def draw_lights(
     scratch: FloatArray,
 ) -> None:
     """Colours those of `shapes` that a traffic light governs, in the dynamic context."""
-    start, stop, points = maps.first_signal[scene], maps.first_signal[scene + 1], scratch[:, :2]
+    points = scratch[:, :2]
     for shape in shapes:
-        # The changes are sorted by shape, so the search for a time also finds a shape's.
-        first = motion.rows_until(maps.signal_shapes, start, stop, shape - 0.5)
-        end = motion.rows_until(maps.signal_shapes, first, stop, shape + 0.5)
-        change = motion.rows_until(maps.signal_time_s, first, end, time_s) - 1
-        if change >= first and Light.UNKNOWN.value < maps.signal_states[change] < len(
-            layout.LIGHT_RGB
-        ):
-            colour = canvas.colour_of(layout.LIGHT_RGB, maps.signal_states[change])
+        state, _ = light_of(maps, scene, shape, time_s)
+        if state:
             count = _project(maps.xy, maps.offsets, shape, view, points)
-            canvas.stroke(image, points, count, 0, colour)
+            canvas.stroke(image, points, count, 0, canvas.colour_of(layout.LIGHT_RGB, state))
+
+
+@inner_kernel
+def light_of(maps: MapTable, scene: int, shape: int, time_s: float) -> tuple[int, float]:
+    """Returns a shape's `Light`, and the seconds since it changed: infinite if that is unknown."""
+    shapes, states, stop = maps.signal_shapes, maps.signal_states, maps.first_signal[scene + 1]
+    # The changes are sorted by shape, so the search for a time also finds a shape's.
+    first = motion.rows_until(shapes, maps.first_signal[scene], stop, shape - 0.5)
+    end = motion.rows_until(shapes, first, stop, shape + 0.5)
+    change = motion.rows_until(maps.signal_time_s, first, end, time_s) - 1
+    if change < first or states[change] > Light.PROHIBITED.value:
+        return Light.UNKNOWN.value, math.inf
+    seen = change > first and states[change - 1] != Light.UNKNOWN.value
+    return int(states[change]), time_s - maps.signal_time_s[change] if seen else math.inf
 
 
 @inner_kernel
@@ -164,7 +171,7 @@ def _reach(
             for other in range(len(lanes)):
                 start = offsets[lanes[other]]
                 gap = (xy[start, 0] - xy[end, 0]) ** 2 + (xy[start, 1] - xy[end, 1]) ** 2
-                if gap < _JOINT_M**2 and reach[other] < reach[lane]:
+                if gap < JOINT_M**2 and reach[other] < reach[lane]:
                     reach[other] = unspread[other] = reach[lane]
                     spreading = True
     return reach

@@ -1,5 +1,6 @@
 """Scenes joined into flat arrays that compiled kernels can read, with a spatial index."""
 
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,11 +8,16 @@ import numpy as np
 
 from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray, IntArray, offsets_of, owners_of
-from drivecore.roadmap import RoadMap
+from drivecore.roadmap import CENTRE_LINES, RoadMap
 from drivecore.scene import Scene, Tracks
 
 GROUP = 32
 """Shapes under one bounding box of the index."""
+
+JOINT_M = 0.7
+"""Ends of centre lines that lie this close together are one joint."""
+
+_MOST_SUCCESSORS = 8
 
 
 class TrackTable(NamedTuple):
@@ -52,6 +58,8 @@ class MapTable(NamedTuple):
         members: [group, GROUP] shapes that lie close together, padded with -1.
         group_boxes: [group, (x0, y0, x1, y1)].
         boxes: [shape, (x0, y0, x1, y1)].
+        arc_m: [point] distance along its shape.
+        successors: [shape, successor] the centre lines that it leads into, padded with -1.
         first_signal: [scene + 1] offsets into the signal changes.
         most_points: Of any one shape.
     """
@@ -63,6 +71,8 @@ class MapTable(NamedTuple):
     kinds: IntArray
     offsets: IntArray
     xy: FloatArray
+    arc_m: FloatArray
+    successors: IntArray
     first_signal: IntArray
     signal_shapes: IntArray
     signal_time_s: FloatArray
@@ -77,9 +87,27 @@ class SceneTable(NamedTuple):
     maps: MapTable
 
 
+class _Shapes(NamedTuple):
+    """The part of a `MapTable` that depends on the maps alone. Its `groups` are by map."""
+
+    groups: IntArray
+    members: IntArray
+    group_boxes: FloatArray
+    boxes: FloatArray
+    kinds: IntArray
+    offsets: IntArray
+    xy: FloatArray
+    arc_m: FloatArray
+    successors: IntArray
+    most_points: int
+
+
+_INDEXED: weakref.WeakKeyDictionary[RoadMap, _Shapes] = weakref.WeakKeyDictionary()
+
+
 def tabulate(scenes: Sequence[Scene]) -> SceneTable:
-    """Joins one or more scenes. A lone scene's rows are shared, not copied."""
-    return SceneTable(_tabulate_tracks(scenes), _tabulate_maps(scenes))
+    """Joins one or more scenes. A lone scene's rows are shared, and a lone map is indexed once."""
+    return SceneTable(tabulate_tracks(scenes), _tabulate_maps(scenes))
 
 
 def _join(parts: Sequence[Any], name: str, dtype: type) -> Any:
@@ -91,7 +119,8 @@ def _join_offsets(parts: Sequence[Any]) -> IntArray:
     return offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
 
 
-def _tabulate_tracks(scenes: Sequence[Scene]) -> TrackTable:
+def tabulate_tracks(scenes: Sequence[Scene]) -> TrackTable:
+    """Joins the tracks alone."""
     parts = [scene.tracks for scene in scenes]
     first_track = offsets_of([len(tracks) for tracks in parts])
     classes, size_m = _join(parts, "classes", np.uint8), _join(parts, "size_m", np.float32)
@@ -137,31 +166,78 @@ def _tabulate_maps(scenes: Sequence[Scene]) -> MapTable:
     numbers: dict[RoadMap, int] = {}
     map_of = np.array([numbers.setdefault(scene.road_map, len(numbers)) for scene in scenes])
     maps = list(numbers)
+    if len(maps) > 1:
+        shapes = _index(maps)
+    else:
+        shapes = _INDEXED.get(maps[0]) or _INDEXED.setdefault(maps[0], _index(maps))
+    first_shape = offsets_of([len(road_map) for road_map in maps])
+    signals = [scene.signals for scene in scenes]
+    first_signal = offsets_of([len(part.shapes) for part in signals])
+    return MapTable(
+        **shapes._replace(groups=shapes.groups[map_of])._asdict(),
+        first_signal=first_signal,
+        signal_shapes=_join(signals, "shapes", np.int64)
+        + first_shape[map_of[owners_of(first_signal)]],
+        signal_time_s=_join(signals, "time_s", np.float64),
+        signal_states=_join(signals, "states", np.uint8),
+    )
+
+
+def _index(maps: Sequence[RoadMap]) -> _Shapes:
     first_shape = offsets_of([len(road_map) for road_map in maps])
     offsets, xy = _join_offsets(maps), _join(maps, "xy", np.float64)
+    kinds = _join(maps, "kinds", np.uint8)
     boxes = np.hstack([bound.reduceat(xy, offsets[:-1]) for bound in (np.minimum, np.maximum)])
 
     grouped = [_group(boxes, *first_shape[number : number + 2]) for number in range(len(maps))]
     first_group = offsets_of([len(members) for members in grouped])
     members = np.concatenate(grouped)
     member_boxes = boxes[np.where(members < 0, members[:, :1], members)]
-    signals = [scene.signals for scene in scenes]
-    first_signal = offsets_of([len(part.shapes) for part in signals])
-    return MapTable(
-        groups=np.stack([first_group[map_of], first_group[map_of + 1]], axis=1),
+    steps_m = np.hypot(*np.diff(xy, axis=0, prepend=xy[:1]).T)
+    steps_m[offsets[:-1]] = 0
+    arc_m = np.cumsum(steps_m)
+    return _Shapes(
+        groups=np.stack([first_group[:-1], first_group[1:]], axis=1),
         members=members,
         group_boxes=np.hstack([member_boxes[..., :2].min(1), member_boxes[..., 2:].max(1)]),
         boxes=boxes,
-        kinds=_join(maps, "kinds", np.uint8),
+        kinds=kinds,
         offsets=offsets,
         xy=xy,
-        first_signal=first_signal,
-        signal_shapes=_join(signals, "shapes", np.int64)
-        + first_shape[map_of[owners_of(first_signal)]],
-        signal_time_s=_join(signals, "time_s", np.float64),
-        signal_states=_join(signals, "states", np.uint8),
+        arc_m=arc_m - np.repeat(arc_m[offsets[:-1]], np.diff(offsets)),
+        successors=_successors(kinds, xy[offsets[:-1]], xy[offsets[1:] - 1], first_shape),
         most_points=int(np.diff(offsets).max(initial=0)),
     )
+
+
+def _successors(
+    kinds: IntArray, starts: FloatArray, ends: FloatArray, first_shape: IntArray
+) -> IntArray:
+    """Returns [shape, successor] the centre lines of the same map that start where one ends."""
+    successors = np.full((len(kinds), _MOST_SUCCESSORS), -1, np.int32)
+    lanes = np.flatnonzero(np.isin(kinds, CENTRE_LINES))
+    map_of = owners_of(first_shape)[lanes, None]
+
+    def cells(xy: FloatArray) -> IntArray:
+        """Hashes [lane, point, xy] by map and by squares twice as wide as a joint."""
+        column, row = np.moveaxis((xy / (2 * JOINT_M) // 1 % 2**22).astype(np.int64), -1, 0)
+        return (map_of << 44) + (column << 22) + row
+
+    start_cells = cells(starts[lanes, None])[:, 0]
+    order = np.argsort(start_cells, kind="stable")
+    # The squares of these four corners hold everything within a joint of an end.
+    corners = cells(ends[lanes, None] + JOINT_M * np.array([(-1, -1), (-1, 1), (1, -1), (1, 1)]))
+    first, end = (start_cells[order].searchsorted(corners.ravel(), s) for s in ("left", "right"))
+    offsets = offsets_of(np.minimum(end - first, 2 * _MOST_SUCCESSORS))
+    corner = owners_of(offsets)
+    lane, found = lanes[corner // 4], first[corner] + np.arange(len(corner)) - offsets[corner]
+    other = lanes[order[found]]
+    joined = (np.hypot(*(ends[lane] - starts[other]).T) < JOINT_M) & (lane != other)
+    lane, other = np.divmod(np.unique((lane * len(kinds) + other)[joined]), max(1, len(kinds)))
+    rank = np.arange(len(lane)) - lane.searchsorted(lane)
+    kept = rank < _MOST_SUCCESSORS
+    successors[lane[kept], rank[kept]] = other[kept]
+    return successors
 
 
 def _group(boxes: FloatArray, first: int, end: int) -> IntArray:

@@ -1,4 +1,4 @@
-"""The forecasting network: frames, an encoder and a head."""
+"""The forecasting network: an encoder, of a raster or of vectors, and a head."""
 
 from collections.abc import Callable
 from typing import Any, Self
@@ -15,6 +15,7 @@ from rotr_tf.heads import make_head
 from rotr_tf.heads.base import Tensors
 from rotr_tf.inputs import examples
 from rotr_tf.model import numeric
+from rotr_tf.model.attention import vector_encoder
 from rotr_tf.model.encoder import conv_encoder, standardise
 from rotr_tf.model.frames import StateChannels, channel_names
 
@@ -40,6 +41,21 @@ class Forecaster(keras.Model):
         inputs = config.inputs
         blank = examples.blank_examples(inputs, 1).pick()
         self.own_encoder = encoder is not None
+        if inputs.form == "raster":
+            self._build_for_raster(encoder, blank)
+        elif self.own_encoder:
+            raise UserError(
+                "an encoder of your own reads a raster, and this model has form=vectors"
+            )
+        else:
+            shapes = {name: blank[name].shape[1:] for name in examples.VECTOR_INPUTS}
+            self.encoder = vector_encoder(config.encoder, shapes, examples.history_times(inputs))
+        self.head = make_head(config)
+        self.built = True
+        self(blank)
+
+    def _build_for_raster(self, encoder: keras.Layer | None, blank: Arrays) -> None:
+        config, inputs = self.config, self.config.inputs
         shape = (inputs.frames, inputs.rows, inputs.columns, len(channel_names(config)))
         self.encoder = conv_encoder(config.encoder, shape) if encoder is None else encoder
         embedding = self.encoder(keras.Input(shape))
@@ -54,9 +70,6 @@ class Forecaster(keras.Model):
             back_s = examples.history_times(inputs)
             mixed = numeric.mix_in_numbers(embedding, numbers, back_s, config.encoder.blocks)
             self.mixer = keras.Model({"embedding": embedding, **numbers}, mixed, name="mixer")
-        self.head = make_head(config)
-        self.built = True
-        self(blank)
 
     def frames(self, inputs: Tensors) -> KerasTensor:
         """Returns the encoder's input, [batch, frame, row, column, channel]."""
@@ -68,6 +81,8 @@ class Forecaster(keras.Model):
 
     def encode(self, inputs: Tensors, training: bool = False) -> KerasTensor:
         """Returns [batch, embedding]."""
+        if self.config.inputs.form != "raster":
+            return self.encoder({name: inputs[name] for name in examples.VECTOR_INPUTS})
         embedding = self.encoder(self.frames(inputs), training=training)
         if not self.config.encoder.numbers:
             return embedding

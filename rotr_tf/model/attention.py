@@ -1,0 +1,105 @@
+"""`compact`'s encoder: the target attends to its neighbours, its routes and the map, as vectors.
+
+Only the target asks, so keys and values need no projections of their own: those fold into the
+query's and the output's. A vector then costs little more than its embedding.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+from keras import KerasTensor, layers, ops
+
+from drivecore.arrays import FloatArray
+from rotr_tf.config import EncoderConfig
+from rotr_tf.inputs import layout
+from rotr_tf.model.numeric import HistoryFeatures
+
+_HEADS = 4
+_SCALES = (0.6, 5.0, 40.0)
+# Hidden widths of each kind's embedding, in widths of a token.
+_HIDDEN = {"neighbours": 1.5, "routes": 3, "pieces": 1}
+
+
+def vector_encoder(
+    config: EncoderConfig, shapes: Mapping[str, tuple[int, ...]], back_s: FloatArray
+) -> keras.Model:
+    """Builds a model from `VECTOR_INPUTS`, of these shapes, to [batch, embedding]."""
+    inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
+    width, token_width = config.code, max(4, config.code // _HEADS)
+    history = HistoryFeatures(back_s.tolist())(inputs["history"], inputs["velocity"])
+    target = TargetFeatures()(inputs["history"], inputs["neighbours"])
+    x = layers.Dense(width, "relu")(layers.Concatenate()([history, target]))
+    x = layers.Dense(width)(x)
+
+    embedded = []
+    for name, share in _HIDDEN.items():
+        hidden = int(share * token_width)
+        context = layers.Reshape((1, hidden))(layers.Dense(hidden)(x))
+        each = layers.Add()([layers.Dense(hidden)(Scales()(inputs[name])), context])
+        embedded.append(layers.Dense(token_width)(layers.ReLU()(each)))
+    tokens = layers.Concatenate(axis=1)(embedded)
+    unused = UnusedRows()([inputs[name] for name in _HIDDEN])
+
+    for _ in range(config.blocks):
+        queries = layers.Dense(_HEADS * token_width)(Normalise()(x))
+        x = layers.Add()([x, layers.Dense(width)(Attend()(queries, tokens, unused))])
+        hidden = layers.Dense(3 * width // 2, "relu")(Normalise()(x))
+        x = layers.Add()([x, layers.Dense(width, kernel_initializer="zeros")(hidden)])
+    return keras.Model(inputs, Normalise()(x), name="encoder")
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class Scales(layers.Layer):
+    """Shows each number at three scales, so that both centimetres and whole blocks count."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def call(self, x: KerasTensor) -> KerasTensor:
+        squared = x * x
+        return ops.concatenate([x * ops.rsqrt(squared + scale**2) for scale in _SCALES], axis=-1)
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class TargetFeatures(Scales):
+    """Tells what the target is, and how rough its history, which betrays the tracker."""
+
+    def call(self, history: KerasTensor, neighbours: KerasTensor) -> KerasTensor:
+        """Takes [batch, point, (x, y, valid)] and [batch, entity, column] to [batch, feature]."""
+        xy, valid = history[..., :2], history[..., 2:]
+        usable = valid[:, 2:] * valid[:, 1:-1] * valid[:, :-2]
+        bends = ops.abs(xy[:, 2:] - 2 * xy[:, 1:-1] + xy[:, :-2]) * usable
+        roughness = ops.sum(bends, axis=1) / (ops.sum(usable, axis=1) + 1e-3)
+        return ops.concatenate(
+            [ops.log(roughness + 1e-4) / 2 + 2.5, super().call(neighbours[:, 0])], axis=-1
+        )
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class UnusedRows(layers.Layer):
+    """Takes a list of [batch, row, column] to [batch, 1, row] scores that shut unused rows out."""
+
+    def call(self, vectors: list[KerasTensor]) -> KerasTensor:
+        in_use = ops.concatenate([rows[..., layout.IN_USE] for rows in vectors], axis=1)
+        return 1e4 * (in_use[:, None] - 1)
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class Normalise(layers.Layer):
+    """Scales the last axis to a root mean square of 1. The next layer learns any gain."""
+
+    def call(self, x: KerasTensor) -> KerasTensor:
+        exact = ops.cast(x, "float32")
+        return ops.cast(exact * ops.rsqrt(ops.mean(exact * exact, -1, True) + 1e-6), x.dtype)
+
+
+@keras.saving.register_keras_serializable("rotr_tf")
+class Attend(layers.Layer):
+    """Takes [batch, head * width] queries and [batch, token, width] to [batch, head * width]."""
+
+    def call(self, queries: KerasTensor, tokens: KerasTensor, unused: KerasTensor) -> KerasTensor:
+        width = tokens.shape[-1]
+        heads = ops.reshape(queries, (-1, queries.shape[-1] // width, width)) / width**0.5
+        weights = ops.softmax(ops.matmul(heads, ops.transpose(tokens, (0, 2, 1))) + unused)
+        return ops.reshape(ops.matmul(weights, tokens), (-1, queries.shape[-1]))
