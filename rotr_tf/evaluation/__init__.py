@@ -74,7 +74,7 @@ def score_subset(
             requests = shard.requests[first : first + chunk]
             examples = draw([shard.table], requests, inputs)
             if blank_raster:
-                examples.raster[:] = 0
+                examples.hide_map()
             kinds = moments.classes_at(tracks, requests["track"], requests["now_s"])
             of_class = moments.is_of_class(tracks, classes, requests["track"], requests["now_s"])
             moving = cases.is_moving(examples)

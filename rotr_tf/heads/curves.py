@@ -117,7 +117,8 @@ class CurveHead(Head):
         parts = [(integral, columns[:2]), (blend, columns[2:4]), (blend, columns[4:])]
         linear = np.vstack([np.kron(*part) for part in parts]).T.astype(np.float32)
         flat = ops.reshape(controls, (-1, self.modes, len(linear)))
-        steady = ops.reshape(velocity[:, None] * np.float32(t_s)[:, None], (-1, 1, 2 * len(t_s)))
+        steady = velocity[:, None] * np.array(t_s, np.float32)[:, None]
+        steady = ops.reshape(steady, (-1, 1, 2 * len(t_s)))
         return ops.matmul(flat, linear) + ops.pad(steady, [(0, 0), (0, 0), (0, 3 * len(t_s))])
 
 

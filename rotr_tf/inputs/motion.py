@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
-from drivecore.compiled import lean_kernel
+from drivecore.compiled import inner_kernel
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S
 
 VELOCITY_SPAN_S = 0.5

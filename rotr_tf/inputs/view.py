@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.compiled import lean_kernel
+from drivecore.compiled import inner_kernel
 
 
 class View(NamedTuple):

@@ -49,6 +49,11 @@ def vector_encoder(
     return keras.Model(inputs, Normalise()(x), name="encoder")
 
 
+def _at_scales(x: KerasTensor) -> KerasTensor:
+    squared = x * x
+    return ops.concatenate([x * ops.rsqrt(squared + scale**2) for scale in _SCALES], axis=-1)
+
+
 @keras.saving.register_keras_serializable("rotr_tf")
 class Scales(layers.Layer):
     """Shows each number at three scales, so that both centimetres and whole blocks count."""
@@ -57,13 +62,15 @@ class Scales(layers.Layer):
         super().__init__(**{**kwargs, "dtype": "float32"})
 
     def call(self, x: KerasTensor) -> KerasTensor:
-        squared = x * x
-        return ops.concatenate([x * ops.rsqrt(squared + scale**2) for scale in _SCALES], axis=-1)
+        return _at_scales(x)
 
 
 @keras.saving.register_keras_serializable("rotr_tf")
-class TargetFeatures(Scales):
+class TargetFeatures(layers.Layer):
     """Tells what the target is, and how rough its history, which betrays the tracker."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
 
     def call(self, history: KerasTensor, neighbours: KerasTensor) -> KerasTensor:
         """Takes [batch, point, (x, y, valid)] and [batch, entity, column] to [batch, feature]."""
@@ -72,7 +79,7 @@ class TargetFeatures(Scales):
         bends = ops.abs(xy[:, 2:] - 2 * xy[:, 1:-1] + xy[:, :-2]) * usable
         roughness = ops.sum(bends, axis=1) / (ops.sum(usable, axis=1) + 1e-3)
         return ops.concatenate(
-            [ops.log(roughness + 1e-4) / 2 + 2.5, super().call(neighbours[:, 0])], axis=-1
+            [ops.log(roughness + 1e-4) / 2 + 2.5, _at_scales(neighbours[:, 0])], axis=-1
         )
 
 

@@ -83,7 +83,7 @@ class Validation:
             log_figure(f"forecasts/{index}", figure, step)
         if shown[0][1].heat_maps is not None:
             log_figure("heat_maps", scenes.heat_map_figure(shown, history_s=history_s), step)
-        if self._rounds == 0:
+        if self._rounds == 0 and predictor.inputs.form == "raster":
             case = int(np.argmax(cases.is_moving(self.examples)))
             inputs = self.examples.select(slice(case, case + 1)).pick()
             newest = np.asarray(predictor.model.frames(inputs))[0, -1]

@@ -12,7 +12,7 @@ from hrnet_maps.model.network import HierarchicalNetwork
 from hrnet_maps.training.task import TracingTask
 from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
-from rotr_tf.inputs.examples import INPUTS
+from rotr_tf.inputs.examples import LABELS
 from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.training.task import ForecastTask
 from tests import made_up
@@ -39,7 +39,7 @@ ROTR = Family(
     made_up.tiny,
     Forecaster,
     _forecasting,
-    lambda batch: {name: batch[name] for name in INPUTS},
+    lambda batch: {name: x for name, x in batch.items() if name not in (*LABELS, "noise")},
     rotr_tf.export.export,
 )
 HRNET = Family(
