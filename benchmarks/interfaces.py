@@ -9,7 +9,6 @@ in a process and a later one.
 
 import dataclasses
 import functools
-import importlib.util
 import os
 import sys
 import tempfile
@@ -64,8 +63,7 @@ def rotr(folder: Path) -> Rows:
     yield row(folder, f"rotr train --steps=20 {data} --val_data={{in}}/scenes1 --workdir={{out}}")
     yield row(folder, "rotr ablate --steps=20 --seeds=0 --variants=grid --workdir={out}", (1,))
     yield row(folder, "rotr export --out={out}", (1,))
-    if importlib.util.find_spec("sumo"):
-        yield row(folder, "rotr simulate --scenes={n} --out={out}", SIZES[:2])
+    yield row(folder, "rotr simulate --scenes={n} --out={out}")
 
 
 def hrnet(folder: Path) -> Rows:

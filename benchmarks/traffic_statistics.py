@@ -9,7 +9,7 @@ import collections
 import dataclasses
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -25,13 +25,14 @@ from drivecore.scene import LONGEST_GAP_S, AgentClass, Scene
 STEP_S = 0.5
 PAST, FUTURE = 5, 10  # steps
 MOVING_MPS = 1.0
+WALKING_MPS = 0.3
 TURNING_RAD = np.radians(45)
 MOST_SCENES = 400
 
 
 @dataclasses.dataclass(frozen=True)
 class Samples:
-    """A scene's vehicles every `STEP_S`. Arrays are [vehicle, step, ...], NaN where unseen."""
+    """A scene's tracks of one class every `STEP_S`, as [track, step, ...]; NaN where unseen."""
 
     xy: FloatArray
     velocity: FloatArray
@@ -39,13 +40,13 @@ class Samples:
     acceleration: FloatArray
 
     @classmethod
-    def of(cls, scene: Scene) -> "Samples":
+    def of(cls, scene: Scene, agent_class: AgentClass) -> "Samples":
         """Differences look back only: velocity over 0.5 s, and its change over 1 s."""
         tracks = scene.tracks
         times = np.arange(-PAST * STEP_S, scene.duration_s + (FUTURE + 1) * STEP_S, STEP_S)
-        vehicles = np.flatnonzero(tracks.classes == AgentClass.VEHICLE).tolist()
-        xy = np.full((len(vehicles), len(times), 2), np.nan)
-        for row, track in enumerate(vehicles):
+        chosen = np.flatnonzero(tracks.classes == agent_class).tolist()
+        xy = np.full((len(chosen), len(times), 2), np.nan)
+        for row, track in enumerate(chosen):
             known, points = tracks.time_s[tracks.rows(track)], tracks.xy[tracks.rows(track)]
             gap_s = np.diff(known, prepend=-np.inf, append=np.inf)[np.searchsorted(known, times)]
             seen = (gap_s <= LONGEST_GAP_S) | np.isclose(times, known[0])
@@ -57,7 +58,7 @@ class Samples:
 
 def cases_of(scene: Scene) -> Arrays:
     """Returns [case, ...] measurements of each moment when a vehicle with 2.5 s of past moves."""
-    samples = Samples.of(scene)
+    samples = Samples.of(scene, AgentClass.VEHICLE)
     has_past = np.isfinite(np.roll(samples.xy[..., 0], PAST, axis=1))
     who, now = np.nonzero(has_past & (samples.speed > MOVING_MPS) & ~np.isnan(samples.acceleration))
     xy, velocity, speed = (a[who, now] for a in (samples.xy, samples.velocity, samples.speed))
@@ -84,7 +85,39 @@ def cases_of(scene: Scene) -> Arrays:
         "turning": rolling & (np.abs(np.arctan2(turn[:, 1], turn[:, 0])) > TURNING_RAD),
         "off_centre": distance_to_lanes(scene, xy),
         "jitter": jitter(scene),
+        "setting_off": setting_off(samples, MOVING_MPS),
     }
+
+
+def people_cases_of(scene: Scene, agent_class: AgentClass) -> Arrays:
+    """Returns [case, ...] measurements of each moment when a pedestrian or a cyclist moves."""
+    samples = Samples.of(scene, agent_class)
+    has_past = np.isfinite(np.roll(samples.xy[..., 0], PAST, axis=1) + samples.speed)
+    who, now = np.nonzero(has_past & (samples.speed > WALKING_MPS))
+    xy, velocity, speed = (a[who, now] for a in (samples.xy, samples.velocity, samples.speed))
+    ahead = velocity / speed[:, None]
+    future = (who[:, None], now[:, None] + np.arange(FUTURE + 1))
+    straight_on = xy[:, None] + velocity[:, None] * STEP_S * np.arange(FUTURE + 1)[:, None]
+    usual = (xy - samples.xy[who, now - PAST]) / (PAST * STEP_S)
+    beside = np.linalg.norm(samples.xy[:, now] - xy, axis=-1) < 1.5
+    in_step = np.linalg.norm(samples.velocity[:, now] - velocity, axis=-1) < 0.4
+    return {
+        "speed": speed,
+        "standing": samples.speed[has_past] <= WALKING_MPS,
+        "residual": along_and_across(samples.xy[future] - straight_on, ahead[:, None]),
+        "change": along_and_across(velocity - usual, ahead),
+        "final_speed": samples.speed[who, now + FUTURE],
+        "in_company": (beside & in_step).sum(axis=0) > 1,
+        "setting_off": setting_off(samples, WALKING_MPS),
+    }
+
+
+def setting_off(samples: Samples, moving_mps: float) -> FloatArray:
+    """Returns [case] metres covered in the 3 s after each start from rest."""
+    still = np.linalg.norm(samples.xy - np.roll(samples.xy, 3, axis=1), axis=-1) < moving_mps
+    starts = (samples.speed > moving_mps) & (np.roll(samples.speed, 1, axis=1) <= moving_mps)
+    who, now = np.nonzero(starts & np.roll(still, 1, axis=1))
+    return np.linalg.norm(samples.xy[who, now + 6] - samples.xy[who, now], axis=-1)
 
 
 def along_and_across(vectors: FloatArray, ahead: FloatArray) -> FloatArray:
@@ -113,9 +146,8 @@ def jitter(scene: Scene) -> FloatArray:
 
 
 def summarise(scenes: Iterable[Scene]) -> dict[str, str]:
-    """Returns one column of the table."""
-    parts = [cases_of(scene) for scene in scenes]
-    c = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    """Returns one column of the vehicles' table."""
+    c = joined([cases_of(scene) for scene in scenes])
     own, error = c["acceleration"][:, 0], np.linalg.norm(c["residual"], axis=-1)
     residual, free = c["residual"][:, FUTURE, 0], np.isnan(c["gap"])
     following = c["gap"] < 10 + 2.5 * c["speed"]
@@ -130,6 +162,7 @@ def summarise(scenes: Iterable[Scene]) -> dict[str, str]:
         "headway, s (10, 50%)": percentiles((c["gap"] / c["speed"])[c["speed"] > 5], 10, 50),
         "share following; turning": [following.mean(), c["turning"].mean()],
         "speed in turns, m/s (10, 50, 90%)": percentiles(c["speed"][c["turning"]], 10, 50, 90),
+        "3 s after setting off, m (10, 50, 90%)": percentiles(c["setting_off"], 10, 50, 90),
         "off centre, m (50, 90%)": percentiles(c["off_centre"], 50, 90),
         "constant velocity, m (1, 3, 5 s)": [mean(error[:, step]) for step in (2, 6, 10)],
         "across track at 5 s, m (50, 90%)": percentiles(abs(c["residual"][:, FUTURE, 1]), 50, 90),
@@ -138,9 +171,41 @@ def summarise(scenes: Iterable[Scene]) -> dict[str, str]:
             predictors[following], residual[following]
         ),
     }
-    cells = {name: " ".join(f"{value:.2f}" for value in values) for name, values in rows.items()}
-    counts = f"{len(parts)}; {len(own)}; {np.isfinite(residual).sum()}"
-    return {"scenes; cases; with 5 s of future": counts, **cells}
+    return cells(rows, residual)
+
+
+def summarise_people(scenes: Iterable[Scene], agent_class: AgentClass) -> dict[str, str]:
+    """Returns one column of the table of pedestrians and cyclists."""
+    c = joined([people_cases_of(scene, agent_class) for scene in scenes])
+    error, (along, across) = np.linalg.norm(c["residual"], axis=-1), c["residual"][:, FUTURE].T
+    stops = np.where(np.isnan(along), np.nan, c["final_speed"] <= WALKING_MPS)
+    rows = {
+        "speed, m/s (10, 50, 90%)": percentiles(c["speed"], 10, 50, 90),
+        "share standing; stopping; in company": map(mean, (c["standing"], stops, c["in_company"])),
+        "3 s after setting off, m (10, 50, 90%)": percentiles(c["setting_off"], 10, 50, 90),
+        "constant velocity, m (1, 3, 5 s)": [mean(error[:, step]) for step in (2, 6, 10)],
+        "along track at 5 s, m (50, 90%)": percentiles(abs(along), 50, 90),
+        "across track at 5 s, m (50, 90%)": percentiles(abs(across), 50, 90),
+        "recent change along, across, m/s (50%)": [
+            median for change in abs(c["change"]).T for median in percentiles(change, 50)
+        ],
+        "its effect along, across, s": [
+            *regression(c["change"][:, :1], along)[:1],
+            *regression(c["change"][:, 1:], across)[:1],
+        ],
+    }
+    return cells(rows, along)
+
+
+def joined(parts: list[Arrays]) -> Arrays:
+    """Returns the cases of several scenes."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def cells(rows: Mapping[str, Iterable[float]], outcome: FloatArray) -> dict[str, str]:
+    """Returns a column's text. The [case] `outcome` is known where 5 s of future are."""
+    texts = {name: " ".join(f"{value:.2f}" for value in values) for name, values in rows.items()}
+    return {"cases; with 5 s of future": f"{len(outcome)}; {np.isfinite(outcome).sum()}", **texts}
 
 
 def percentiles(values: FloatArray, *percents: float) -> list[float]:

@@ -1,6 +1,6 @@
-"""Simulates traffic with SUMO, on a new road network for each scene, and writes *.scenes files.
+"""Simulates vehicles, cyclists and pedestrians, each scene in a new place, as *.scenes files.
 
-The same command again carries on where it stopped. Needs `pip install '.[sim]'` in a clone.
+The same command again carries on where it stopped.
 """
 
 from absl import flags
@@ -22,8 +22,8 @@ _DURATION_S = flags.DEFINE_float(
 _KINDS = flags.DEFINE_list(
     "kinds",
     [],
-    "Kinds of network, by default all: signalised, priority, all_way_stop, grid, arterial, "
-    "roundabout, fork, winding, car_park, motorway.",
+    "Kinds of place, by default all: signalised, priority, all_way_stop, grid, arterial, "
+    "roundabout, fork, winding, car_park, motorway, square, footpath.",
     flag_values=COMMAND.flags,
 )
 _MAX_RATE_HZ = flags.DEFINE_float(

@@ -4,12 +4,27 @@ import dataclasses
 import math
 
 from drivecore.errors import UserError
-from rotr_tf.simulation.layouts import KINDS
+
+KINDS = {
+    "signalised": 0.2,
+    "priority": 0.1,
+    "all_way_stop": 0.05,
+    "grid": 0.12,
+    "arterial": 0.1,
+    "roundabout": 0.06,
+    "fork": 0.03,
+    "winding": 0.06,
+    "car_park": 0.02,
+    "motorway": 0.09,
+    "square": 0.09,
+    "footpath": 0.08,
+}
+"""Each kind of place, and its share of the scenes."""
 
 
 @dataclasses.dataclass(frozen=True)
 class SimulationConfig:
-    """A set of simulated scenes. With one release of SUMO, it fixes every scene.
+    """A set of simulated scenes. With one release of this package, it fixes every scene.
 
     Attributes:
         scenes: How many, each on a network of its own.

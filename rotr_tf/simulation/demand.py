@@ -1,136 +1,179 @@
-"""Who travels where, and when."""
+"""Who drives or rides where, and when."""
 
 import dataclasses
 from collections.abc import Iterator
-from xml.etree import ElementTree
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from drivecore import sumo
-from drivecore.geometry import arc_length
-from rotr_tf.simulation import curves, drivers
-from rotr_tf.simulation.plan import Carriageway, Control, Plan
+from drivecore.arrays import FloatArray
+from drivecore.scene import AgentClass
+from rotr_tf.simulation import curves
+from rotr_tf.simulation.drivers import random_drivers
+from rotr_tf.simulation.movers import STEP_S, Record, random_movers
+from rotr_tf.simulation.network import Carriageway, Movement, Network
+from rotr_tf.simulation.plan import PARKING_M, Control
+from rotr_tf.simulation.routes import MARGIN_M, Route, Routes, Stretch
 
-_CYCLIST_SHARE = 0.012
-_STOPPING_SHARE = 0.02
-
-
-@dataclasses.dataclass
-class Demand:
-    """The content of SUMO's route file, and the body of each traveller by name."""
-
-    bodies: dict[str, drivers.Body] = dataclasses.field(default_factory=dict)
-    types: list[ElementTree.Element] = dataclasses.field(default_factory=list)
-    journeys: list[ElementTree.Element] = dataclasses.field(default_factory=list)
-
-    def elements(self) -> list[ElementTree.Element]:
-        """Returns the types, then the journeys by departure, as SUMO requires."""
-        return self.types + sorted(self.journeys, key=lambda trip: float(trip.attrib["depart"]))
+_CYCLIST_SHARES = {0.02: 0.45, 0.15: 0.3, 0.5: 0.25}
+_HALTING_SHARE = 0.05
+_PULL_OUTS_PER_S = 0.006  # on each carriageway with parking
+_U_TURN_APPEAL = 0.12
+_JAM_LANES = 6
 
 
-def random_demand(plan: Plan, end_s: float, rng: Generator) -> Demand:
-    """Draws vehicles, cyclists and pedestrians that set off between time 0 and `end_s`."""
-    demand = Demand()
-    exits = [way for way in plan.carriageways if way.end.control is Control.END]
-    straight_bias = rng.uniform(0, 1.5)
-    for origin, departure in (*_queue(plan, rng), *_arrivals(plan, end_s, rng)):
-        choices = [way for way in exits if way.end is not origin.start]
-        if origin in plan.mainline[1:]:
-            choices = plan.mainline[-1:]
-        if not choices:
-            continue
-        odds = np.array([_appeal(origin, way, straight_bias) for way in choices])
-        destination = choices[rng.choice(len(choices), p=odds / odds.sum())]
-        cycles = not plan.mainline and rng.random() < _CYCLIST_SHARE
-        name = str(len(demand.bodies))
-        body = demand.bodies[name] = drivers.BICYCLE if cycles else drivers.random_vehicle(rng)
-        on_motorway = bool(plan.mainline)
-        demand.types.append(drivers.random_driver(name, body, on_motorway=on_motorway, rng=rng))
-        stops = []
-        if not on_motorway and rng.random() < _STOPPING_SHARE:
-            stops.append(_brief_stop(plan, destination, rng))
-        route = {"from_": origin.name, "to": destination.name, **departure}
-        demand.journeys.append(sumo.element("trip", stops, id=name, type=name, **route))
-    if plan.sidewalks:
-        _add_pedestrians(demand, plan, end_s, rng)
-    return demand
+class Trips(NamedTuple):
+    """The drivers of a scene, and where they go.
+
+    Attributes:
+        drivers: [driver] `DRIVER` records.
+        samples: `SAMPLE` records of their routes.
+        passages: `PASSAGE` records of those.
+        lane_width_m: Of every lane.
+        jam_mps: [lane, step] the speed at the end of a motorway, which sends waves upstream.
+    """
+
+    drivers: np.ndarray
+    samples: np.ndarray
+    passages: np.ndarray
+    lane_width_m: float
+    jam_mps: FloatArray
+
+    def halts(self) -> curves.Points:
+        """Returns the places where drivers are yet to halt, or to pull out."""
+        along_m = self.drivers["halt_m"]
+        return self.samples["xy"][along_m[np.isfinite(along_m)].astype(int)]
 
 
-def bottleneck(plan: Plan, end_s: float, rng: Generator) -> Iterator[ElementTree.Element]:
-    """Yields changing speed limits at the end of a jammed motorway, which send waves upstream."""
-    if plan.jam_mps is None:
-        return
-    last = plan.mainline[-1]
-    times_s = np.arange(end_s)
-    shared = curves.smooth_noise(times_s.shape, 5.0, rng)
-    for lane in range(last.street.lanes):
-        own = curves.smooth_noise(times_s.shape, 3.0, rng)
-        swing_mps = 2.4 * shared + 1.8 * own + rng.normal(2.0, 2.2)
-        speeds_mps = np.clip(plan.jam_mps + swing_mps, 0.5, last.street.speed_mps)
-        steps = [
-            sumo.element("step", time=round(time_s), speed=speed_mps)
-            for time_s, speed_mps in zip(times_s, speeds_mps, strict=True)
-        ]
-        name = f"{last.name}_{lane}"
-        yield sumo.element("variableSpeedSign", steps, id=name, lanes=name)
+@dataclasses.dataclass(frozen=True)
+class _Departure:
+    way: Carriageway
+    time_s: float
+    lane: int
+    along_m: float = MARGIN_M
+    parked_s: float = 0.0
 
 
-_Departures = Iterator[tuple[Carriageway, dict[str, object]]]
+def random_trips(network: Network, end_s: float, rng: Generator) -> tuple[np.ndarray, Trips]:
+    """Returns the `MOVER` records and the trips of those who set off before `end_s`."""
+    plan, routes = network.plan, Routes(network)
+    departures = [
+        *_queue(network, rng),
+        *_arrivals(network, end_s, rng),
+        *_pull_outs(network, end_s, rng),
+    ]
+    cycling = rng.choice(list(_CYCLIST_SHARES), p=list(_CYCLIST_SHARES.values()))
+    rides = rng.random(len(departures)) < (0 if plan.mainline else cycling)
+    heavy_share = rng.uniform(0, 0.2 if plan.mainline else 0.08)
+    movers = random_movers(
+        np.where(rides, AgentClass.CYCLIST, AgentClass.VEHICLE), rng, heavy_share
+    )
+    drivers, choices = random_drivers(movers, rng), _choices(network, rng)
+    movers["on_road"], movers["passable"] = True, rides
+    for driver, departure in zip(drivers, departures, strict=True):
+        movements = list(_random_walk(departure.way, choices, rng))
+        route = routes.along(departure.way, movements, wide=rng.random() < 0.35)
+        _set_off(driver, departure, route)
+        if not plan.mainline and not departure.parked_s and rng.random() < _HALTING_SHARE:
+            _plan_halt(driver, route.stretches[rng.integers(len(route.stretches))], rng)
+    jam_mps = _jam(plan.jam_mps, round(end_s / STEP_S) + 1, rng)
+    return movers, Trips(drivers, *routes.tables(rng), plan.lane_width_m, jam_mps)
 
 
-def _arrivals(plan: Plan, end_s: float, rng: Generator) -> _Departures:
-    for way in plan.carriageways:
-        if way.start.control is Control.END:
-            rate = plan.flow_per_s * way.street.use * way.street.lanes * rng.uniform(0.7, 1.3)
-            # Joining right behind the last vehicle keeps a jam as dense as it began.
-            jammed = plan.jam_mps is not None and way in plan.mainline
-            entry = {"departSpeed": "avg", "departPos": "last" if jammed else "base"}
-            for time_s in rng.uniform(0, end_s, rng.poisson(rate * end_s)):
-                yield way, {"depart": time_s, "departLane": "best", **entry}
+def _arrivals(network: Network, end_s: float, rng: Generator) -> Iterator[_Departure]:
+    plan = network.plan
+    for arm in network.arms:
+        if arm.node.control is Control.END and (way := arm.leaving):
+            rate = plan.flow_per_s * way.street.use * way.street.lanes * rng.uniform(0.6, 1.4)
+            times_s = rng.uniform(0, end_s, rng.poisson(rate * end_s))
+            if not plan.mainline and rng.random() < 0.4:
+                # A light upstream sends traffic in platoons.
+                cycle_s = rng.uniform(40, 90)
+                times_s -= 0.55 * ((times_s + rng.uniform(0, cycle_s)) % cycle_s)
+            lanes = rng.integers(way.street.lanes, size=len(times_s)).tolist()
+            yield from (_Departure(way, *both) for both in zip(times_s.clip(0), lanes, strict=True))
 
 
-def _queue(plan: Plan, rng: Generator) -> _Departures:
+def _queue(network: Network, rng: Generator) -> Iterator[_Departure]:
     """Fills a jammed motorway at the start, as a queue would take minutes to grow."""
+    plan = network.plan
     if plan.jam_mps is None:
         return
-    spacing_m = 8 + 1.1 * plan.jam_mps
-    for way in plan.mainline:
-        speed_mps = min(plan.jam_mps, way.street.speed_mps)
-        through_lanes = range(way.street.lanes)[-plan.mainline[0].street.lanes :]
-        for lane in through_lanes:
-            for along_m in np.arange(arc_length(way.border)[-1] - spacing_m / 2, 0, -spacing_m):
-                place = {"departLane": lane, "departPos": along_m + rng.uniform(0, 2)}
-                start = {"departSpeed": 0.9 * speed_mps, "insertionChecks": "collision"}
-                yield way, {"depart": 0, **place, **start}
+    way = next(a.leaving for a in network.arms if a.road is plan.mainline[0] and a.leaving)
+    length_m = sum(curves.distances(road.axis)[-1] for road in plan.mainline)
+    spacing_m = 8 + 1.2 * plan.jam_mps
+    for lane in range(way.street.lanes):
+        for along_m in np.arange(length_m - 40, MARGIN_M, -spacing_m):
+            yield _Departure(way, 0.0, lane, along_m + rng.uniform(0, 0.3 * spacing_m))
 
 
-def _appeal(origin: Carriageway, destination: Carriageway, straight_bias: float) -> float:
-    """Busy exits, and those straight ahead, draw more of the traffic."""
-    ahead_rad, onward_rad = (curves.headings_of(way.border) for way in (origin, destination))
-    alignment = np.cos(onward_rad[0] - ahead_rad[-1])
-    street = destination.street
-    return float(street.use * street.lanes * np.exp(straight_bias * alignment))
+def _pull_outs(network: Network, end_s: float, rng: Generator) -> Iterator[_Departure]:
+    for arm in network.arms:
+        if (way := arm.leaving) and way.street.parking and (length_m := len(way.samples[0])) > 45:
+            for _ in range(min(2, rng.poisson(_PULL_OUTS_PER_S * end_s))):
+                yield _Departure(way, 0.0, 0, rng.uniform(15, length_m - 25), rng.uniform(1, end_s))
 
 
-def _brief_stop(plan: Plan, way: Carriageway, rng: Generator) -> ElementTree.Element:
-    """A delivery or a drop-off, in the outermost lane."""
-    lane, along_m = f"{way.name}_{plan.first_lane(way)}", rng.uniform(25, 70)
-    duration_s = rng.uniform(2, 15)
-    return sumo.element("stop", lane=lane, endPos=along_m, friendlyPos=True, duration=duration_s)
+_Choices = dict[Carriageway, list[tuple[Movement, float]]]
 
 
-def _add_pedestrians(demand: Demand, plan: Plan, end_s: float, rng: Generator) -> None:
-    """People start near a junction, and walk to another of its streets."""
-    approaches = [way for way in plan.carriageways if way.end.control is not Control.END]
-    for _ in range(rng.integers(2, 16)):
-        origin = approaches[rng.integers(len(approaches))]
-        choices = [way for way in plan.carriageways if way.start is origin.end]
-        if not choices:
-            continue
-        name = str(len(demand.bodies))
-        demand.bodies[name] = drivers.PEDESTRIAN
-        destination = choices[rng.integers(len(choices))]
-        walk = sumo.element("walk", from_=origin.name, to=destination.name, arrivalPos="max")
-        start = {"depart": rng.uniform(0, 0.8 * end_s), "departPos": -rng.uniform(3, 15)}
-        demand.journeys.append(sumo.element("person", [walk], id=name, **start))
+def _choices(network: Network, rng: Generator) -> _Choices:
+    """Busy streets, and those straight ahead, draw more of the traffic."""
+    straight_appeal = np.exp(rng.uniform(0.2, 1.8))
+    choices: _Choices = {}
+    for movement in network.movements:
+        street = movement.target.street
+        appeal = street.use * street.lanes * (1 if movement.side else straight_appeal)
+        appeal *= rng.lognormal(0, 0.5) * (_U_TURN_APPEAL if movement.is_u_turn else 1)
+        choices.setdefault(movement.source, []).append((movement, appeal))
+    return choices
+
+
+def _random_walk(way: Carriageway, choices: _Choices, rng: Generator) -> Iterator[Movement]:
+    """Yields movements until the edge of the network, using no carriageway twice."""
+    used = {way}
+    while options := [option for option in choices.get(way, ()) if option[0].target not in used]:
+        # The first of several exponential clocks to ring is a weighted choice.
+        movement, _ = min(options, key=lambda option: rng.exponential() / option[1])
+        used.add(way := movement.target)
+        yield movement
+
+
+def _set_off(driver: Record, departure: _Departure, route: Route) -> None:
+    first = route.stretches[0]
+    driver["enter_s"], driver["start_m"] = departure.time_s, first.samples.start + MARGIN_M
+    driver["along_m"] = first.samples.start + departure.along_m
+    driver["end_m"] = route.stretches[-1].samples.stop - MARGIN_M
+    driver["passage"], driver["end_passage"] = route.passages.start, route.passages.stop
+    driver["lane"] = driver["wanted_lane"] = lane = 0 if driver["rides"] else departure.lane
+    driver["left_m"] = driver["aim_m"] = lane * first.way.lane_width_m + driver["bias_m"]
+    if departure.parked_s:
+        driver["halt_m"], driver["halt_s"] = driver["along_m"], departure.parked_s
+        driver["left_m"] = driver["aim_m"] = driver["halt_left_m"] = _kerbside_m(first)
+
+
+def _plan_halt(driver: Record, stretch: Stretch, rng: Generator) -> None:
+    """A delivery or a drop-off at the kerb, or parking, which half of drivers do in reverse."""
+    if len(stretch.samples) < 60:
+        return
+    driver["halt_m"] = rng.uniform(stretch.samples.start + 35, stretch.samples.stop - 20)
+    driver["halt_left_m"], driver["halt_s"] = _kerbside_m(stretch), rng.uniform(2, 25)
+    if stretch.way.street.parking and rng.random() < 0.6:
+        driver["halt_s"] = np.inf
+        driver["back_m"] = 8.0 * (not driver["rides"] and rng.random() < 0.5)
+
+
+def _kerbside_m(stretch: Stretch) -> float:
+    way = stretch.way
+    left_of_lane_m = PARKING_M / 2 - way.street.kerb_m(way.lane_width_m) - way.left_m(0)
+    return stretch.first_lane * way.lane_width_m + left_of_lane_m
+
+
+def _jam(mean_mps: float | None, steps: int, rng: Generator) -> FloatArray:
+    if mean_mps is None:
+        return np.full((_JAM_LANES, steps), np.inf)
+    shared = curves.smooth_noise(steps, rng.uniform(4, 9) / STEP_S, rng)
+    own = curves.smooth_noise(_JAM_LANES * steps, 4 / STEP_S, rng).reshape(_JAM_LANES, steps)
+    swing_mps = 2.4 * shared + 1.8 * own + rng.normal(0, 2.0, (_JAM_LANES, 1))
+    return (mean_mps + rng.uniform(0.5, 1.3) * swing_mps).clip(0.3)

@@ -1,104 +1,104 @@
-"""Simulated drivers: each has a vehicle and habits of their own."""
-
-import dataclasses
-from xml.etree import ElementTree
+"""Simulated drivers and cyclists on the road: their habits, their trip and their state."""
 
 import numpy as np
+from numpy.random import Generator
 
-from drivecore import sumo
 from drivecore.scene import AgentClass
 
-_MODELS = {"IDM": 0.35, "EIDM": 0.3, "Krauss": 0.35}
+_HEAVY_M = 6.0
+_STEADY_SHARE = 0.05  # cruise control, or a very even rider
+
+# Each habit is log-normal: (median of drivers, median of cyclists, spread between places, spread
+# between people).
+_HABITS = {
+    "pace": (1.0, 1.0, 0.04, 0.1),  # share of the street's speed
+    "top_mps": (60.0, 4.8, 0.15, 0.24),
+    "accel_mps2": (2.05, 1.0, 0.14, 0.2),
+    "fade": (2.2, 2.0, 0.2, 0.3),  # the larger, the later acceleration fades with speed
+    "brake_mps2": (1.8, 1.1, 0.14, 0.24),
+    "easing_s": (0.55, 0.4, 0.2, 0.5),  # the larger, the gentler the end of a stop
+    "cornering_mps2": (2.7, 1.7, 0.16, 0.18),
+    "usual_headway_s": (1.15, 0.6, 0.14, 0.3),
+    "standstill_m": (2.2, 0.9, 0.15, 0.3),
+    "anticipation": (0.35, 0.2, 0.2, 0.35),  # share of the leader's acceleration that is copied
+    "lag_s": (0.55, 0.5, 0.15, 0.25),  # of the pedals
+    "reaction_s": (0.55, 0.8, 0.2, 0.55),  # before setting off
+    "mood_share": (0.08, 0.11, 0.3, 0.4),  # by which the wanted speed varies
+    "tremor_mps2": (0.2, 0.12, 0.3, 0.35),
+    "wander_m": (0.2, 0.28, 0.25, 0.35),
+    "sideways_mps": (0.85, 0.7, 0.1, 0.25),  # in a lane change
+    "foresight_s": (9.0, 8.0, 0.2, 0.45),  # for getting into the right lane
+    "whims_per_s": (0.004, 0.002, 0.6, 0.8),  # lane changes for no visible reason
+    "margin_s": (1.3, 0.8, 0.25, 0.4),  # left to whoever has priority
+    "amber_mps2": (2.8, 1.5, 0.1, 0.2),  # the hardest braking that a light is worth
+    "rolling_mps": (0.8, 2.2, 0.5, 0.6),  # what passes for a stop at a stop sign
+    "looking_mps": (5.0, 3.5, 0.2, 0.3),  # at a line where others have priority
+}
+_TRIP = {
+    "enter_s": float,
+    "start_m": float,
+    "end_m": float,
+    "passage": int,  # the first that is not yet behind
+    "end_passage": int,
+    "halt_m": float,  # where it parks or drops someone off; infinite if nowhere
+    "halt_left_m": float,
+    "halt_s": float,
+    "back_m": float,  # how far it then reverses, into the bay
+}
+_STATE = {
+    "along_m": float,
+    "left_m": float,
+    "slope": float,  # of `left_m` against `along_m`
+    "aim_m": float,  # the `left_m` that it steers for
+    "lane": int,
+    "wanted_lane": int,  # one that it must reach, but has no gap for
+    "dodge_m": float,  # to the left of the lane, round an obstacle
+    "demand_mps2": float,
+    "headway_s": float,
+    "mood": float,
+    "tremor": float,
+    "sway": float,
+    "ready_s": float,  # how long it has been free to set off
+    "still_s": float,
+    "stopped_for": int,  # the last passage whose stop sign it has obeyed
+    "held_at": int,  # the passage before which a light or a sign holds it
+    "arrived_s": float,  # when it reached the current stop line
+}
+_QUIRKS = {"bias_m": float, "cutting_m": float, "rides": bool, "runs_lights": bool}
+
+DRIVER = np.dtype(
+    list((dict.fromkeys(_HABITS, float) | _TRIP | _STATE | _QUIRKS).items()), align=True
+)
 
 
-@dataclasses.dataclass(frozen=True)
-class Body:
-    """What a road user is. `sumo_class` is SUMO's `vClass`."""
+def random_drivers(movers: np.ndarray, rng: Generator) -> np.ndarray:
+    """Returns a `DRIVER` record for each of the `MOVER` records, without a trip."""
+    count = len(movers)
+    drivers = np.zeros(count, DRIVER)
+    rides = drivers["rides"] = movers["agent_class"] == AgentClass.CYCLIST
+    for name, (driving, riding, by_place, by_person) in _HABITS.items():
+        spread = by_place * rng.standard_normal() + by_person * rng.standard_normal(count).clip(
+            -2.3, 2.3
+        )
+        drivers[name] = np.where(rides, riding, driving) * np.exp(spread)
+    heavy = movers["length_m"] > _HEAVY_M
+    for name, share in {"accel_mps2": 0.6, "cornering_mps2": 0.65, "pace": 0.9}.items():
+        drivers[name][heavy] *= share
+    # Mopeds and motorcycles are cyclists too, in most datasets.
+    powered = rides & (rng.random(count) < rng.choice([0.05, 0.5], p=[0.75, 0.25]))
+    drivers["top_mps"][powered] *= rng.uniform(1.2, 2.6, powered.sum())
+    drivers["accel_mps2"][powered] *= 1.6
 
-    agent_class: AgentClass
-    sumo_class: str
-    length_m: float
-    width_m: float
+    steady = rng.random(count) < _STEADY_SHARE
+    for name in ("mood_share", "tremor_mps2", "wander_m"):
+        drivers[name][steady] *= rng.uniform(0, 0.2, steady.sum())
 
-
-PEDESTRIAN = Body(AgentClass.PEDESTRIAN, "pedestrian", 0.6, 0.6)
-BICYCLE = Body(AgentClass.CYCLIST, "bicycle", 1.8, 0.65)
-
-
-def random_car(rng: np.random.Generator) -> Body:
-    """Returns a car or van."""
-    return Body(AgentClass.VEHICLE, "passenger", rng.uniform(3.8, 5.5), rng.uniform(1.65, 2.1))
-
-
-def random_vehicle(rng: np.random.Generator) -> Body:
-    """Returns a car or van, and now and then a truck or bus."""
-    if rng.random() < 0.04:
-        return Body(AgentClass.VEHICLE, "truck", rng.uniform(6.5, 13), rng.uniform(2.3, 2.55))
-    return random_car(rng)
-
-
-def random_driver(
-    name: str, body: Body, *, on_motorway: bool, rng: np.random.Generator
-) -> ElementTree.Element:
-    """Returns a SUMO `vType` with its own car-following, lane-changing and junction habits."""
-    heavy = body.sumo_class == "truck"
-    accel_mps2 = rng.uniform(1.4, 2.7)
-    headway_s = rng.uniform(0.55, 1.2 if on_motorway else 1.35)
-    model = rng.choice(list(_MODELS), p=list(_MODELS.values()))
-    habits: dict[str, object] = {
-        **_following(model, accel_mps2 * (0.75 if heavy else 1.0), headway_s, rng),
-        "emergencyDecel": 8,
-        "apparentDecel": 1.5,  # followers who expect harder braking leave unreal gaps
-        "minGap": rng.uniform(1.3, 3.0),
-        "speedFactor": float(np.clip(rng.normal(0.92 if heavy else 1.0, 0.11), 0.65, 1.35)),
-        "speedDev": 0,
-        "startupDelay": rng.uniform(0, 1.0),
-        "maxSpeedLat": rng.uniform(0.6, 1.1),
-        "lcMaxSpeedLatStanding": 0,
-        "lcMaxSpeedLatFactor": 0.25,
-        "lcSpeedGain": rng.uniform(0, 0.15 if on_motorway else 0.7),
-        "lcKeepRight": 0.0 if on_motorway else rng.uniform(0, 0.3),
-        "lcAssertive": rng.uniform(1.0, 2.0),
-        "jmDriveAfterYellowTime": rng.uniform(0, 2.5),
-        "jmStoplineGap": rng.uniform(0.3, 2.5),
-        "impatience": rng.uniform(0, 0.7),
-    }
-    if body is BICYCLE:
-        habits |= {"maxSpeed": rng.uniform(3.5, 7), "accel": 0.9, "latAlignment": "right"}
-    # The driver state makes gaps and speeds be misjudged, by errors that last for seconds.
-    perception = {
-        "has.driverstate.device": "true",
-        "device.driverstate.initialAwareness": rng.uniform(0.6, 0.95),
-    }
-    return sumo.element(
-        "vType",
-        [sumo.element("param", key=key, value=value) for key, value in perception.items()],
-        id=name,
-        vClass=body.sumo_class,
-        length=body.length_m,
-        width=body.width_m,
-        **habits,
-    )
-
-
-def _following(
-    model: str, accel_mps2: float, headway_s: float, rng: np.random.Generator
-) -> dict[str, object]:
-    """Returns the attributes of a car-following model.
-
-    IDM eases into a stop, Krauss brakes steadily up to it, and EIDM previews the road ahead.
-    """
-    shared = {"carFollowModel": model, "accel": accel_mps2}
-    if model != "Krauss":
-        return {**shared, "decel": rng.uniform(1.6, 2.9), "tau": headway_s}
-    decel_mps2 = rng.uniform(1.2, 2.4)
-    return {
-        **shared,
-        "decel": decel_mps2,
-        "tau": 1.2 * headway_s,
-        "sigma": rng.uniform(0.1, 0.4),
-        "sigmaStep": 2,
-        # Acceleration fades with speed.
-        "speedTable": "0 5 12 30",
-        "desAccelProfile": " ".join(f"{accel_mps2 * share:.2f}" for share in (1, 0.8, 0.45, 0.3)),
-    }
+    drivers["bias_m"] = rng.normal(rng.normal(0, 0.1), np.where(rides, 0.45, 0.24))
+    drivers["cutting_m"] = rng.normal(rng.normal(0.2, 0.4), np.where(rides, 1.2, 0.6))
+    drivers["runs_lights"] = rides & (rng.random(count) < rng.uniform(0, 0.5))
+    for name in ("mood", "tremor", "sway"):
+        drivers[name] = rng.standard_normal(count)
+    drivers["headway_s"] = drivers["usual_headway_s"]
+    drivers["halt_m"] = drivers["arrived_s"] = np.inf
+    drivers["stopped_for"] = drivers["held_at"] = -1
+    return drivers

@@ -1,18 +1,20 @@
 """Writes a set of simulated scenes, in parallel and resumably."""
 
+import dataclasses
 import functools
 import logging
 
 import tqdm
 from upath import UPath
 
-from drivecore import configs, parallel, simulated_sets, storage, sumo
+from drivecore import configs, parallel, simulated_sets, storage
 from drivecore.errors import UserError
 from drivecore.formats.tracks import native
-from rotr_tf.simulation.config import SimulationConfig
+from rotr_tf.simulation.config import KINDS, SimulationConfig
+from rotr_tf.simulation.layouts import ROADS
 from rotr_tf.simulation.scenes import simulate_scene
 
-_COMPRESSION_LEVEL = 15
+_COMPRESSION_LEVEL = 9
 
 _log = logging.getLogger(__name__)
 
@@ -29,14 +31,14 @@ def simulate(config: SimulationConfig, out: storage.PathLike, *, workers: int = 
         All the files of the set.
 
     Raises:
-        UserError: If SUMO is missing, or the folder holds other scenes.
+        UserError: If the folder holds other scenes.
     """
     if workers < 1:
         raise UserError(f"workers must be at least 1, not {workers}")
-    sumo.find_program("sumo")
     folder, size = UPath(out), config.scenes_per_file
     batches = [range(i, min(i + size, config.scenes)) for i in range(0, config.scenes, size)]
     with storage.sole_writer(folder):
+        config = _as_begun(config, folder)
         simulated_sets.claim(
             folder, configs.to_dict(config), may_grow=["scenes"], clashing=f"*{native.SUFFIX}"
         )
@@ -48,6 +50,16 @@ def simulate(config: SimulationConfig, out: storage.PathLike, *, workers: int = 
                 bar.update(count)
     _log.info("%d scenes are in %s (%d were there already)", config.scenes, folder, done)
     return [_path(folder, batch) for batch in batches]
+
+
+def _as_begun(config: SimulationConfig, folder: UPath) -> SimulationConfig:
+    """A set that was begun when all kinds were roads goes on with those."""
+    record = folder / simulated_sets.RECORD
+    if config.kinds == tuple(KINDS) and record.exists():
+        begun = storage.read_versioned(record, simulated_sets.FORMAT_VERSION)
+        if begun.get("kinds") == list(ROADS):
+            return dataclasses.replace(config, kinds=tuple(ROADS))
+    return config
 
 
 def _path(folder: UPath, batch: range) -> UPath:

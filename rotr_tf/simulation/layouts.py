@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from rotr_tf.simulation import curves
-from rotr_tf.simulation.plan import Control, Node, Plan, Street
+from rotr_tf.simulation.plan import RING_RANK, Control, Node, Plan, Street
 
-_ORIGIN = np.zeros(2)
+_ORIGIN = 0j
 
 
 def signalised(rng: Generator) -> Plan:
@@ -37,14 +37,14 @@ def grid(rng: Generator) -> Plan:
     controls = [Control.SIGNALS, Control.STOP, Control.PRIORITY, Control.ALL_WAY_STOP]
     odds = rng.dirichlet([1.5, 0.7, 0.4, 0.4])
     rows = [
-        [plan.node(np.array([x + shear * y, y]), controls[rng.choice(4, p=odds)]) for x in row]
+        [plan.node(complex(x + shear * y, y), controls[rng.choice(4, p=odds)]) for x in row]
         for row, y in zip(itertools.repeat(xs - xs.mean()), ys - ys.mean())
     ]
     for line in (*rows, *zip(*rows, strict=True)):
         street = _one_way_at_times(_any_street(rng, rank=int(rng.integers(1, 9))), 0.35, rng)
         for start, end in itertools.pairwise(line):
             plan.join(start, end, street)
-        heading_rad = float(np.arctan2(*(line[1].xy - line[0].xy)[::-1]))
+        heading_rad = float(np.angle(line[1].xy - line[0].xy))
         _arm(plan, line[-1], heading_rad, street, rng)
         _arm(plan, line[0], heading_rad + np.pi, street.reversed(), rng)
     return plan
@@ -54,9 +54,9 @@ def arterial(rng: Generator) -> Plan:
     """A wide, busy road through two or three junctions, most of them with lights."""
     plan = _town((0.12, 0.3), rng)
     lanes = int(rng.integers(2, 5))
-    road = Street(lanes, lanes, rng.uniform(11, 19), rank=3, turn_lane=rng.random() < 0.7)
+    road = Street(lanes, lanes, rng.uniform(11, 19), rank=3, median_m=_median(0.75, rng))
     gaps_m = rng.uniform(90, 150, rng.integers(1, 3))
-    node, heading_rad = plan.node(np.array([-gaps_m.sum() / 2, 0]), Control.SIGNALS), 0.0
+    node, heading_rad = plan.node(complex(-gaps_m.sum() / 2), Control.SIGNALS), 0.0
     _arm(plan, node, np.pi, road, rng)
     across_rad = _crossing_angle(rng)  # shared, so that the side streets do not meet
     _cross(plan, node, across_rad, dataclasses.replace(_any_street(rng), use=0.4), rng)
@@ -74,15 +74,17 @@ def arterial(rng: Generator) -> Plan:
 def roundabout(rng: Generator) -> Plan:
     """A ring of one or two lanes with three to five arms."""
     plan = _town((0.06, 0.15), rng, sidewalks=False)
+    plan.kerb_radius_m = rng.uniform(6, 12)
     lanes, arms = 1 + int(rng.random() < 0.25), rng.choice([3, 4, 4, 5])
     radius_m = rng.uniform(9, 20) + 6 * (lanes - 1) + 2 * (arms - 3)
     angles = (np.arange(arms + 1) + np.resize(rng.uniform(-0.1, 0.1, arms), arms + 1)) / arms
     angles *= 2 * np.pi
     ring = [plan.node(radius_m * curves.direction(a), Control.PRIORITY) for a in angles[:-1]]
     for index, (angle, following) in enumerate(itertools.pairwise(angles)):
-        axis = radius_m * curves.direction(np.linspace(angle, following, 8))
-        plan.join(ring[index], ring[(index + 1) % arms], Street(lanes, 0, 11.0, rank=9), axis)
-        _arm(plan, ring[index], angle, Street(lanes, lanes, rng.uniform(9, 15)), rng)
+        axis = radius_m * np.exp(1j * np.linspace(angle, following, 12))
+        plan.join(ring[index], ring[(index + 1) % arms], Street(lanes, 0, 11.0, RING_RANK), axis)
+        arm = Street(lanes, lanes, rng.uniform(9, 15), median_m=rng.uniform(0, 2.5))
+        _arm(plan, ring[index], angle, arm, rng)
     return plan
 
 
@@ -105,7 +107,7 @@ def fork(rng: Generator) -> Plan:
 def winding(rng: Generator) -> Plan:
     """A road of bends and straights, with side streets and driveways."""
     plan = _town((0.08, 0.22), rng)
-    road = dataclasses.replace(_any_street(rng, rank=3), turn_lane=False)
+    road = dataclasses.replace(_any_street(rng, rank=3), median_m=0.0)
     centre = plan.node(_ORIGIN, Control.PRIORITY)
     for heading_rad in (0.0, np.pi):
         node = centre
@@ -127,23 +129,23 @@ def car_park(rng: Generator) -> Plan:
 
 def motorway(rng: Generator) -> Plan:
     """One carriageway, flowing or congested, most often with an entry ramp and an exit."""
-    jam_mps = rng.triangular(4, 17, 23) if rng.random() < 0.8 else None
+    jam_mps = rng.triangular(2, 14, 25) if rng.random() < 0.7 else None
     flow_per_s = rng.uniform(0.2, 0.45) if jam_mps is None else 0.7
-    plan = Plan(rng.uniform(3.4, 3.8), False, 2.5, flow_per_s, jam_mps)
-    speed_mps = rng.uniform(24, 34) if jam_mps is None else rng.uniform(21, 25) + 0.2 * jam_mps
+    plan = Plan(rng.uniform(3.4, 3.9), flow_per_s, jam_mps=jam_mps)
+    speed_mps = rng.uniform(22, 36) if jam_mps is None else rng.uniform(19, 25) + 0.2 * jam_mps
     road, ramps = Street(int(rng.integers(2, 6)), 0, speed_mps, rank=3), rng.random() < 0.6
     # Traffic enters at about the jam's speed, or everything in view would be braking.
     feeder = dataclasses.replace(road, speed_mps=(jam_mps or speed_mps) * rng.uniform(0.7, 1.1))
     weave = dataclasses.replace(road, lanes=road.lanes + ramps)
-    stretches = ((feeder, 130), (road, 70), (weave, rng.uniform(170, 230)), (road, 50), (road, 60))
+    stretches = ((feeder, 80), (road, 70), (weave, rng.uniform(170, 260)), (road, 50), (road, 80))
     curvature = _bend(1 / 1200, rng)
-    nodes, headings = [plan.node(np.array([-310.0, 0]), Control.END)], [-310 * curvature / 2]
+    nodes, headings = [plan.node(-260 + 0j, Control.END)], [-260 * curvature / 2]
     for street, length_m in stretches:
         axis = curves.arc(nodes[-1].xy, headings[-1], length_m, curvature * length_m)
         control = Control.PRIORITY if len(nodes) < len(stretches) else Control.END
         nodes.append(plan.extend(nodes[-1], axis, street, control))
         headings.append(headings[-1] + curvature * length_m)
-    plan.mainline = list(plan.carriageways)
+    plan.mainline = list(plan.roads)
     if ramps:
         ramp = Street(1, 0, 0.85 * feeder.speed_mps, use=rng.uniform(0.05, 0.25))
         _ramp(plan, nodes[2], headings[2], ramp.reversed(), rng)
@@ -152,37 +154,32 @@ def motorway(rng: Generator) -> Plan:
     return plan
 
 
-KINDS: dict[str, tuple[Callable[[Generator], Plan], float]] = {
-    layout.__name__: (layout, share)
-    for layout, share in (
-        (signalised, 0.2),
-        (priority, 0.13),
-        (all_way_stop, 0.06),
-        (grid, 0.16),
-        (arterial, 0.11),
-        (roundabout, 0.07),
-        (fork, 0.04),
-        (winding, 0.08),
-        (car_park, 0.02),
-        (motorway, 0.13),
+ROADS: dict[str, Callable[[Generator], Plan]] = {
+    layout.__name__: layout
+    for layout in (
+        *(signalised, priority, all_way_stop, grid, arterial),
+        *(roundabout, fork, winding, car_park, motorway),
     )
 }
-"""Each kind's layout, and its share of the scenes."""
 
 
 def _town(flows_per_s: tuple[float, float], rng: Generator, *, sidewalks: bool = True) -> Plan:
     return Plan(
         lane_width_m=rng.uniform(2.9, 3.8),
-        sidewalks=sidewalks and rng.random() < 0.5,
-        cornering_mps2=rng.uniform(2.0, 3.8),
-        flow_per_s=rng.uniform(*flows_per_s),
+        flow_per_s=rng.uniform(*flows_per_s) * rng.choice([0.5, 1.15], p=[0.2, 0.8]),
+        sidewalks=sidewalks and rng.random() < 0.75,
+        kerb_radius_m=rng.triangular(1.5, 4, 12),
     )
 
 
 def _avenue(rng: Generator, rank: int = 3) -> Street:
     lanes, speed_mps = int(rng.choice([1, 2, 2, 3])), rng.uniform(9, 17)
-    parking, turn_lane = bool(rng.random() < 0.35), bool(rng.random() < 0.5)
-    return Street(lanes, lanes, speed_mps, rank, parking=parking, turn_lane=turn_lane)
+    parking, cycle_lane = bool(rng.random() < 0.35), bool(rng.random() < 0.25)
+    return Street(lanes, lanes, speed_mps, rank, 1.0, parking, cycle_lane, _median(0.55, rng))
+
+
+def _median(odds: float, rng: Generator) -> float:
+    return rng.triangular(2.5, 3.8, 7) if rng.random() < odds else 0.0
 
 
 def _side_street(rng: Generator, rank: int = 1) -> Street:
@@ -198,7 +195,7 @@ def _one_way_at_times(street: Street, odds: float, rng: Generator) -> Street:
     if rng.random() > odds:
         return street
     lanes = int(rng.integers(1, 4))
-    street = dataclasses.replace(street, lanes=lanes, lanes_back=0, turn_lane=False)
+    street = dataclasses.replace(street, lanes=lanes, lanes_back=0, median_m=0.0)
     return street if rng.random() < 0.5 else street.reversed()
 
 
@@ -214,7 +211,7 @@ def _crossing_angle(rng: Generator) -> float:
 def _arm(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
     """Adds a street from a junction to the edge of the network, at times with a driveway on it."""
     length_m, bend_rad = 50 + 7 * street.speed_mps, _bend(0.35, rng)
-    if not street.turn_lane and rng.random() < 0.15:
+    if not street.median_m and rng.random() < 0.2:
         first_m = rng.uniform(40, 60)
         node = plan.extend(
             node, curves.arc(node.xy, heading_rad, first_m, 0), street, Control.PRIORITY

@@ -1,20 +1,34 @@
-"""A randomised tracker: what a real sensor and its software make of the truth."""
+"""A randomised tracker: whom a real sensor sees, when, and what it takes them for."""
 
 import dataclasses
 from typing import Self
 
 import numpy as np
 from numpy.random import Generator
-from scipy import signal
 
-from drivecore.arrays import BoolArray, FloatArray
-from drivecore.geometry import arc_length
+from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.scene import AgentClass, Tracks
 from rotr_tf.simulation import curves
-from rotr_tf.simulation.motion import Traffic
+from rotr_tf.simulation.curves import Points
+from rotr_tf.simulation.engine import Traffic
+from rotr_tf.simulation.faults import Faults, Rows
+from rotr_tf.simulation.movers import STEP_S
 
-_RATES_HZ = {2.0: 0.02, 5.0: 0.07, 10.0: 0.81, 12.5: 0.03, 20.0: 0.03, 25.0: 0.04}
-_QUALITIES = {"clean": 0.12, "smoothed": 0.36, "keyframed": 0.27, "jittery": 0.15, "raw": 0.1}
+# Shares on roads and on open ground.
+_RATES_HZ = {
+    2.0: (0.02, 0.05),
+    2.5: (0.0, 0.4),
+    5.0: (0.08, 0.1),
+    10.0: (0.83, 0.4),
+    12.5: (0.03, 0.0),
+    25.0: (0.04, 0.05),
+}
+_MISTAKEN_FOR = np.array(
+    [AgentClass.OTHER, AgentClass.PEDESTRIAN, AgentClass.CYCLIST, AgentClass.VEHICLE]
+)
+_SHADOW_M = 0.8  # half the width of what a vehicle hides from a sensor on a roof
+_SEEN_OVER_M = 25.0
+_CATMULL_ROM = np.array([[-1, 3, -3, 1], [2, -5, 4, -1], [-1, 0, 1, 0], [0, 2, 0, 0]]) / 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,154 +36,167 @@ class Tracker:
     """One recording set-up. The defaults record the truth.
 
     Attributes:
+        faults: Of its positions.
         rate_hz: Frames a second.
         uneven: Whether frames come early and late, and some not at all.
         range_m: How far it sees.
         on_board: Whether it rides on a vehicle. Otherwise it stands at the origin.
-        white_m: Typical size of the position error that is new in each frame.
-        drift_m: Typical size of the position error that lasts.
-        drift_s: How long that error lasts.
-        smoothing_s: Window of the polynomial filter that smooths finished tracks.
-        keyframes_s: Mean time between the frames at which positions are measured; the speed
-            is constant in between. 0 measures every frame.
-        losses_per_s: How often a track is lost for a while.
+        occluded: Whether vehicles hide what lies behind them.
+        losses_per_s: How often a track is lost for a while, for no such reason.
+        mistaken_share: Of tracks that get a wrong class.
+        classes: Whether it tells classes apart. Otherwise all are vehicles.
         headings: Whether it reports headings.
         sizes: Whether it reports sizes.
     """
 
+    faults: Faults = dataclasses.field(default_factory=Faults)
     rate_hz: float = 10.0
     uneven: bool = False
     range_m: float = np.inf
     on_board: bool = False
-    white_m: float = 0.0
-    drift_m: float = 0.0
-    drift_s: float = 1.0
-    smoothing_s: float = 0.0
-    keyframes_s: float = 0.0
+    occluded: bool = False
     losses_per_s: float = 0.0
+    mistaken_share: float = 0.0
+    classes: bool = True
     headings: bool = True
     sizes: bool = True
 
     @classmethod
-    def random(cls, max_rate_hz: float, rng: Generator) -> Self:
-        """Draws a set-up, from survey quality to the raw output of a car's perception."""
-        quality = rng.choice(list(_QUALITIES), p=list(_QUALITIES.values()))
-        faults = {
-            "clean": cls(white_m=rng.uniform(0, 0.01), drift_m=rng.uniform(0, 0.04)),
-            "smoothed": cls(
-                white_m=rng.uniform(0.02, 0.1),
-                drift_m=rng.uniform(0.04, 0.25),
-                smoothing_s=rng.uniform(1.0, 2.2),
-            ),
-            "keyframed": cls(drift_m=rng.uniform(0.05, 0.24), keyframes_s=rng.uniform(0.8, 2.2)),
-            "jittery": cls(white_m=rng.uniform(0, 0.04), drift_m=rng.uniform(0.03, 0.2)),
-            "raw": cls(white_m=rng.uniform(0.04, 0.2), drift_m=rng.uniform(0.1, 0.3)),
-        }[quality]
-        on_board = bool(rng.random() < 0.4)
-        return dataclasses.replace(
+    def on_road(cls, max_rate_hz: float, rng: Generator) -> Self:
+        """Draws a drone, a camera on a pole, or a car's perception."""
+        faults = Faults.random(rng, on_road=True)
+        on_board = bool(rng.random() < (0.8 if faults.is_raw else 0.35))
+        narrow = not on_board and rng.random() < 0.2
+        return cls(
             faults,
-            rate_hz=min(rng.choice(list(_RATES_HZ), p=list(_RATES_HZ.values())), max_rate_hz),
-            uneven=bool(rng.random() < (0.5 if quality == "raw" else 0.04)),
-            range_m=rng.uniform(60, 120) if on_board else rng.uniform(70, 160),
+            _random_rate(max_rate_hz, rng, on_road=True),
+            uneven=bool(rng.random() < (0.4 if faults.is_raw else 0.04)),
+            range_m=rng.uniform(*((30, 60) if narrow else (60, 120) if on_board else (70, 170))),
             on_board=on_board,
-            drift_s=rng.uniform(0.2, 0.7),
-            losses_per_s=rng.uniform(0.01, 0.07) if on_board else rng.uniform(0, 0.015),
-            headings=bool(rng.random() < (0.3 if quality == "raw" else 0.8)),
-            sizes=bool(rng.random() < 0.5),
+            occluded=on_board and rng.random() < 0.5,
+            losses_per_s=rng.uniform(0.005, 0.04) if on_board else rng.uniform(0, 0.01),
+            mistaken_share=rng.uniform(0, 0.15) * (rng.random() < 0.3),
+            classes=bool(rng.random() > (0.4 if faults.is_raw else 0.02)),
+            headings=bool(rng.random() < (0.3 if faults.is_raw else 0.75)),
+            sizes=bool(rng.random() < (0.2 if faults.is_raw else 0.55)),
+        )
+
+    @classmethod
+    def on_open_ground(cls, range_m: float, max_rate_hz: float, rng: Generator) -> Self:
+        """Draws a camera that looks down on people."""
+        return cls(
+            Faults.random(rng, on_road=False),
+            _random_rate(max_rate_hz, rng, on_road=False),
+            range_m=range_m,
+            losses_per_s=rng.uniform(0, 0.01),
+            mistaken_share=rng.uniform(0, 0.2) * (rng.random() < 0.15),
+            headings=bool(rng.random() < 0.25),
+            sizes=bool(rng.random() < 0.15),
         )
 
     def frame_times(self, duration_s: float, rng: Generator) -> FloatArray:
         """Returns [frame] increasing times from 0 to about `duration_s`."""
         frames = np.arange(int(duration_s * self.rate_hz) + 1, dtype=float)
         if self.uneven:
-            frames[1:] += rng.uniform(-0.2, 0.2, len(frames) - 1)
+            frames[1:] += rng.uniform(-0.15, 0.15, len(frames) - 1)
             frames = frames[(rng.random(len(frames)) > 0.04) | (frames == 0)]
         return np.round(frames / self.rate_hz, 3)
 
-    def viewpoints(self, traffic: Traffic, rng: Generator) -> FloatArray:
-        """Returns [frame, xy] where the sensor is."""
-        present = np.isfinite(traffic.heading_rad)
-        moves = np.nansum(np.abs(np.diff(traffic.xy, axis=1)), axis=(1, 2)) > 30
-        drives = [body.agent_class is AgentClass.VEHICLE for body in traffic.bodies]
-        odds = (moves & np.array(drives, bool)) * present.mean(axis=1) ** 4
-        if not self.on_board or not odds.any():
-            return np.zeros((len(traffic.time_s), 2))
-        carrier = rng.choice(len(odds), p=odds / odds.sum())
-        known = present[carrier]
-        return curves.interpolate(traffic.time_s, traffic.time_s[known], traffic.xy[carrier, known])
+    def viewpoints(self, traffic: Traffic, rng: Generator) -> Points:
+        """Returns [step] where the sensor is."""
+        if self.on_board:
+            present = np.isfinite(traffic.xy) & (traffic.time_s >= 0)
+            moves = np.nansum(np.abs(np.diff(traffic.xy)) * present[:, 1:], axis=1) > 30
+            drives = traffic.movers["agent_class"] == AgentClass.VEHICLE
+            odds = (moves & drives) * present.mean(axis=1) ** 4
+            if odds.any():
+                carrier = rng.choice(len(odds), p=odds / odds.sum())
+                known = present[carrier]
+                return np.interp(traffic.time_s, traffic.time_s[known], traffic.xy[carrier, known])
+        return np.zeros(len(traffic.time_s), complex)
 
-    def observe(self, traffic: Traffic, viewpoints: FloatArray, rng: Generator) -> Tracks | None:
-        """Returns the tracks seen from [frame, xy] `viewpoints`.
+    def observe(
+        self, traffic: Traffic, viewpoints: Points, time_s: FloatArray, rng: Generator
+    ) -> Tracks | None:
+        """Returns the tracks seen from [step] `viewpoints` at the [frame] times `time_s`.
 
         Returns None if the first frame is empty, as the tracks' clock would then start late.
         """
-        agents, frames = traffic.heading_rad.shape
-        distance_m = np.linalg.norm(traffic.xy - viewpoints, axis=-1)
-        lost, piece = self._losses((agents, frames), rng)
-        reach_m = self.range_m * rng.uniform(0.7 if self.on_board else 1.0, 1.0, (agents, 1))
-        seen = (distance_m < reach_m) & ~lost
+        steps, share = np.divmod((time_s - traffic.time_s[0]) / STEP_S + 1e-9, 1)
+        steps = steps.astype(int)
+        lost, piece = self._losses((len(traffic.xy), len(time_s)), rng)
+        seen = self._in_view(traffic, viewpoints, steps, rng) & ~lost
         if not seen[:, 0].any():
             return None
         agent, frame = np.nonzero(seen)
         # Whatever leaves the view for more than a second comes back under a new name.
-        starts = np.diff(traffic.time_s[frame], prepend=-np.inf) > 1.0
+        starts = np.diff(time_s[frame], prepend=-np.inf) > 1.0
         starts[1:] |= (np.diff(agent) != 0) | (np.diff(piece[seen]) != 0)
-        track = np.cumsum(starts) - 1
 
-        xy = (traffic.xy + self._errors(traffic, rng))[seen]
-        if self.smoothing_s:
-            xy = np.concatenate(
-                [self._smoothed(own) for own in np.split(xy, starts.nonzero()[0][1:])]
-            )
-        wobble_rad = 0.12 * self.drift_m * curves.smooth_noise(seen.shape, self.rate_hz, rng)
-        return Tracks.from_rows(
-            np.arange(track[-1] + 1).astype(str),
-            track,
-            traffic.time_s[frame],
-            xy,
-            classes=np.array([body.agent_class for body in traffic.bodies])[agent],
-            heading_rad=(traffic.heading_rad + wobble_rad)[seen] if self.headings else np.nan,
-            size_m=traffic.size_m[agent].round(1) if self.sizes else np.nan,
+        step, classes = steps[frame], traffic.movers["agent_class"][agent]
+        around = traffic.xy[agent[:, None], step[:, None] + np.arange(-1, 3)]
+        xy = (around * (np.vander(share, 4) @ _CATMULL_ROM)[frame]).sum(axis=1)
+        velocity, ahead = (around[:, 2] - around[:, 1]) / STEP_S, traffic.ahead[agent, step]
+        ahead += (traffic.ahead[agent, step + 1] - ahead) * share[frame]
+        ahead = np.exp(1j * np.angle(ahead))
+        rows = Rows(
+            starts, frame, time_s[frame], xy, velocity, ahead, classes != AgentClass.VEHICLE
         )
 
-    def _losses(self, shape: tuple[int, int], rng: Generator) -> tuple[BoolArray, FloatArray]:
+        mistaken = (rng.random(len(rows.firsts)) < self.mistaken_share)[rows.track] & rows.small
+        classes = np.where(mistaken, _MISTAKEN_FOR[classes], classes)
+        heading_rad = np.nan
+        if self.headings:
+            wobble_rad = self.faults.drift_m * curves.smooth_noise(len(xy), self.rate_hz, rng)
+            heading_rad = np.angle(ahead) + wobble_rad * np.where(rows.small, 1.0, 0.12)
+        size_m = np.stack([traffic.movers[name] for name in ("length_m", "width_m")], axis=-1)
+        return Tracks.from_rows(
+            np.arange(len(rows.firsts)).astype(str),
+            rows.track,
+            rows.time_s,
+            curves.pairs(self.faults.apply(rows, self.rate_hz, rng)),
+            classes=classes if self.classes else AgentClass.VEHICLE,
+            heading_rad=heading_rad,
+            size_m=size_m.round(1)[agent] if self.sizes else np.nan,
+        )
+
+    def _in_view(
+        self, traffic: Traffic, viewpoints: Points, steps: IntArray, rng: Generator
+    ) -> BoolArray:
+        """Returns [agent, frame] whether each is there, in range and not hidden."""
+        offsets = traffic.xy - viewpoints
+        reach_m = self.range_m * rng.uniform(0.7 if self.on_board else 1.0, 1.0, (len(offsets), 1))
+        in_range, there = np.abs(offsets) < reach_m, np.isfinite(offsets)
+        seen = in_range[:, steps] & there[:, steps - 1] & there[:, steps + 2]
+        if self.occluded:
+            stride = round(1 / STEP_S)
+            solid = traffic.movers["agent_class"] == AgentClass.VEHICLE
+            for first in range(steps[0], steps[-1] + 1, stride):
+                near = np.flatnonzero(in_range[:, first])
+                hidden = near[_hidden(offsets[near, first], solid[near])]
+                seen[hidden, slice(*steps.searchsorted([first, first + stride]))] = False
+        return seen
+
+    def _losses(self, shape: tuple[int, int], rng: Generator) -> tuple[BoolArray, IntArray]:
         """Returns [agent, frame] whether the agent is lost, and how often its name has changed."""
-        lost, renamed = np.zeros(shape, bool), np.zeros(shape)
-        for agent, frame in np.argwhere(rng.random(shape) < self.losses_per_s / self.rate_hz):
+        lost, renamed = np.zeros(shape, bool), np.zeros(shape, np.int16)
+        count = rng.poisson(self.losses_per_s / self.rate_hz * lost.size)
+        for agent, frame in rng.integers(shape, size=(count, 2)):
             lost[agent, frame : frame + 1 + int(rng.exponential(0.6) * self.rate_hz)] = True
             # Smoothing goes by frames, so it cannot bridge a gap.
-            renamed[agent, frame:] += self.smoothing_s > 0 or rng.random() < 0.3
+            renamed[agent, frame:] += self.faults.smoothing_s > 0 or rng.random() < 0.3
         return lost, renamed
 
-    def _errors(self, traffic: Traffic, rng: Generator) -> FloatArray:
-        """Returns [agent, frame, xy] metres. Some agents, and some spells, are much worse."""
-        shape = traffic.heading_rad.shape
-        drift = curves.smooth_noise((2, *shape), self.drift_s * self.rate_hz, rng)
-        errors = self.drift_m * drift + self.white_m * rng.standard_normal(drift.shape)
-        spells = curves.smooth_noise(shape, 1.5 * self.rate_hz, rng)
-        along, across = errors * np.exp(rng.normal(-0.25, 0.5, (shape[0], 1)) + 0.5 * spells)
-        if self.keyframes_s:
-            along += self._keyframe_errors(traffic, rng)
-        ahead, left = (curves.direction(traffic.heading_rad + turn) for turn in (0, np.pi / 2))
-        # A box's length is harder to see than its width.
-        return along[..., None] * ahead + 0.55 * across[..., None] * left
 
-    def _keyframe_errors(self, traffic: Traffic, rng: Generator) -> FloatArray:
-        """Returns [agent, frame] how far ahead of the truth the interpolated position is."""
-        time_s, errors = traffic.time_s, np.zeros(traffic.heading_rad.shape)
-        for agent, present in enumerate(np.isfinite(traffic.heading_rad)):
-            if present.any():
-                own_s, along_m = time_s[present], arc_length(traffic.xy[agent, present])
-                gaps_s = self.keyframes_s * rng.uniform(0.3, 1.7, len(own_s))
-                keys_s = own_s[0] + np.cumsum(gaps_s)
-                keys_s = np.concatenate([own_s[:1], keys_s[keys_s < own_s[-1]], own_s[-1:]])
-                keys_m = np.interp(keys_s, own_s, along_m)
-                # Waiting vehicles are placed exactly.
-                keys_m += rng.normal(0, self.drift_m, len(keys_s)) * (np.gradient(keys_m) > 1)
-                errors[agent, present] = np.interp(own_s, keys_s, keys_m) - along_m
-        return curves.smoothed(errors.T, 0.15 * self.rate_hz).T
+def _random_rate(max_rate_hz: float, rng: Generator, *, on_road: bool) -> float:
+    shares = [both[not on_road] for both in _RATES_HZ.values()]
+    return min(rng.choice(list(_RATES_HZ), p=shares), max_rate_hz)
 
-    def _smoothed(self, xy: FloatArray) -> FloatArray:
-        """Pads with the end points, as some datasets do, so a track starts and ends slowly."""
-        window = max(3, int(self.smoothing_s * self.rate_hz) | 1)
-        return signal.savgol_filter(xy, window, polyorder=2, axis=0, mode="nearest")
+
+def _hidden(offsets: Points, solid: BoolArray) -> BoolArray:
+    """Returns [agent] whether each is far from the sensor, and right behind a solid one."""
+    distance_m = np.abs(offsets)
+    blockers = offsets[solid & (distance_m > 2)]
+    local = blockers * np.exp(-1j * np.angle(offsets))[:, None]
+    between = (local.real > 0) & (local.real < distance_m[:, None] - 4)
+    return (distance_m > _SEEN_OVER_M) & (between & (np.abs(local.imag) < _SHADOW_M)).any(axis=1)

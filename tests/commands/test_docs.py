@@ -1,6 +1,5 @@
 """The manual's commands and examples run, on small stand-ins for the files that they name."""
 
-import importlib.util
 import re
 import shutil
 
@@ -23,7 +22,6 @@ SHORT = {
     "hrnet simulate": ["--sweeps=2"],
     "human-input": ["--preset=quick", "--seeds=1"],
 }
-NEEDS_SUMO = pytest.mark.skipif(not importlib.util.find_spec("sumo"), reason="needs SUMO")
 
 
 def needs_more(command):
@@ -76,7 +74,7 @@ def make_stand_ins(folder, page, streets):
                 *(f"human_input_{verb}" for verb in ("cloning", "irl", "interaction", "fleet")),
             )
         ),
-        pytest.param("rotr_model_card.md", marks=[pytest.mark.long, NEEDS_SUMO]),
+        pytest.param("rotr_model_card.md", marks=pytest.mark.long),
     ],
 )
 def test_a_page_runs(page, tmp_path, monkeypatch, streets):

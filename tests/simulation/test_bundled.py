@@ -2,7 +2,7 @@ from pathlib import Path
 
 import rotr_tf
 from drivecore.formats.tracks.native import read_scenes
-from rotr_tf.simulation.layouts import KINDS
+from rotr_tf.simulation.layouts import ROADS
 
 TRAFFIC = Path(rotr_tf.__file__).parent / "data" / "traffic"
 
@@ -15,4 +15,4 @@ def test_the_bundled_sample_is_small_varied_and_split_by_network():
     )
     assert val
     assert not train & val
-    assert {place.split("-")[0] for place in train} == set(KINDS)
+    assert {place.split("-")[0] for place in train} == set(ROADS)

@@ -1,23 +1,20 @@
 import dataclasses
 import functools
-import importlib.util
 
 import numpy as np
 import pytest
 from drive_commands import rotr_simulate
 
-from drivecore import sumo
 from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks.native import read_scenes
 from drivecore.roadmap import Element, Light
 from drivecore.scene import AgentClass
-from rotr_tf.simulation.config import SimulationConfig
+from rotr_tf.simulation.config import KINDS, SimulationConfig
 from rotr_tf.simulation.generate import simulate
-from rotr_tf.simulation.layouts import KINDS
+from rotr_tf.simulation.layouts import ROADS
 from rotr_tf.simulation.scenes import simulate_scene
 
 SMALL = SimulationConfig(scenes=3, duration_s=5, kinds=("priority",), scenes_per_file=2)
-with_sumo = pytest.mark.usefixtures("needs_sumo")
 
 
 @functools.cache
@@ -29,8 +26,7 @@ def lines(scene, kind):
     return [scene.road_map.points(i) for i in np.flatnonzero(scene.road_map.kinds == kind)]
 
 
-@with_sumo
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ROADS)
 def test_connections_join_lanes_end_to_start(kind):
     scene = clean_scene(kind)
     lanes, connections = lines(scene, Element.LANE), lines(scene, Element.CONNECTION)
@@ -40,8 +36,7 @@ def test_connections_join_lanes_end_to_start(kind):
     assert {tuple(xy[-1]) for xy in connections} <= starts
 
 
-@with_sumo
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", ROADS)
 def test_vehicles_drive_along_the_lanes_in_their_direction(kind):
     scene = clean_scene(kind)
     centre_lines = lines(scene, Element.LANE) + lines(scene, Element.CONNECTION)
@@ -59,7 +54,6 @@ def test_vehicles_drive_along_the_lanes_in_their_direction(kind):
     assert (near & (steps[rows] @ pieces.T > 0)).any(axis=1).mean() > 0.85
 
 
-@with_sumo
 def test_vehicles_enter_a_junction_when_its_recorded_lights_allow():
     scene = clean_scene("arterial")
     tracks, states = scene.tracks, []
@@ -75,7 +69,6 @@ def test_vehicles_enter_a_junction_when_its_recorded_lights_allow():
     assert np.mean(np.array(states) == Light.PROHIBITED) < 0.1
 
 
-@with_sumo
 def test_a_grown_set_equals_one_made_at_once_by_two_workers(tmp_path):
     first, _ = simulate(SMALL, tmp_path / "grown")
     written = first.stat().st_mtime_ns
@@ -89,7 +82,6 @@ def test_a_grown_set_equals_one_made_at_once_by_two_workers(tmp_path):
     assert len({scene.tracks.xy.tobytes() for scene in scenes}) == 4
 
 
-@with_sumo
 def test_other_scenes_are_never_replaced(tmp_path):
     simulate(dataclasses.replace(SMALL, scenes=1), tmp_path)
     with pytest.raises(InputError, match="seed=0, not 1"):
@@ -99,19 +91,11 @@ def test_other_scenes_are_never_replaced(tmp_path):
         simulate(SMALL, tmp_path)
 
 
-@with_sumo
-def test_a_failure_of_sumo_is_passed_on(tmp_path):
-    with pytest.raises(UserError, match=r"`sumo` failed.*absent\.net\.xml"):
-        sumo.run("sumo", {"net-file": "absent.net.xml"}, tmp_path)
-
-
-def test_without_sumo_the_error_says_how_to_install_it(tmp_path, monkeypatch):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    monkeypatch.delenv("SUMO_HOME", raising=False)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(UserError, match=r"pip install '\.\[sim\]'"):
-        simulate(SMALL, tmp_path / "out")
-    assert not (tmp_path / "out").exists()
+def test_a_set_from_before_open_ground_carries_on_with_its_own_kinds(tmp_path):
+    roads = SimulationConfig(scenes=1, duration_s=5, kinds=tuple(ROADS), scenes_per_file=1)
+    simulate(roads, tmp_path)
+    files = simulate(dataclasses.replace(roads, scenes=2, kinds=tuple(KINDS)), tmp_path)
+    assert read_scenes(files[1])[0].scene_id == simulate_scene(roads, 1).scene_id
 
 
 @pytest.mark.parametrize(

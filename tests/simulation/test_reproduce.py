@@ -7,7 +7,6 @@ from tests.commands.manual import run_command
 
 
 @pytest.mark.long
-@pytest.mark.usefixtures("needs_sumo")
 def test_reproduce_scores_unseen_towns_and_resumes(tmp_path, capsys):
     sizes = [f"--set={split}_scenes=2" for split in ("train", "val", "test")]
     flags = ["--start_steps=2", "--steps=1", "--variants=target_only", "--set=batch_size=2"]
