@@ -31,14 +31,15 @@ from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
 from hrnet_maps.simulation import Rendering, SimulationConfig, simulate_road
 from hrnet_maps.simulation.labels import boundary_of
-from hrnet_maps.simulation.layouts import driving_pose, generate_road
+from hrnet_maps.simulation.lanes import driving_pose
+from hrnet_maps.simulation.layouts import generate_road
 from hrnet_maps.simulation.road import Mark
 
 SOURCES = ("A9", "ZalaZONE", "Karlsruhe", "Argoverse 2")
 _TEST_STREAM, _DEVELOPMENT_STREAM = 9001, 9002
 _MOTORWAY_TEST_STREAM, _MOTORWAY_DEVELOPMENT_STREAM = 9003, 9004
-_TEST = SimulationConfig(sensors="unseen", accumulated_share=0.0)
-_DEVELOPMENT = SimulationConfig(accumulated_share=0.0)
+_TEST = SimulationConfig(sensors="unseen", accumulated_share=0.0, setting="anywhere")
+_DEVELOPMENT = SimulationConfig(accumulated_share=0.0, setting="anywhere")
 
 
 @dataclasses.dataclass(frozen=True)

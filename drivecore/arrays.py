@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 FloatArray = NDArray[np.floating[Any]]
+ComplexArray = NDArray[np.complex128]
 IntArray = NDArray[np.integer[Any]]
 BoolArray = NDArray[np.bool_]
 StrArray = NDArray[np.str_]

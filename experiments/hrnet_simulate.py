@@ -33,9 +33,10 @@ _CHANGES = shared_flags.define_set(COMMAND.flags)
 def main() -> None:
     """Writes the sweeps."""
     from drivecore import configs
-    from hrnet_maps.simulation.files import SweepSet, write_sweeps
+    from hrnet_maps.simulation.files import SweepSet, setting_of, write_sweeps
 
     given = {flag.name: flag.value for flag in (_SWEEPS, _SEED, _DRIVE, _SENSORS)}
+    given["setting"] = setting_of(_OUT.value)
     write_sweeps(configs.override(SweepSet(), given | _CHANGES()), _OUT.value)
 
 

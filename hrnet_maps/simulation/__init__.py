@@ -4,15 +4,17 @@ import numpy as np
 
 from drivecore.labels import Labels
 from drivecore.sweep import Sweep
-from hrnet_maps.simulation.config import SimulationConfig
+from hrnet_maps.simulation.config import AHEAD_M, SimulationConfig
 from hrnet_maps.simulation.draws import chance
 from hrnet_maps.simulation.layouts import generate_road
 from hrnet_maps.simulation.road import Road
+from hrnet_maps.simulation.sensors import Spinning
 from hrnet_maps.simulation.world import Rendering, draw_world, render
 
 __all__ = ["Rendering", "Road", "SimulationConfig", "simulate", "simulate_road"]
 
 _DEFAULT = SimulationConfig()
+_SURVEYED = 0.7  # Of accumulated sweeps, the share whose scans are spread over the whole view.
 
 
 def simulate(
@@ -22,7 +24,7 @@ def simulate(
 
     Returns:
         The returns in view, and the boundaries from left to right: each [point, xy] in metres,
-        from near to far.
+        from its end with the lower x. They also have `types`, and the road's `edges`.
     """
     sweep, boundaries, _ = simulate_road(random, generate_road(random, config), config)
     return sweep, boundaries
@@ -37,4 +39,8 @@ def simulate_road(
         count = random.integers(2, 11)
         own = (count - 1, count // 2, 0)[random.integers(3)]  # The last, middle or first scan.
         scans_m = ((np.arange(count) - own) * random.uniform(0.3, 1.6)).tolist()
-    return render(random, draw_world(random, road, config), config, scans_m=scans_m)
+    world = draw_world(random, road, config)
+    can_survey = isinstance(world.scanner, Spinning) and road.route[-1, 0] > AHEAD_M
+    if config.setting == "streets" and scans_m[1:] and can_survey and chance(random, _SURVEYED):
+        scans_m = np.linspace(-8, 44, random.integers(6, 13)).tolist()
+    return render(random, world, config, scans_m=scans_m)

@@ -13,7 +13,7 @@ from hrnet_maps.simulation.sensors import Rays
 from hrnet_maps.simulation.terrain import HEIGHT, MARGIN_M, OFFSET, OUTSIDE, SHADE, Ground, sample
 
 _GROUND_BIN_RAD = math.radians(1.5)
-_PANEL_BIN_RAD = math.radians(0.25)
+PANEL_BIN_RAD = math.radians(0.25)
 _PANELS_DEEP = 5
 _RANGES_M = np.geomspace(1.0, 70.0, 48)
 _KERBSTONE_M = 0.15
@@ -50,6 +50,35 @@ class Hits(NamedTuple):
     paved: BoolArray
 
 
+class Outlook(NamedTuple):
+    """What a sensor has around it.
+
+    Attributes:
+        origin: Its (x, y, z).
+        span_rad: Rays lie within this angle of ahead.
+        cosines: [ray] of the azimuth.
+        sines: Likewise.
+        horizons: The ground, as `ground_range` reads it.
+        walls: [azimuth, nearest first, (range, lowest and highest slope, brightness, depth)].
+    """
+
+    origin: tuple[float, float, float]
+    span_rad: float
+    cosines: FloatArray
+    sines: FloatArray
+    horizons: FloatArray
+    walls: FloatArray
+
+
+def look_out(
+    rays: Rays, span_rad: float, mount: Mount, grid: FloatArray, panels: FloatArray
+) -> Outlook:
+    """Tabulates the smooth ground and the panels by azimuth."""
+    origin = (mount.x_m, mount.y_m, sample(grid, mount.x_m, mount.y_m, HEIGHT) + mount.height_m)
+    tables = _horizons(grid, origin, span_rad), _walls(panels, grid, origin, span_rad)
+    return Outlook(origin, span_rad, np.cos(rays.azimuth_rad), np.sin(rays.azimuth_rad), *tables)
+
+
 def cast(
     rays: Rays,
     span_rad: float,
@@ -60,11 +89,8 @@ def cast(
     noise: FloatArray,
 ) -> Hits:
     """Returns the hits in view of rays within `span_rad` of ahead, given [ray, 3] noise."""
-    origin = (mount.x_m, mount.y_m, sample(grid, mount.x_m, mount.y_m, HEIGHT) + mount.height_m)
-    horizons = _horizons(grid, origin, span_rad)
-    walls = _walls(panels, grid, origin, span_rad)
-    turn = np.cos(rays.azimuth_rad), np.sin(rays.azimuth_rad)
-    return Hits(*_cast(rays, turn, span_rad, origin, mount, ground, grid, horizons, walls, noise))
+    outlook = look_out(rays, span_rad, mount, grid, panels)
+    return Hits(*_cast(rays, outlook, mount, ground, grid, noise))
 
 
 @kernel
@@ -84,9 +110,8 @@ def _horizons(grid: FloatArray, origin: tuple[float, float, float], span_rad: fl
 def _walls(
     panels: FloatArray, grid: FloatArray, origin: tuple[float, float, float], span_rad: float
 ) -> FloatArray:
-    """Returns [azimuth, nearest first, (range, lowest and highest slope, brightness, depth)]."""
-    walls = np.full((int(2 * span_rad / _PANEL_BIN_RAD) + 2, _PANELS_DEEP, 5), np.inf, np.float32)
-    azimuths = (np.arange(len(walls)) + 0.5) * _PANEL_BIN_RAD - span_rad
+    walls = np.full((int(2 * span_rad / PANEL_BIN_RAD) + 2, _PANELS_DEEP, 5), np.inf, np.float32)
+    azimuths = (np.arange(len(walls)) + 0.5) * PANEL_BIN_RAD - span_rad
     cos, sin = np.cos(azimuths), np.sin(azimuths)
     for panel in panels:
         x0, y0 = panel[0] - origin[0], panel[1] - origin[1]
@@ -94,10 +119,8 @@ def _walls(
         one, other = math.atan2(y0, x0), math.atan2(y1, x1)
         if abs(one - other) > math.pi:  # It crosses the line straight behind.
             continue
-        first = max(round((min(one, other) + span_rad) / _PANEL_BIN_RAD), 0)
-        for i in range(
-            first, min(round((max(one, other) + span_rad) / _PANEL_BIN_RAD), len(walls))
-        ):
+        first = max(round((min(one, other) + span_rad) / PANEL_BIN_RAD), 0)
+        for i in range(first, min(round((max(one, other) + span_rad) / PANEL_BIN_RAD), len(walls))):
             range_m = (x0 * y1 - x1 * y0) / (cos[i] * (y1 - y0) - sin[i] * (x1 - x0))
             k = _PANELS_DEEP - 1
             if not 0 < range_m < walls[i, k, 0]:
@@ -118,18 +141,14 @@ def _walls(
 @kernel
 def _cast(
     rays: Rays,
-    turn: tuple[FloatArray, FloatArray],
-    span_rad: float,
-    origin: tuple[float, float, float],
+    outlook: Outlook,
     mount: Mount,
     ground: Ground,
     grid: FloatArray,
-    horizons: FloatArray,
-    walls: FloatArray,
     noise: FloatArray,
 ) -> tuple[FloatArray, FloatArray, IntArray, FloatArray, BoolArray]:
     azimuths, slopes, lasers = rays
-    cosines, sines = turn
+    origin, span_rad, cosines, sines, horizons, walls = outlook
     left, right, lifts_m = ground.left, ground.right, mount.laser_lift_m
     xyz, paved = np.empty((len(slopes), 3), np.float32), np.empty(len(slopes), np.bool_)
     ranges_m, surfaces, laser = np.empty_like(slopes), np.empty_like(slopes), np.empty_like(lasers)
@@ -137,9 +156,9 @@ def _cast(
     for i in range(len(slopes)):
         slope, cos, sin = slopes[i], cosines[i], sines[i]
         turned = max(azimuths[i] + span_rad, 0.0)
-        range_m, step = _ground_range(horizons, turned * (1 / _GROUND_BIN_RAD), slope, step)
+        range_m, step = ground_range(horizons, turned, slope, step)
         surface, is_paved = -1.0, False
-        column = int(turned * (1 / _PANEL_BIN_RAD))
+        column = int(turned * (1 / PANEL_BIN_RAD))
         for k in range(_PANELS_DEEP):
             if walls[column, k, 0] >= range_m:
                 break
@@ -148,13 +167,13 @@ def _cast(
                 surface = walls[column, k, 3] * max(1 + 0.25 * noise[i, 2], 0.1)
                 break
         x_m, y_m = origin[0] + range_m * cos, origin[1] + range_m * sin
-        if range_m < mount.blind_m or not _in_view(x_m, y_m):
+        if range_m < mount.blind_m or not in_view(x_m, y_m):
             continue
         if surface < 0:
             surface = sample(grid, x_m, y_m, SHADE)
             outside_m = sample(grid, x_m, y_m, OUTSIDE)
             is_paved = True
-            rut = 1 - abs(outside_m + _RUT_M) / _RUT_HALF_WIDTH_M
+            rut = rut_share(-outside_m)
             if rut > 0:
                 own_lane = abs(sample(grid, x_m, y_m, OFFSET)) < 2 * _RUT_M
                 surface *= 1 - rut * (ground.ruts if own_lane else ground.other_ruts)
@@ -181,7 +200,7 @@ def _cast(
                         surface *= verge.land_brightness * max(1 + 0.15 * noise[i, 2], 0.1)
         range_m += mount.range_noise_m * noise[i, 0]
         x_m, y_m = origin[0] + range_m * cos, origin[1] + range_m * sin
-        if _in_view(x_m, y_m):
+        if in_view(x_m, y_m):
             xyz[count, 0], xyz[count, 1] = x_m, y_m
             xyz[count, 2] = origin[2] + range_m * slope + lifts_m[lasers[i]]
             ranges_m[count], surfaces[count] = range_m, surface
@@ -191,8 +210,9 @@ def _cast(
 
 
 @kernel
-def _ground_range(horizons: FloatArray, column: float, slope: float, k: int) -> tuple[float, int]:
+def ground_range(horizons: FloatArray, turned: float, slope: float, k: int) -> tuple[float, int]:
     """Returns the range to the ground, and its step, searching from the last ray's step `k`."""
+    column = turned * (1 / _GROUND_BIN_RAD)
     i = int(column)
     share = column - i
     while True:
@@ -211,5 +231,12 @@ def _ground_range(horizons: FloatArray, column: float, slope: float, k: int) -> 
 
 
 @kernel
-def _in_view(x_m: float, y_m: float) -> bool:
+def rut_share(in_lane_m: float) -> float:
+    """Returns 1 in the middle of a wheel track, and less than 0 beside it."""
+    return 1 - abs(_RUT_M - in_lane_m) / _RUT_HALF_WIDTH_M
+
+
+@kernel
+def in_view(x_m: float, y_m: float) -> bool:
+    """Says whether a point lies in the view or its margin."""
     return -MARGIN_M < x_m < AHEAD_M + MARGIN_M and abs(y_m) < SIDE_M + MARGIN_M

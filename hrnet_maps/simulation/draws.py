@@ -1,13 +1,19 @@
 """Random draws that the simulator's parts share."""
 
+import bisect
 import functools
+import itertools
 import math
+from collections.abc import Mapping
+from typing import TypeVar
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
 
 _NOISE_ROWS = 2**19
+
+Choice = TypeVar("Choice")
 
 
 def chance(random: np.random.Generator, probability: float) -> bool:
@@ -20,6 +26,12 @@ def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return low * math.pow(high / low, random.random())
 
 
+def pick(random: np.random.Generator, shares: Mapping[Choice, float]) -> Choice:
+    """Returns a key, with a probability in proportion to its value."""
+    bounds = list(itertools.accumulate(shares.values()))
+    return list(shares)[bisect.bisect_left(bounds, random.random() * bounds[-1])]
+
+
 def sign(random: np.random.Generator) -> int:
     """Returns 1 or -1."""
     return 1 if chance(random, 0.5) else -1
@@ -30,6 +42,8 @@ def noise(random: np.random.Generator, count: int) -> FloatArray:
 
     They are a random window on a fixed table: drawing them afresh would cost more than the rays.
     """
+    if count >= _NOISE_ROWS:
+        return random.standard_normal((count, 3), np.float32)
     start = random.integers(_NOISE_ROWS - count)
     return _noise_table()[start : start + count]
 

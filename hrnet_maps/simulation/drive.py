@@ -10,22 +10,45 @@ from drivecore import geometry
 from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.simulation.config import AHEAD_M, SimulationConfig
+from hrnet_maps.simulation.labels import type_of
 from hrnet_maps.simulation.layouts import generate_road
 from hrnet_maps.simulation.road import Pose, stations
-from hrnet_maps.simulation.world import draw_world, render
+from hrnet_maps.simulation.streets.land import Land
+from hrnet_maps.simulation.world import World, draw_world, render
 
 STEP_M = 1.2  # Between sweeps: 43 km/h at 10 Hz.
 _WHEELBASE_M = 3.0
 
 
-def simulate_drive(
+def draw_drive(
     random: np.random.Generator, count: int, config: SimulationConfig | None = None
-) -> Iterator[tuple[Sweep, Labels]]:
-    """Yields sweeps that have poses, each with its boundaries, along one level, painted road."""
+) -> World:
+    """Returns a level, painted road that is long enough for `count` sweeps, and its sensor."""
     config = dataclasses.replace(config or SimulationConfig(), unpainted_share=0.0)
-    road = generate_road(random, config, AHEAD_M + count * STEP_M)
-    world = draw_world(random, road, config)
-    world = dataclasses.replace(world, ground=world.ground._replace(pitch=0.0, roll=0.0, sag=0.0))
+    world = draw_world(random, generate_road(random, config, AHEAD_M + count * STEP_M), config)
+    if isinstance(world.ground, Land):
+        return world
+    return dataclasses.replace(world, ground=world.ground._replace(pitch=0.0, roll=0.0, sag=0.0))
+
+
+def true_map(world: World) -> Labels:
+    """Returns all lines and edges of a drive, seen or not, in the frame of its poses."""
+    lines = world.road.lines
+    types = [type_of(line.marks, np.ones(len(line.marks))) for line in lines]
+    edges = world.ground.edges if isinstance(world.ground, Land) else None
+    return Labels([line.xy for line in lines], types, edges)
+
+
+def simulate_drive(
+    random: np.random.Generator,
+    count: int,
+    config: SimulationConfig | None = None,
+    world: World | None = None,
+) -> Iterator[tuple[Sweep, Labels]]:
+    """Yields sweeps that have poses, each with its labels, along a `world` from `draw_drive`."""
+    config = config or SimulationConfig()
+    world = world or draw_drive(random, count, config)
+    road = world.road
     start_m = geometry.arc_length(road.route)[np.hypot(*road.route.T).argmin()]
     for index in range(count):
         axles_m = start_m + index * STEP_M + np.array([-0.5, 0.5]) * _WHEELBASE_M

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tqdm
@@ -14,10 +14,12 @@ from drivecore import configs, simulated_sets, storage
 from drivecore.formats.lidar.geojson import write_labels
 from drivecore.labels import Labels
 from drivecore.sweep import Sweep
+from hrnet_maps.config import Setting
 from hrnet_maps.simulation import SimulationConfig, simulate
 from hrnet_maps.simulation.drive import simulate_drive
 
 _STREAM = 104  # Apart from the sweeps that training, validation and evaluation draw.
+_BEFORE_SETTINGS = {"simulation.setting": "anywhere"}
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +62,7 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
     """
     folder, paths, poses = Path(out), [], []
     with storage.sole_writer(folder):
-        simulated_sets.claim(folder, _settings(sweep_set), defaults=_settings(SweepSet()))
+        simulated_sets.claim(folder, _settings(sweep_set), defaults=_BEFORE_SETTINGS)
         made = tqdm.tqdm(sweep_set, total=sweep_set.sweeps, unit="sweep", disable=None)
         for index, (sweep, boundaries) in enumerate(made):
             paths.append(path := folder / f"{index:06d}.bin")
@@ -77,9 +79,18 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
     return paths
 
 
+def setting_of(folder: str | os.PathLike[str]) -> Setting:
+    """Returns the setting in which a folder's sweeps were simulated, or else the default."""
+    if not (record := Path(folder, simulated_sets.RECORD)).exists():
+        return SimulationConfig().setting
+    found = _BEFORE_SETTINGS | storage.read_versioned(record, simulated_sets.FORMAT_VERSION)
+    return cast(Setting, found["simulation.setting"])
+
+
 def _settings(sweep_set: SweepSet) -> dict[str, Any]:
     """Returns what must stay the same in one folder. Only a drive cannot grow."""
-    settings = configs.flatten(configs.to_dict(sweep_set))
+    spelled = dataclasses.replace(sweep_set, simulation=sweep_set.simulation.spelled_out())
+    settings = configs.flatten(configs.to_dict(spelled))
     if not sweep_set.drive:
         del settings["sweeps"]
     return settings

@@ -20,6 +20,8 @@ _FENCE_STEP_M = 5.0
 _WIDEST_M = 30.0
 _NO_PANELS = np.empty((0, 8))
 
+Traffic = list[tuple[FloatArray, FloatArray, FloatArray]]
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Obstacles:
@@ -27,16 +29,16 @@ class Obstacles:
 
     Attributes:
         fixed: [panel, 8].
-        traffic: For each lane in use: the lane, [vehicle] distances along it, and their `_bodies`.
+        traffic: For each lane in use: the lane, [vehicle] distances along it, and their bodies.
     """
 
     fixed: FloatArray
-    traffic: list[tuple[FloatArray, FloatArray, FloatArray]]
+    traffic: Traffic
 
     def panels(self, driven_m: float) -> FloatArray:
         """Returns [panel, 8] once the traffic has driven so far."""
         moving = [
-            _boxes(stations(lane, along_m + driven_m), bodies)
+            boxes(stations(lane, along_m + driven_m), bodies)
             for lane, along_m, bodies in self.traffic
         ]
         return np.concatenate([self.fixed, *moving])
@@ -50,6 +52,11 @@ def draw_obstacles(
     fixed: list[FloatArray] = [_NO_PANELS]
     for side, verge in ((1.0, ground.left), (-1.0, ground.right)):
         fixed += _roadside(random, route, segments, side, verge)
+    return Obstacles(np.concatenate(fixed), draw_traffic(random, road))
+
+
+def draw_traffic(random: np.random.Generator, road: Road) -> Traffic:
+    """Returns cars and lorries on the lanes that are wide enough."""
     per_m = 0.0 if chance(random, 0.2) else log_uniform(random, 0.002, 0.06)
     traffic = []
     for lane in road.lanes:
@@ -60,8 +67,8 @@ def draw_obstacles(
             along_m += random.uniform(0, 9)
             x_m, y_m = stations(lane, along_m)[:, :2].T
             along_m = along_m[(np.abs(x_m) > 9) | (np.abs(y_m) > 2.7)]  # Room for the car itself.
-            traffic.append((lane, along_m, _bodies(random, len(along_m), lorries=0.12)))
-    return Obstacles(np.concatenate(fixed), traffic)
+            traffic.append((lane, along_m, draw_bodies(random, len(along_m), lorries=0.12)))
+    return traffic
 
 
 def _roadside(
@@ -71,7 +78,7 @@ def _roadside(
     if verge.shoulder_m > 1.9 and verge.kerb_m > 0.05 and chance(random, 0.7):
         places = _beside(route, segments, side, verge.shoulder_m - 0.9)
         places = places[random.random(len(places)) < random.uniform(0.2, 0.9)]
-        panels.append(_boxes(places, _bodies(random, len(places), lorries=0.0)))
+        panels.append(boxes(places, draw_bodies(random, len(places), lorries=0.0)))
     if chance(random, 0.65):
         bottom_m, top_m, setback_m, depth_m = (
             (0.4, 0.75, random.uniform(0.1, 1), 0.0),  # A guard rail,
@@ -90,11 +97,11 @@ def _roadside(
         size, height, shine = random.random((3, len(places)))
         size_m = 0.1 * 25**size
         body = (size_m, size_m, 0 * size, 0.4 + 3 * height**2, 0.6 * 15**shine, 0.3 * size_m)
-        panels.append(_boxes(places, np.column_stack(body)))
+        panels.append(boxes(places, np.column_stack(body)))
     return panels
 
 
-def _bodies(random: np.random.Generator, count: int, lorries: float) -> FloatArray:
+def draw_bodies(random: np.random.Generator, count: int, lorries: float) -> FloatArray:
     """Returns [vehicle, (length, width, bottom, top, brightness, depth)]."""
     car, span = (3.8, 1.65, 0.12, 1.35, 0.2, 0.03), (1.2, 0.3, 0.2, 0.55, 3.0, 0.25)
     bodies = car + span * random.random((count, 6))
@@ -103,7 +110,7 @@ def _bodies(random: np.random.Generator, count: int, lorries: float) -> FloatArr
 
 
 @kernel
-def _boxes(places: FloatArray, bodies: FloatArray) -> FloatArray:
+def boxes(places: FloatArray, bodies: FloatArray) -> FloatArray:
     """Returns four panels for each body whose (x, y, cos, sin) is known."""
     panels = np.empty((4 * len(places), 8))
     count = 0

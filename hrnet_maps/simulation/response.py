@@ -9,6 +9,8 @@ from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import kernel
 from hrnet_maps.simulation.draws import chance, log_uniform
 
+_FAINT_CEILING = 99.0
+
 
 class Response(NamedTuple):
     """One sensor's faults and scale.
@@ -39,6 +41,11 @@ class Response(NamedTuple):
     levels: float
     ceiling: float
 
+    @property
+    def is_faint(self) -> bool:
+        """Whether it squeezes all brightness into a narrow range, as KITTI's does."""
+        return self.ceiling == _FAINT_CEILING
+
 
 def draw_response(random: np.random.Generator, lasers: int, retroreflective: bool) -> Response:
     """Returns a response between KITTI's faint paint and Argoverse's strong one.
@@ -61,7 +68,7 @@ def draw_response(random: np.random.Generator, lasers: int, retroreflective: boo
         reach_m=log_uniform(random, 35, 200),
         dropout=random.uniform(1.1, 3.5),
         levels=levels,
-        ceiling=99.0 if faint else 255.0,
+        ceiling=_FAINT_CEILING if faint else 255.0,
     )
 
 

@@ -3,12 +3,16 @@
 import dataclasses
 import enum
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
 from drivecore.compiled import kernel
+
+Surroundings = Literal["plain", "town", "country", "tidy", "open"]
+"""What lies beside a road: one verge all along each side; plots with kerbs, gardens and parked
+cars; grass and thickets; a kerb and level ground, as in a drawing; or only more asphalt."""
 
 
 class Mark(enum.IntEnum):
@@ -44,6 +48,8 @@ class Road:
         crossings: Each [2, xy], the ends of a pedestrian crossing's centre line.
         stop_lines: Each [2, xy].
         hatching: Each [2, xy], one slanted bar of a painted island.
+        surroundings: What is to lie beside it.
+        drive_m: How far the car is to drive along its route.
     """
 
     lines: list[Line]
@@ -52,6 +58,8 @@ class Road:
     crossings: list[FloatArray] = dataclasses.field(default_factory=list)
     stop_lines: list[FloatArray] = dataclasses.field(default_factory=list)
     hatching: list[FloatArray] = dataclasses.field(default_factory=list)
+    surroundings: Surroundings = "plain"
+    drive_m: float = 0.0
 
     def seen_from(self, pose: "Pose") -> "Road":
         """Returns the same road in the frame of a car at `pose`."""
@@ -62,6 +70,8 @@ class Road:
             [pose.to_local(ends) for ends in self.crossings],
             [pose.to_local(ends) for ends in self.stop_lines],
             [pose.to_local(ends) for ends in self.hatching],
+            self.surroundings,
+            self.drive_m,
         )
 
 

@@ -1,5 +1,6 @@
 """Where a sensor's rays point. The designs of `UNSEEN` are kept out of training."""
 
+import cmath
 import dataclasses
 import math
 from collections.abc import Callable
@@ -8,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
-from hrnet_maps.simulation.config import SimulationConfig
-from hrnet_maps.simulation.draws import chance, log_uniform
+from hrnet_maps.simulation.config import AHEAD_M, SIDE_M, SimulationConfig
+from hrnet_maps.simulation.draws import chance, log_uniform, pick, sign
 
 _HIGHEST_DEG = 2.5  # Rays above this meet only what the bird's-eye image drops.
+_USUAL_HEIGHT_M = 1.9
 _UNSEEN_RINGS = (40, 80, 112)
 
 
@@ -34,9 +36,15 @@ class Spinning:
     def lasers(self) -> int:
         return len(self.elevation_deg)
 
-    def rays(self, random: np.random.Generator, span_rad: float, thinning: float) -> Rays:
+    def rays(
+        self,
+        random: np.random.Generator,
+        span_rad: float,
+        thinning: float,
+        highest_deg: float = _HIGHEST_DEG,
+    ) -> Rays:
         """Returns one in `thinning` of the rays within `span_rad` of straight ahead."""
-        laser = np.flatnonzero(self.elevation_deg < _HIGHEST_DEG).astype(np.int16)
+        laser = np.flatnonzero(self.elevation_deg < highest_deg).astype(np.int16)
         step = math.radians(self.step_deg) * thinning
         turn = np.arange(-span_rad, span_rad - step, step, dtype=np.float32)
         azimuth = turn + step * random.random((len(laser), 1), np.float32)
@@ -76,7 +84,47 @@ class SolidState:
         return Rays(azimuth[low], np.tan(np.radians(elevation_deg[low])), laser)
 
 
-Scanner = Spinning | SolidState
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tilted:
+    """A spinning sensor that is pitched down and rolled. Its rays are given in a level frame."""
+
+    scanner: Spinning
+    pitch_rad: float
+    roll_rad: float
+
+    @property
+    def lasers(self) -> int:
+        return self.scanner.lasers
+
+    def rays(self, random: np.random.Generator, span_rad: float, thinning: float) -> Rays:
+        """Returns one in `thinning` of the rays within `span_rad` of straight ahead."""
+        azimuth, slope, laser = self.scanner.rays(random, math.pi, thinning, highest_deg=90.0)
+        left_up = (np.sin(azimuth) + 1j * slope) * cmath.rect(1, self.roll_rad)
+        ahead_up = (np.cos(azimuth) + 1j * left_up.imag) * cmath.rect(1, -self.pitch_rad)
+        azimuth = np.arctan2(left_up.real, ahead_up.real)
+        slope = ahead_up.imag / np.hypot(left_up.real, ahead_up.real)
+        kept = (np.abs(azimuth) < span_rad) & (slope > -2)
+        kept &= slope < math.tan(math.radians(_HIGHEST_DEG))
+        return Rays(azimuth[kept], slope[kept], laser[kept])
+
+
+@dataclasses.dataclass(frozen=True)
+class Scattered:
+    """Rays that cover level ground evenly, as the points of a survey do."""
+
+    per_m2: float
+    lasers: int = 1
+
+    def rays(self, random: np.random.Generator, span_rad: float, thinning: float) -> Rays:
+        """Returns one in `thinning` of the rays. They all lead ahead."""
+        count = int(self.per_m2 * AHEAD_M * 2 * SIDE_M / thinning)
+        ahead, aside = random.random((2, count), np.float32)
+        x_m, y_m = AHEAD_M * np.sort(ahead), SIDE_M * (2 * aside - 1)
+        slope = -_USUAL_HEIGHT_M / np.maximum(np.hypot(x_m, y_m), 1)
+        return Rays(np.arctan2(y_m, x_m), slope, np.zeros(count, np.int16))
+
+
+Scanner = Spinning | SolidState | Tilted | Scattered
 
 
 def _two_blocks(random: np.random.Generator) -> Scanner:
@@ -126,13 +174,36 @@ def _solid_state(random: np.random.Generator) -> Scanner:
     )
 
 
-_TRAINING: list[tuple[float, Callable[[np.random.Generator], Scanner]]] = [
-    (0.24, _two_blocks),
-    (0.22, _horizon_units),
-    (0.08, _sparse),
-    (0.31, _any_rings),
-    (0.15, _solid_state),
-]
+def _tilted(random: np.random.Generator) -> Scanner:
+    """Rings that are pitched, mostly down, or rolled, or both."""
+    scanner = pick(random, {_two_blocks: 0.25, _sparse: 0.1, _any_rings: 0.65})(random)
+    assert isinstance(scanner, Spinning)
+    pitch_deg = log_uniform(random, 4, 45) if chance(random, 0.7) else random.uniform(-8, 4)
+    roll_deg = sign(random) * log_uniform(random, 3, 45) * chance(random, 0.5)
+    return Tilted(scanner, math.radians(pitch_deg), math.radians(roll_deg))
+
+
+def _scattered(random: np.random.Generator) -> Scanner:
+    return Scattered(log_uniform(random, 6, 40))
+
+
+_Shares = dict[Callable[[np.random.Generator], Scanner], float]
+_TRAINING: _Shares = {
+    _two_blocks: 0.24,
+    _horizon_units: 0.22,
+    _sparse: 0.08,
+    _any_rings: 0.31,
+    _solid_state: 0.15,
+}
+_STREETS: _Shares = {
+    _two_blocks: 0.3,
+    _horizon_units: 0.15,
+    _sparse: 0.05,
+    _any_rings: 0.3,
+    _solid_state: 0.1,
+    _tilted: 0.07,
+    _scattered: 0.03,
+}
 UNSEEN: dict[str, Scanner] = {
     "40 rings": Spinning(np.r_[-25, -19, -14:-6, -6 : 2.1 : 1 / 3, 3, 5, 8, 11, 15], 0.2),
     "80 rings": _graded(80, -25, 15, 1.8, 0.2),
@@ -145,5 +216,4 @@ def draw_scanner(random: np.random.Generator, config: SimulationConfig) -> Scann
     """Returns a scan pattern from the set that `config.sensors` names."""
     if config.sensors == "unseen":
         return list(UNSEEN.values())[random.integers(len(UNSEEN))]
-    shares = np.cumsum([share for share, _ in _TRAINING])
-    return _TRAINING[int(np.searchsorted(shares, random.random() * shares[-1]))][1](random)
+    return pick(random, _STREETS if config.setting == "streets" else _TRAINING)(random)

@@ -8,13 +8,15 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.compiled import kernel
 from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
+from hrnet_maps.simulation.contours import outlines
 from hrnet_maps.simulation.draws import chance, log_uniform, noise
 from hrnet_maps.simulation.road import outside_m
 
 MARGIN_M = 1.0  # Returns are kept this far outside the view.
-_CELL_M = 0.5
+CELL_M = 0.5
 _FIRST_X_M, _FIRST_Y_M = -2 * MARGIN_M, -SIDE_M - 2 * MARGIN_M
-_CELLS = round((AHEAD_M + 4 * MARGIN_M) / _CELL_M) + 1
+FIRST = complex(_FIRST_X_M, _FIRST_Y_M)
+CELLS = round((AHEAD_M + 4 * MARGIN_M) / CELL_M) + 1
 _FARTHEST_M = 6.0  # Distances from the lanes are capped here.
 _BLOTCH_CELLS = 5
 
@@ -115,12 +117,18 @@ def survey(
     random: np.random.Generator, ground: Ground, segments: FloatArray, route: FloatArray
 ) -> FloatArray:
     """Returns the [x, y, layer] grid for lanes (`segments_of`) and a [point, xy] route."""
-    grid = np.empty((_CELLS, _CELLS, 4), np.float32)
+    grid = np.empty((CELLS, CELLS, 4), np.float32)
     _pave(grid, segments, ground.lane_shades)
-    knots = _CELLS // _BLOTCH_CELLS + 2
+    knots = CELLS // _BLOTCH_CELLS + 2
     blotches = noise(random, knots**2).reshape(knots, knots, 3)
-    _shape(grid, ground, route_y(route, _FIRST_X_M + _CELL_M * np.arange(_CELLS)), blotches)
+    _shape(grid, ground, route_y(route, _FIRST_X_M + CELL_M * np.arange(CELLS)), blotches)
     return grid
+
+
+def edges_of(ground: Ground, grid: FloatArray) -> list[FloatArray]:
+    """Returns the [point, xy] lines at which the shoulders of a surveyed grid end."""
+    shoulder_m = np.where(grid[..., OFFSET] > 0, ground.left.shoulder_m, ground.right.shoulder_m)
+    return outlines(grid[..., OUTSIDE] - shoulder_m, FIRST, CELL_M, CELL_M)
 
 
 def route_y(route: FloatArray, x_m: FloatArray) -> FloatArray:
@@ -131,18 +139,18 @@ def route_y(route: FloatArray, x_m: FloatArray) -> FloatArray:
 @kernel
 def _pave(grid: FloatArray, segments: FloatArray, lane_shades: FloatArray) -> None:
     """Fills in each cell's distance from the nearest lane, and that lane's brightness."""
-    nearest_m = np.full((_CELLS, _CELLS), _FARTHEST_M)
-    shades = np.ones((_CELLS, _CELLS))
+    nearest_m = np.full((CELLS, CELLS), _FARTHEST_M)
+    shades = np.ones((CELLS, CELLS))
     for i in range(len(segments)):
         reach_m = _FARTHEST_M + segments[i, 4]
-        rows = _span(segments[i, 0] - _FIRST_X_M, segments[i, 2] - _FIRST_X_M, reach_m / 2)
-        columns = _span(segments[i, 1] - _FIRST_Y_M, segments[i, 3] - _FIRST_Y_M, reach_m)
+        rows = span(segments[i, 0] - _FIRST_X_M, segments[i, 2] - _FIRST_X_M, reach_m / 2, CELLS)
+        columns = span(segments[i, 1] - _FIRST_Y_M, segments[i, 3] - _FIRST_Y_M, reach_m, CELLS)
         if abs(segments[i, 3] - segments[i, 1]) > 0.4 * abs(segments[i, 2] - segments[i, 0]):
-            rows = _span(segments[i, 0] - _FIRST_X_M, segments[i, 2] - _FIRST_X_M, reach_m)
+            rows = span(segments[i, 0] - _FIRST_X_M, segments[i, 2] - _FIRST_X_M, reach_m, CELLS)
         shade = lane_shades[int(segments[i, 6])]
         for row in range(*rows):
             for column in range(*columns):
-                x_m, y_m = _FIRST_X_M + row * _CELL_M, _FIRST_Y_M + column * _CELL_M
+                x_m, y_m = _FIRST_X_M + row * CELL_M, _FIRST_Y_M + column * CELL_M
                 distance_m = outside_m(segments, i, x_m, y_m)
                 if distance_m < nearest_m[row, column]:
                     nearest_m[row, column], shades[row, column] = distance_m, shade
@@ -150,19 +158,20 @@ def _pave(grid: FloatArray, segments: FloatArray, lane_shades: FloatArray) -> No
 
 
 @kernel
-def _span(one_m: float, other_m: float, reach_m: float) -> tuple[int, int]:
+def span(one_m: float, other_m: float, reach_m: float, cells: int) -> tuple[int, int]:
+    """Returns the range of cells within reach of a stretch, measured from the first cell."""
     first, last = min(one_m, other_m) - reach_m, max(one_m, other_m) + reach_m
-    return max(int(first / _CELL_M), 0), min(int(last / _CELL_M) + 2, _CELLS)
+    return max(int(first / CELL_M), 0), min(int(last / CELL_M) + 2, cells)
 
 
 @kernel
 def _shape(grid: FloatArray, ground: Ground, route_y_m: FloatArray, blotches: FloatArray) -> None:
     """Fills in the heights, short of the kerbs' steps, and stains the asphalt."""
     crown_m = ground.crown_m
-    for row in range(_CELLS):
-        x_m = _FIRST_X_M + row * _CELL_M
-        for column in range(_CELLS):
-            y_m = _FIRST_Y_M + column * _CELL_M
+    for row in range(CELLS):
+        x_m = _FIRST_X_M + row * CELL_M
+        for column in range(CELLS):
+            y_m = _FIRST_Y_M + column * CELL_M
             offset_m = y_m - route_y_m[row]
             verge = ground.left if offset_m > 0 else ground.right
             distance_m = grid[row, column, OUTSIDE]
@@ -171,8 +180,8 @@ def _shape(grid: FloatArray, ground: Ground, route_y_m: FloatArray, blotches: Fl
             u, v = row / _BLOTCH_CELLS, column / _BLOTCH_CELLS
             height_m = (ground.pitch + ground.sag * x_m / 2) * x_m + ground.roll * y_m
             height_m += verge.land_slope * land_m - ground.camber * fall_m
-            height_m += (ground.waves_m + 0.015 * land_m) * _between(blotches, u, v, 0)
-            stain = ground.blotches * (2 if land_m > 0 else 1) * _between(blotches, u, v, 1)
+            height_m += (ground.waves_m + 0.015 * land_m) * between(blotches, u, v, 0)
+            stain = ground.blotches * (2 if land_m > 0 else 1) * between(blotches, u, v, 1)
             polish = ground.polish * min(max(-distance_m - 0.1, 0.0), 0.8) / 0.8
             shade = grid[row, column, SHADE] if distance_m < verge.shoulder_m + 1 else 1.0
             grid[row, column, SHADE] = shade * max(1 + stain, 0.3) * (1 - polish)
@@ -182,13 +191,20 @@ def _shape(grid: FloatArray, ground: Ground, route_y_m: FloatArray, blotches: Fl
 @kernel
 def sample(grid: FloatArray, x_m: float, y_m: float, layer: int) -> float:
     """Returns a layer's value at a point. Beyond the grid it is that of the border."""
-    u = min(max((x_m - _FIRST_X_M) / _CELL_M, 0.0), _CELLS - 1.001)
-    v = min(max((y_m - _FIRST_Y_M) / _CELL_M, 0.0), _CELLS - 1.001)
-    return _between(grid, u, v, layer)
+    u, v = cell_of(x_m, y_m)
+    return between(grid, u, v, layer)
 
 
 @kernel
-def _between(grid: FloatArray, u: float, v: float, layer: int) -> float:
+def cell_of(x_m: float, y_m: float) -> tuple[float, float]:
+    """Returns the row and column of a point, with their fractions, or of the nearest border."""
+    u = min(max((x_m - _FIRST_X_M) / CELL_M, 0.0), CELLS - 1.001)
+    return u, min(max((y_m - _FIRST_Y_M) / CELL_M, 0.0), CELLS - 1.001)
+
+
+@kernel
+def between(grid: FloatArray, u: float, v: float, layer: int) -> float:
+    """Returns a layer's value at a fractional row and column."""
     # Unsigned indices spare Numba its checks for negative ones.
     i, j, k, one = np.uint32(u), np.uint32(v), np.uint32(layer), np.uint32(1)
     near = grid[i, j, k] + (v - j) * (grid[i, j + one, k] - grid[i, j, k])

@@ -7,22 +7,30 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.arrays import FloatArray, IntArray
-from drivecore.labels import Labels
+from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.labels import Labels, LineType
 from drivecore.sweep import Sweep
+from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.simulation import labels, terrain
 from hrnet_maps.simulation.casting import Mount, cast
-from hrnet_maps.simulation.config import SimulationConfig
+from hrnet_maps.simulation.config import AHEAD_M, SIDE_M, SimulationConfig
 from hrnet_maps.simulation.draws import chance, log_uniform, noise
+from hrnet_maps.simulation.flaws import Flaws, draw_flaws
 from hrnet_maps.simulation.markings import draw_strokes
 from hrnet_maps.simulation.obstacles import Obstacles, draw_obstacles
 from hrnet_maps.simulation.painting import paint_hits
+from hrnet_maps.simulation.plan import as_complex
 from hrnet_maps.simulation.response import Response, draw_response, respond
-from hrnet_maps.simulation.road import Pose, Road, segments_of
+from hrnet_maps.simulation.road import Line, Mark, Pose, Road, length_of, segments_of
 from hrnet_maps.simulation.sensors import Scanner, draw_scanner
+from hrnet_maps.simulation.streets import casting as street_casting
+from hrnet_maps.simulation.streets.furniture import furnish
+from hrnet_maps.simulation.streets.land import BEYOND, Land, draw_land
 
 _FULL_SCANS = 4  # More accumulated scans share the rays of this many, to bound the cost.
 _POSE_ERROR_M = 0.015
+_OUTLINED = 0.1  # Of painted roads, the share whose outer lines follow their edges.
+_APART_M = 1.5
 _ROUTE_POINTS = 48  # Enough to cross the view. The rest of a long drive may lead anywhere.
 
 
@@ -33,7 +41,7 @@ class World:
     Attributes:
         road: Its shape, whose frame the others share.
         segments: The road's lanes, from `segments_of`.
-        ground: Relief and verges.
+        ground: Relief and verges: a `Land`, unless the road's surroundings are plain.
         strokes: [stroke, 10] paint and patches.
         obstacles: Traffic and roadside.
         scanner: Where the rays point.
@@ -42,11 +50,12 @@ class World:
         divergence_rad: How they widen.
         ground_z_m: Height of the ground under the origin, in the sweep's frame.
         names_lasers: Whether sweeps say which laser saw a point, as only some formats do.
+        flaws: What else the sensor gets wrong.
     """
 
     road: Road
     segments: FloatArray
-    ground: terrain.Ground
+    ground: terrain.Ground | Land
     strokes: FloatArray
     obstacles: Obstacles
     scanner: Scanner
@@ -55,6 +64,7 @@ class World:
     divergence_rad: float
     ground_z_m: float
     names_lasers: bool
+    flaws: Flaws | None = None
 
 
 class Rendering(NamedTuple):
@@ -62,7 +72,7 @@ class Rendering(NamedTuple):
 
     Attributes:
         sweep: The returns in view.
-        boundaries: Each [point, xy] from near to far, ordered from left to right.
+        boundaries: Each from its end with the lower x, ordered from left to right.
         unseen: Lines in view that left too little evidence; their paint was taken out.
     """
 
@@ -75,6 +85,7 @@ class _Returns(NamedTuple):
     xyz: FloatArray
     laser: IntArray
     owner: IntArray
+    paved: BoolArray
     intensity: FloatArray
     bare: FloatArray
     clarity: FloatArray
@@ -82,10 +93,41 @@ class _Returns(NamedTuple):
 
 def draw_world(random: np.random.Generator, road: Road, config: SimulationConfig) -> World:
     """Dresses a road, and picks a sensor for it."""
-    segments, ground = segments_of(road.lanes), terrain.draw_ground(random, len(road.lanes))
-    scanner = draw_scanner(random, config)
+    segments = segments_of(road.lanes)
+    ground: terrain.Ground | Land
+    if road.surroundings == "plain":
+        ground, scanner = terrain.draw_ground(random, len(road.lanes)), draw_scanner(random, config)
+        mount, strokes = _draw_mount(random, scanner), draw_strokes(random, road)
+        obstacles = draw_obstacles(random, road, segments, ground)
+        response, flaws = draw_response(random, scanner.lasers, config.setting == "motorway"), None
+    else:
+        scanner = draw_scanner(random, config)
+        mount, response = _draw_mount(random, scanner), _street_response(random, road, scanner)
+        flaws = draw_flaws(random, scanner.lasers, response.is_faint)
+        vividness = random.uniform(0.1, 0.5) if response.is_faint else random.uniform(0.3, 1.1)
+        ground = draw_land(random, road, segments, vividness)
+        if road.lines and ground.edges and chance(random, _OUTLINED):
+            road = _with_edge_lines(road, ground, random.uniform(0.2, 0.7))
+        strokes, obstacles = draw_strokes(random, road), furnish(random, road, ground)
+    return World(
+        road=road,
+        segments=segments,
+        ground=ground,
+        strokes=strokes,
+        obstacles=obstacles,
+        scanner=scanner,
+        mount=mount,
+        response=response,
+        divergence_rad=random.uniform(0.001, 0.004),
+        ground_z_m=-random.uniform(0, 0.4) if mount.x_m else -mount.height_m,
+        names_lasers=chance(random, 0.5),
+        flaws=flaws,
+    )
+
+
+def _draw_mount(random: np.random.Generator, scanner: Scanner) -> Mount:
     axle_frame = chance(random, 0.3)  # As Argoverse's sweeps, whose origin is not the sensor.
-    mount = Mount(
+    return Mount(
         x_m=random.uniform(0.8, 1.8) if axle_frame else 0.0,
         y_m=0.0,
         height_m=random.uniform(1.6, 2.2) if chance(random, 0.85) else random.uniform(1.2, 2.8),
@@ -93,19 +135,35 @@ def draw_world(random: np.random.Generator, road: Road, config: SimulationConfig
         range_noise_m=random.uniform(0.005, 0.03),
         laser_lift_m=random.normal(0, log_uniform(random, 0.002, 0.02), scanner.lasers),
     )
-    return World(
-        road=road,
-        segments=segments,
-        ground=ground,
-        strokes=draw_strokes(random, road),
-        obstacles=draw_obstacles(random, road, segments, ground),
-        scanner=scanner,
-        mount=mount,
-        response=draw_response(random, scanner.lasers, config.setting == "motorway"),
-        divergence_rad=random.uniform(0.001, 0.004),
-        ground_z_m=-random.uniform(0, 0.4) if axle_frame else -mount.height_m,
-        names_lasers=chance(random, 0.5),
+
+
+def _street_response(random: np.random.Generator, road: Road, scanner: Scanner) -> Response:
+    """Returns a response as on a plain road, or in ideal surroundings often a cleaner one."""
+    response = draw_response(random, scanner.lasers, retroreflective=False)
+    if road.surroundings in ("town", "country") or chance(random, 0.35):
+        return response
+    noise = random.uniform(0.04, 0.25)
+    return response._replace(
+        gain=response.gain ** random.random(),
+        bias=response.bias * random.uniform(0, 1),
+        noise=noise,
+        contrast=max(response.contrast, 8 * noise),
+        speckle=random.uniform(0, 0.2),
+        floor=0.0,
+        reach_m=200.0,
+        levels=max(response.levels, 15.0),
     )
+
+
+def _with_edge_lines(road: Road, land: Land, inset_m: float) -> Road:
+    """Replaces the outermost lines by ones that follow the road's edge round its corners."""
+    inner = [
+        line
+        for line in road.lines
+        if np.median(land.look_up(as_complex(line.xy), BEYOND)) < -inset_m - _APART_M
+    ]
+    outer = [Line(xy, np.full(len(xy), Mark.SOLID)) for xy in land.edge_lines(inset_m)]
+    return dataclasses.replace(road, lines=inner + outer)
 
 
 def render(
@@ -121,7 +179,7 @@ def render(
     Args:
         random: The source of noise.
         world: What to scan, and with what.
-        config: For the most boundaries.
+        config: For the rules of the labels.
         pose: The car's, in the road's frame. The result is in the car's frame.
         driven_m: How far the traffic has come.
         scans_m: For each accumulated scan, how far ahead of `pose` it is taken.
@@ -129,7 +187,10 @@ def render(
     route, strokes = pose.to_local(world.road.route), pose.to_local(world.strokes, 2)
     nearest = int(np.hypot(*route.T).argmin())
     route = route[max(nearest - _ROUTE_POINTS // 4, 0) : nearest + _ROUTE_POINTS]
-    grid = terrain.survey(random, world.ground, pose.to_local(world.segments, 2), route)
+    if isinstance(world.ground, Land):
+        grid = world.ground.seen_from(pose)
+    else:
+        grid = terrain.survey(random, world.ground, pose.to_local(world.segments, 2), route)
     thinning = max(len(scans_m) / _FULL_SCANS, 1.0)
     aside_m = terrain.route_y(route, np.array([0.0, *scans_m]))
     scans = []
@@ -140,12 +201,22 @@ def render(
         if ahead_m:
             scans[-1].xyz[:] += random.normal(0, _POSE_ERROR_M, 3).astype(np.float32)
     returns = _Returns(*map(np.concatenate, zip(*scans, strict=True))) if scans[1:] else scans[0]
-    lines = [pose.to_local(line.xy) for line in world.road.lines]
-    boundaries, unseen = _label(lines, route, returns, config.max_boundaries)
+    lines = [Line(pose.to_local(line.xy), line.marks) for line in world.road.lines]
+    if config.setting == "streets":
+        boundaries, unseen = _label_all(lines, returns, config.most_lines)
+        edges = (
+            [pose.to_local(edge) for edge in world.ground.edges]
+            if isinstance(world.ground, Land)
+            else terrain.edges_of(world.ground, grid)
+        )
+        edges = labels.seen_edges(edges, returns.xyz.compress(returns.paved, axis=0))
+        boundaries = dataclasses.replace(boundaries, edges=sorted(edges, key=_from_the_left))
+    else:
+        boundaries, unseen = _label_ahead(lines, route, returns, config.most_lines)
     returns.xyz[:, 2] += world.ground_z_m
     laser = returns.laser if world.names_lasers else None
     sweep = Sweep("simulated", returns.xyz, returns.intensity, laser)
-    return Rendering(sweep, Labels.of(boundaries), unseen)
+    return Rendering(sweep, boundaries, unseen)
 
 
 def _scan(
@@ -160,23 +231,69 @@ def _scan(
     # A sensor ahead of the origin has to look back to fill the view.
     span_rad = math.pi / 2 + math.atan(max(mount.x_m, 0.0) / 4)
     rays = world.scanner.rays(random, span_rad, thinning)
-    hits = cast(rays, span_rad, mount, world.ground, grid, panels, noise(random, len(rays.slope)))
+    jitter = noise(random, len(rays.slope))
+    if isinstance(world.ground, Land):
+        hits = street_casting.cast(rays, span_rad, mount, world.ground, grid, panels, jitter)
+    else:
+        hits = cast(rays, span_rad, mount, world.ground, grid, panels, jitter)
+    if world.flaws:
+        world.flaws.spoil(random, hits)
     xyz, range_m, laser, surface, paved = hits
     paint, owner = paint_hits(strokes, xyz, range_m, paved, surface, world.divergence_rad)
     kept, *values = respond(world.response, range_m, laser, surface, paint, noise(random, len(xyz)))
-    return _Returns(xyz.take(kept, axis=0), laser.take(kept), owner.take(kept), *values)
+    if world.flaws:
+        values[2] /= math.hypot(1, world.flaws.noise / world.response.noise)
+    return _Returns(*(a.take(kept, axis=0) for a in (xyz, laser, owner, paved)), *values)
 
 
-def _label(
-    lines: list[FloatArray], route: FloatArray, returns: _Returns, most: int
-) -> tuple[list[FloatArray], int]:
-    """Picks the boundaries, and takes the paint of other lines along the road out of `returns`."""
+def _label_all(lines: list[Line], returns: _Returns, most: int) -> tuple[Labels, int]:
+    """Picks boundaries of any direction, and takes the paint of other lines out of `returns`."""
+    painted = np.flatnonzero(returns.owner >= 0)
+    owner = returns.owner[painted]
+    found, unseen = [], 0
+    for index, line in enumerate(lines):
+        parts, own = labels.parts_in_view(line.xy), painted[owner == index]
+        nearest = np.zeros(len(own), int)
+        if len(parts) > 1:
+            nearest = np.argmin([distance_to_line(returns.xyz[own, :2], p) for p in parts], axis=0)
+        for number, part in enumerate(parts):
+            paint = own[nearest == number]
+            if length_of(part) < labels.SHORTEST_M:
+                continue
+            if labels.has_evidence(returns.xyz[paint, :2], returns.clarity[paint]):
+                found.append((part, _type_near(line), paint))
+            else:
+                unseen += 1
+    found.sort(key=lambda item: distance_to_line(np.zeros((1, 2)), item[0])[0])
+    found = sorted(found[:most], key=lambda item: _from_the_left(item[0]))
+    shown = returns.intensity.copy()
+    returns.intensity[painted] = returns.bare[painted]
+    for _, _, paint in found:
+        returns.intensity[paint] = shown[paint]
+    return Labels([part for part, _, _ in found], [name for _, name, _ in found]), unseen
+
+
+def _type_near(line: Line) -> LineType:
+    """Returns the type that a line has in view, where the nearer stretches count for more."""
+    x_m, y_m = line.xy.T
+    in_view = (x_m > 0) & (x_m < AHEAD_M) & (np.abs(y_m) < SIDE_M)
+    return labels.type_of(line.marks, (in_view + 1e-6) / (10 + np.hypot(x_m, y_m)))
+
+
+def _from_the_left(line: FloatArray) -> tuple[float, float]:
+    return -line[0, 1], -line[-1, 1]
+
+
+def _label_ahead(
+    lines: list[Line], route: FloatArray, returns: _Returns, most: int
+) -> tuple[Labels, int]:
+    """Picks what leads ahead, and takes the paint of other such lines out of `returns`."""
     painted = np.flatnonzero(returns.owner >= 0)
     owner, xy, clarity = returns.owner[painted], returns.xyz[painted, :2], returns.clarity[painted]
     erased = np.ones(len(lines), bool)
     found, unseen = [], 0
     for index, line in enumerate(lines):
-        boundary, across_m = labels.boundary_of(line)
+        boundary, across_m = labels.boundary_of(line.xy)
         own = owner == index
         if not len(boundary):
             erased[index] = across_m == 0
@@ -189,4 +306,5 @@ def _label(
     erased[[index for _, index, _ in found]] = False
     gone = painted[erased[owner]]
     returns.intensity[gone] = returns.bare[gone]
-    return [boundary for _, _, boundary in found], unseen
+    types = [_type_near(lines[index]) for _, index, _ in found]
+    return Labels([boundary for _, _, boundary in found], types), unseen

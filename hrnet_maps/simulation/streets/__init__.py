@@ -1,0 +1,1 @@
+"""The `streets` setting: networks of roads, and the kerbs, gardens and parked cars around them."""
