@@ -14,6 +14,7 @@ from hrnet_maps.simulation.world import Rendering, draw_world, render
 __all__ = ["Rendering", "Road", "SimulationConfig", "simulate", "simulate_road"]
 
 _DEFAULT = SimulationConfig()
+_FEWEST_RETURNS = 2000
 _SURVEYED = 0.7  # Of accumulated sweeps, the share whose scans are spread over the whole view.
 
 
@@ -27,6 +28,8 @@ def simulate(
         from its end with the lower x. They also have `types`, and the road's `edges`.
     """
     sweep, boundaries, _ = simulate_road(random, generate_road(random, config), config)
+    if config.setting == "streets" and len(sweep.xyz) < _FEWEST_RETURNS:  # It faces a wall.
+        return simulate(random, config)
     return sweep, boundaries
 
 

@@ -65,7 +65,9 @@ def draw_flaws(random: np.random.Generator, lasers: int, faint: bool) -> Flaws:
     return Flaws(
         aim=aim.astype(np.float32),
         height_noise_m=log_uniform(random, 0.003, 0.025) if chance(random, 0.2) else 0.0,
-        knee=np.float32(uneven * random.normal(random.uniform(0.5, 0.85), 0.12, lasers)),
-        flicker=np.float32(uneven * random.exponential(random.uniform(0.02, 0.12), lasers)),
+        knee=(uneven * random.normal(random.uniform(0.5, 0.85), 0.12, lasers)).astype(np.float32),
+        flicker=(uneven * random.exponential(random.uniform(0.02, 0.12), lasers)).astype(
+            np.float32
+        ),
         masts=masts,
     )

@@ -1,15 +1,18 @@
 """Which lines are a sweep's boundaries. The rules look at geometry and returns, never a model."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.arrays import FloatArray, IntArray
+from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.geometry import arc_length
-from drivecore.labels import LineType
+from drivecore.labels import Labels, LineType
 from hrnet_maps.birdseye.clipping import clip
+from hrnet_maps.metrics import distance_to_line
+from hrnet_maps.simulation import terrain
 from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
-from hrnet_maps.simulation.road import length_of
+from hrnet_maps.simulation.road import Line
 
 STEEPEST_RAD = math.radians(55)  # Outside `streets`, a line that is turned further has no label.
 SHORTEST_M = 5.0
@@ -28,6 +31,28 @@ _LONGEST_SHADOW_M = 16.0
 _UNSEEN_END_M = 7.0  # An edge that is seen this near to its end is labelled to there.
 _SHORTEST_EDGE_M = 4.0
 _FEWEST_SIGHTINGS = 5
+
+
+class Returns(NamedTuple):
+    """A sweep, with what only the simulator knows. Arrays are [return].
+
+    Attributes:
+        xyz: [return, xyz].
+        laser: Which saw it.
+        owner: The line whose paint it hit, or a negative number.
+        paved: Whether it is on the road.
+        intensity: As reported.
+        bare: What that would be without paint.
+        clarity: Their difference, in standard deviations of the noise.
+    """
+
+    xyz: FloatArray
+    laser: IntArray
+    owner: IntArray
+    paved: BoolArray
+    intensity: FloatArray
+    bare: FloatArray
+    clarity: FloatArray
 
 
 def has_evidence(xy: FloatArray, clarity: FloatArray) -> bool:
@@ -62,7 +87,11 @@ def parts_in_view(xy: FloatArray) -> list[FloatArray]:
     parts = clip(xy, AHEAD_M, SIDE_M).parts
     if len(parts) > 1 and np.allclose(parts[0][0], parts[-1][-1]):  # A loop began in view.
         parts = [np.concatenate([parts[-1], parts[0][1:]]), *parts[1:-1]]
-    return [part if part[0, 0] <= part[-1, 0] else part[::-1] for part in parts]
+    return [_from_lower_x(part) for part in parts]
+
+
+def _from_lower_x(line: FloatArray) -> FloatArray:
+    return line if line[0, 0] <= line[-1, 0] else line[::-1]
 
 
 def type_of(marks: IntArray, weights: FloatArray) -> LineType:
@@ -94,9 +123,73 @@ def seen_edges(edges: list[FloatArray], road_xy: FloatArray) -> list[FloatArray]
             if len(run) >= _FEWEST_SIGHTINGS:
                 first = 0 if along_m[run[0]] < _UNSEEN_END_M else run[0]
                 last = len(part) - 1 if along_m[-1] - along_m[run[-1]] < _UNSEEN_END_M else run[-1]
-                found.append(part[[*range(first, last, 2), last]])
-    return [edge for edge in found if length_of(edge) >= _SHORTEST_EDGE_M]
+                found.append(_from_lower_x(part[[*range(first, last, 2), last]]))
+    return sorted((e for e in found if arc_length(e)[-1] >= _SHORTEST_EDGE_M), key=_from_the_left)
 
 
 def _cells_of(xy: FloatArray) -> tuple[IntArray, IntArray]:
     return (xy[:, 0] / _CELL_M + 4).astype(int), ((xy[:, 1] + SIDE_M) / _CELL_M + 4).astype(int)
+
+
+def label_all(lines: list[Line], returns: Returns, most: int) -> tuple[Labels, int]:
+    """Picks boundaries of any direction, and takes the paint of other lines out of `returns`."""
+    painted = np.flatnonzero(returns.owner >= 0)
+    owner = returns.owner[painted]
+    found, unseen = [], 0
+    for index, line in enumerate(lines):
+        parts, own = parts_in_view(line.xy), painted[owner == index]
+        nearest = np.zeros(len(own), int)
+        if len(parts) > 1:
+            nearest = np.argmin([distance_to_line(returns.xyz[own, :2], p) for p in parts], axis=0)
+        for number, part in enumerate(parts):
+            paint = own[nearest == number]
+            if arc_length(part)[-1] < SHORTEST_M:
+                continue
+            if has_evidence(returns.xyz[paint, :2], returns.clarity[paint]):
+                found.append((part, _type_near(line), paint))
+            else:
+                unseen += 1
+    found.sort(key=lambda item: distance_to_line(np.zeros((1, 2)), item[0])[0])
+    found = sorted(found[:most], key=lambda item: _from_the_left(item[0]))
+    shown = returns.intensity.copy()
+    returns.intensity[painted] = returns.bare[painted]
+    for _, _, paint in found:
+        returns.intensity[paint] = shown[paint]
+    return Labels([part for part, _, _ in found], [name for _, name, _ in found]), unseen
+
+
+def _type_near(line: Line) -> LineType:
+    """Returns the type that a line has in view, where the nearer stretches count for more."""
+    x_m, y_m = line.xy.T
+    in_view = (x_m > 0) & (x_m < AHEAD_M) & (np.abs(y_m) < SIDE_M)
+    return type_of(line.marks, (in_view + 1e-6) / (10 + np.hypot(x_m, y_m)))
+
+
+def _from_the_left(line: FloatArray) -> tuple[float, float]:
+    return -line[0, 1], -line[-1, 1]
+
+
+def label_ahead(
+    lines: list[Line], route: FloatArray, returns: Returns, most: int
+) -> tuple[Labels, int]:
+    """Picks what leads ahead, and takes the paint of other such lines out of `returns`."""
+    painted = np.flatnonzero(returns.owner >= 0)
+    owner, xy, clarity = returns.owner[painted], returns.xyz[painted, :2], returns.clarity[painted]
+    erased = np.ones(len(lines), bool)
+    found, unseen = [], 0
+    for index, line in enumerate(lines):
+        boundary, across_m = boundary_of(line.xy)
+        own = owner == index
+        if not len(boundary):
+            erased[index] = across_m == 0
+        elif has_evidence(xy[own], clarity[own]):
+            offset_m = np.mean(boundary[:, 1] - terrain.route_y(route, boundary[:, 0]))
+            found.append((float(offset_m), index, boundary))
+        else:
+            unseen += 1
+    found = sorted(sorted(found, key=lambda item: abs(item[0]))[:most], reverse=True)
+    erased[[index for _, index, _ in found]] = False
+    gone = painted[erased[owner]]
+    returns.intensity[gone] = returns.bare[gone]
+    types = [_type_near(lines[index]) for _, index, _ in found]
+    return Labels([boundary for _, _, boundary in found], types), unseen

@@ -127,9 +127,8 @@ class Plan:
     def unpaint_on(self, other: "Plan") -> None:
         """Takes away the lines where they run over another road."""
         for edge in self.edges:
-            edge.painted = edge.painted & (
-                other.beside_m(self.spine + self.left * edge.offset_m) > 1
-            )
+            crossing = other.beside_m(self.spine + self.left * edge.offset_m) < 1
+            edge.painted = edge.painted & ~crossing
 
     def trim_folds(self) -> None:
         """Takes away the lanes and lines for which a bend has no room on its inside."""

@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.arrays import BoolArray, FloatArray, IntArray
-from drivecore.labels import Labels, LineType
+from drivecore.arrays import FloatArray
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.simulation import labels, terrain
 from hrnet_maps.simulation.casting import Mount, cast
-from hrnet_maps.simulation.config import AHEAD_M, SIDE_M, SimulationConfig
+from hrnet_maps.simulation.config import SimulationConfig
 from hrnet_maps.simulation.draws import chance, log_uniform, noise
 from hrnet_maps.simulation.flaws import Flaws, draw_flaws
+from hrnet_maps.simulation.labels import Returns
 from hrnet_maps.simulation.markings import draw_strokes
 from hrnet_maps.simulation.obstacles import Obstacles, draw_obstacles
 from hrnet_maps.simulation.painting import paint_hits
 from hrnet_maps.simulation.plan import as_complex
 from hrnet_maps.simulation.response import Response, draw_response, respond
-from hrnet_maps.simulation.road import Line, Mark, Pose, Road, length_of, segments_of
+from hrnet_maps.simulation.road import Line, Mark, Pose, Road, segments_of
 from hrnet_maps.simulation.sensors import Scanner, draw_scanner
 from hrnet_maps.simulation.streets import casting as street_casting
 from hrnet_maps.simulation.streets.furniture import furnish
@@ -79,16 +79,6 @@ class Rendering(NamedTuple):
     sweep: Sweep
     boundaries: Labels
     unseen: int
-
-
-class _Returns(NamedTuple):
-    xyz: FloatArray
-    laser: IntArray
-    owner: IntArray
-    paved: BoolArray
-    intensity: FloatArray
-    bare: FloatArray
-    clarity: FloatArray
 
 
 def draw_world(random: np.random.Generator, road: Road, config: SimulationConfig) -> World:
@@ -200,19 +190,19 @@ def render(
         scans.append(_scan(random, world, mount, grid, strokes, panels, thinning))
         if ahead_m:
             scans[-1].xyz[:] += random.normal(0, _POSE_ERROR_M, 3).astype(np.float32)
-    returns = _Returns(*map(np.concatenate, zip(*scans, strict=True))) if scans[1:] else scans[0]
+    returns = Returns(*map(np.concatenate, zip(*scans, strict=True))) if scans[1:] else scans[0]
     lines = [Line(pose.to_local(line.xy), line.marks) for line in world.road.lines]
     if config.setting == "streets":
-        boundaries, unseen = _label_all(lines, returns, config.most_lines)
+        boundaries, unseen = labels.label_all(lines, returns, config.most_lines)
         edges = (
             [pose.to_local(edge) for edge in world.ground.edges]
             if isinstance(world.ground, Land)
             else terrain.edges_of(world.ground, grid)
         )
         edges = labels.seen_edges(edges, returns.xyz.compress(returns.paved, axis=0))
-        boundaries = dataclasses.replace(boundaries, edges=sorted(edges, key=_from_the_left))
+        boundaries = dataclasses.replace(boundaries, edges=edges)
     else:
-        boundaries, unseen = _label_ahead(lines, route, returns, config.most_lines)
+        boundaries, unseen = labels.label_ahead(lines, route, returns, config.most_lines)
     returns.xyz[:, 2] += world.ground_z_m
     laser = returns.laser if world.names_lasers else None
     sweep = Sweep("simulated", returns.xyz, returns.intensity, laser)
@@ -227,7 +217,7 @@ def _scan(
     strokes: FloatArray,
     panels: FloatArray,
     thinning: float,
-) -> _Returns:
+) -> Returns:
     # A sensor ahead of the origin has to look back to fill the view.
     span_rad = math.pi / 2 + math.atan(max(mount.x_m, 0.0) / 4)
     rays = world.scanner.rays(random, span_rad, thinning)
@@ -243,68 +233,4 @@ def _scan(
     kept, *values = respond(world.response, range_m, laser, surface, paint, noise(random, len(xyz)))
     if world.flaws:
         values[2] /= math.hypot(1, world.flaws.noise / world.response.noise)
-    return _Returns(*(a.take(kept, axis=0) for a in (xyz, laser, owner, paved)), *values)
-
-
-def _label_all(lines: list[Line], returns: _Returns, most: int) -> tuple[Labels, int]:
-    """Picks boundaries of any direction, and takes the paint of other lines out of `returns`."""
-    painted = np.flatnonzero(returns.owner >= 0)
-    owner = returns.owner[painted]
-    found, unseen = [], 0
-    for index, line in enumerate(lines):
-        parts, own = labels.parts_in_view(line.xy), painted[owner == index]
-        nearest = np.zeros(len(own), int)
-        if len(parts) > 1:
-            nearest = np.argmin([distance_to_line(returns.xyz[own, :2], p) for p in parts], axis=0)
-        for number, part in enumerate(parts):
-            paint = own[nearest == number]
-            if length_of(part) < labels.SHORTEST_M:
-                continue
-            if labels.has_evidence(returns.xyz[paint, :2], returns.clarity[paint]):
-                found.append((part, _type_near(line), paint))
-            else:
-                unseen += 1
-    found.sort(key=lambda item: distance_to_line(np.zeros((1, 2)), item[0])[0])
-    found = sorted(found[:most], key=lambda item: _from_the_left(item[0]))
-    shown = returns.intensity.copy()
-    returns.intensity[painted] = returns.bare[painted]
-    for _, _, paint in found:
-        returns.intensity[paint] = shown[paint]
-    return Labels([part for part, _, _ in found], [name for _, name, _ in found]), unseen
-
-
-def _type_near(line: Line) -> LineType:
-    """Returns the type that a line has in view, where the nearer stretches count for more."""
-    x_m, y_m = line.xy.T
-    in_view = (x_m > 0) & (x_m < AHEAD_M) & (np.abs(y_m) < SIDE_M)
-    return labels.type_of(line.marks, (in_view + 1e-6) / (10 + np.hypot(x_m, y_m)))
-
-
-def _from_the_left(line: FloatArray) -> tuple[float, float]:
-    return -line[0, 1], -line[-1, 1]
-
-
-def _label_ahead(
-    lines: list[Line], route: FloatArray, returns: _Returns, most: int
-) -> tuple[Labels, int]:
-    """Picks what leads ahead, and takes the paint of other such lines out of `returns`."""
-    painted = np.flatnonzero(returns.owner >= 0)
-    owner, xy, clarity = returns.owner[painted], returns.xyz[painted, :2], returns.clarity[painted]
-    erased = np.ones(len(lines), bool)
-    found, unseen = [], 0
-    for index, line in enumerate(lines):
-        boundary, across_m = labels.boundary_of(line.xy)
-        own = owner == index
-        if not len(boundary):
-            erased[index] = across_m == 0
-        elif labels.has_evidence(xy[own], clarity[own]):
-            offset_m = np.mean(boundary[:, 1] - terrain.route_y(route, boundary[:, 0]))
-            found.append((float(offset_m), index, boundary))
-        else:
-            unseen += 1
-    found = sorted(sorted(found, key=lambda item: abs(item[0]))[:most], reverse=True)
-    erased[[index for _, index, _ in found]] = False
-    gone = painted[erased[owner]]
-    returns.intensity[gone] = returns.bare[gone]
-    types = [_type_near(lines[index]) for _, index, _ in found]
-    return Labels([boundary for _, _, boundary in found], types), unseen
+    return Returns(xyz.take(kept, axis=0), laser[kept], owner[kept], paved[kept], *values)

@@ -8,7 +8,7 @@ from drivecore.errors import InputError
 from drivecore.formats.lidar.poses import read_poses
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.simulation import SimulationConfig
-from hrnet_maps.simulation.files import SweepSet, write_sweeps
+from hrnet_maps.simulation.files import SweepSet, setting_of, write_sweeps
 from hrnet_maps.simulation.layouts import generate_road
 from hrnet_maps.simulation.world import draw_world
 
@@ -25,7 +25,8 @@ def test_training_reads_back_a_written_drive(tmp_path):
         sweep, boundaries = recording.read()
         np.testing.assert_array_equal(sweep.xyz, made[0].xyz)
         np.testing.assert_allclose(pose, made[0].world_from_sensor, atol=1e-6)
-        assert len(boundaries) == len(made[1])
+        assert sorted(boundaries.types) == sorted(made[1].types)
+        assert len(boundaries.edges) == len(made[1].edges) > 0
 
 
 def test_a_set_grows_but_replaces_nothing(tmp_path):
@@ -40,13 +41,16 @@ def test_a_set_grows_but_replaces_nothing(tmp_path):
 
 
 def test_a_set_from_before_there_were_settings_counts_as_anywhere(tmp_path):
-    write_sweeps(SweepSet(sweeps=1), tmp_path)
+    anywhere = SimulationConfig(setting="anywhere")
+    assert setting_of(tmp_path) == "streets"
+    write_sweeps(SweepSet(sweeps=1, simulation=anywhere), tmp_path)
     record = json.loads((path := tmp_path / ".simulation.json").read_text())
     del record["simulation.setting"]
     path.write_text(json.dumps(record))
     with pytest.raises(InputError, match="setting=anywhere, not motorway"):
         write_sweeps(SweepSet(simulation=SimulationConfig(setting="motorway")), tmp_path)
-    assert len(write_sweeps(SweepSet(sweeps=2), tmp_path)) == 2
+    assert setting_of(tmp_path) == "anywhere"
+    assert len(write_sweeps(SweepSet(sweeps=2, simulation=anywhere), tmp_path)) == 2
 
 
 def test_motorways_have_retroreflective_paint_and_no_junctions():

@@ -12,7 +12,7 @@ from hrnet_maps.simulation.obstacles import Obstacles
 from hrnet_maps.simulation.road import Line, Mark, Road
 from hrnet_maps.simulation.world import draw_world, render
 
-CONFIG = SimulationConfig()
+CONFIG = SimulationConfig(setting="anywhere")
 X = np.arange(-20.0, 71.0, 2.0)
 
 
@@ -54,7 +54,8 @@ def paint_of(sweep):
 
 @given(st.integers(0, 2**32), st.sampled_from(["training", "unseen"]))
 def test_any_sweep_is_finite_and_its_labels_lead_ahead_in_view(seed, kind):
-    sweep, boundaries = simulate(np.random.default_rng(seed), SimulationConfig(sensors=kind))
+    config = dataclasses.replace(CONFIG, sensors=kind)
+    sweep, boundaries = simulate(np.random.default_rng(seed), config)
     assert sweep.xyz.dtype == sweep.intensity.dtype == np.float32
     assert np.isfinite(sweep.xyz).all() and np.ptp(sweep.intensity) > 0
     assert len(boundaries) <= 8
@@ -62,9 +63,22 @@ def test_any_sweep_is_finite_and_its_labels_lead_ahead_in_view(seed, kind):
         assert (np.diff(x) > 0).all() and x[0] >= 0 and x[-1] <= 48 and np.abs(y).max() <= 24
 
 
+@pytest.mark.parametrize(
+    ("setting", "expected"),
+    [("anywhere", (750_919, 17_948_013, 51_814)), ("motorway", (479_652, 7_422_272, 80_170))],
+)
+def test_the_settings_of_published_figures_never_change(setting, expected):
+    config = SimulationConfig(setting=setting)
+    made = [simulate(np.random.default_rng(seed), config) for seed in range(20)]
+    intensity = sum(sweep.intensity.sum(dtype=float) for sweep, _ in made)
+    labels_m = sum(np.abs(line).sum() for _, lines in made for line in lines)
+    found = (sum(len(sweep.xyz) for sweep, _ in made), intensity, labels_m)
+    assert found == pytest.approx(expected, rel=1e-3)  # Processors round a few rays differently.
+
+
 def test_threads_give_the_same_sweeps_and_every_count_occurs():
     def summary(seed):
-        sweep, boundaries = simulate(np.random.default_rng(seed))
+        sweep, boundaries = simulate(np.random.default_rng(seed), CONFIG)
         return len(boundaries), sweep.xyz.sum(), sweep.intensity.sum()
 
     with futures.ThreadPoolExecutor(3) as pool:
@@ -79,6 +93,7 @@ def test_paint_lies_on_its_labels_which_continue_through_dashes_and_the_blind_zo
         [[0, 3], [48, 3]],
         [[0, -2], [48, -2]],
     ]
+    assert boundaries.types == ["double", "dashed"] and boundaries.edges is None
     y = paint_of(sweep)[:, 1]
     assert unseen == 0 and np.abs(y[y < 0] + 2).max() < 0.25
     assert np.abs(y[y > 0] - 3).max() < 0.35 and (y > 3.05).any() and ((y > 0) & (y < 2.95)).any()
@@ -98,9 +113,10 @@ def test_a_panel_casts_a_shadow_and_a_line_hidden_by_one_has_no_label():
     assert [line[0, 1] for line in boundaries] == [2] and unseen == 1
 
 
-def test_a_line_without_a_label_leaves_no_paint():
+@pytest.mark.parametrize("setting", ["anywhere", "streets"])
+def test_a_line_without_a_label_leaves_no_paint(setting):
     world = plain_world([(5.0, Mark.SOLID), (-2.0, Mark.SOLID)])
-    sweep, boundaries, _ = scan(world, SimulationConfig(max_boundaries=1))
+    sweep, boundaries, _ = scan(world, SimulationConfig(max_boundaries=1, setting=setting))
     assert [line[0, 1] for line in boundaries] == [-2] and paint_of(sweep)[:, 1].max() < 0
 
 

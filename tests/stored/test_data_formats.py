@@ -19,7 +19,7 @@ from drivecore.formats.lidar.poses import read_poses
 from drivecore.formats.tracks import native
 from hrnet_maps import evaluation as tracing
 from hrnet_maps.recordings import find_recordings
-from hrnet_maps.simulation.files import SweepSet, write_sweeps
+from hrnet_maps.simulation.files import SweepSet, setting_of, write_sweeps
 from rotr_tf import evaluation as forecasting
 from rotr_tf.ablation import table
 from rotr_tf.datasets.catalogue import catalogue
@@ -40,7 +40,8 @@ def continue_traffic(record):
 
 
 def continue_sweeps(record):
-    return write_sweeps(SweepSet(2, drive=True), record.parent)
+    drive = configs.override(SweepSet(2, drive=True), {"setting": setting_of(record.parent)})
+    return write_sweeps(drive, record.parent)
 
 
 def test_scenes_and_their_store():

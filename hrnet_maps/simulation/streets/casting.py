@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
-from drivecore.compiled import inner_kernel, kernel
+from drivecore.compiled import hot_kernel, kernel
 from hrnet_maps.simulation import casting
 from hrnet_maps.simulation.casting import Hits, Mount, Outlook
 from hrnet_maps.simulation.sensors import Rays
@@ -26,7 +26,6 @@ _TALLEST_M = 0.3  # A ray is followed from this height above the smooth ground..
 _DROP_M, _DROPS = 0.075, 7  # ...in steps down, and then the step that hits is halved.
 _HALVINGS = 4
 _CLOSE_M = 0.004  # A first guess that is this near to the ground spares the steps.
-_FARTHEST_M = 65.0
 _MOST_POROUS = 0.45  # Foliage lets through as large a share of the rays as it is deep in metres.
 
 
@@ -81,7 +80,8 @@ def _cast(
                 break
 
         ray = (origin[0], origin[1], origin[2], cos, sin, slope)
-        if highest_m < min(wall_m, _FARTHEST_M):
+        x_m, y_m = origin[0] + highest_m * cos, origin[1] + highest_m * sin
+        if highest_m < wall_m and casting.in_view(max(x_m, 0.0) if cos > 0 else x_m, y_m):
             tuft = 0.6 * abs(noise[i, 1])
             range_m = _follow(grid, bands, gutter, ray, range_m, metres_per_drop, tuft)
         range_m = min(range_m, wall_m)
@@ -104,7 +104,7 @@ def _cast(
 _Ray = tuple[float, float, float, float, float, float]  # x, y, z, cos, sin, slope.
 
 
-@inner_kernel
+@hot_kernel
 def _follow(
     grid: FloatArray,
     bands: FloatArray,
@@ -144,7 +144,7 @@ def _follow(
     return near_m + (far_m - near_m) * near_above_m / (near_above_m - far_above_m)
 
 
-@inner_kernel
+@hot_kernel
 def _clearance(
     grid: FloatArray, bands: FloatArray, gutter: Gutter, ray: _Ray, range_m: float, tuft: float
 ) -> tuple[float, float]:
@@ -159,7 +159,7 @@ def _clearance(
     return above_m - bands[plot, band, LIFT] - bands[plot, band, ROUGHNESS] * tuft, beyond_m
 
 
-@inner_kernel
+@hot_kernel
 def _brightness(
     grid: FloatArray, bands: FloatArray, gutter: Gutter, x_m: float, y_m: float, noise: float
 ) -> tuple[float, bool]:
@@ -176,7 +176,7 @@ def _brightness(
     return shade * bands[plot, band, BRIGHTNESS] * max(1 + speckle * noise, 0.1), False
 
 
-@inner_kernel
+@hot_kernel
 def _band_at(
     grid: FloatArray, bands: FloatArray, u: float, v: float, beyond_m: float
 ) -> tuple[int, int]:

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import itertools
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -78,6 +79,7 @@ def generate_network(random: np.random.Generator, painted: bool, length_m: float
 def _main_road(random: np.random.Generator, kind: Kind, length_m: float) -> Plan:
     """Returns the car's road, with its lane on the spine."""
     driven = length_m > AHEAD_M  # A long road with tight bends would cross itself.
+    bends: Callable[[FloatArray], FloatArray]
     if kind == "motorway":
         bends = functools.partial(winding, random, radii_m=(150, 3e3))
     elif not driven and chance(random, 0.5 if kind == "even" else 0.14):
