@@ -21,7 +21,8 @@ from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import birdseye, points_in_view, to_metres
 from hrnet_maps.birdseye.ground import find_ground
-from hrnet_maps.mapping.accumulation import Drive
+from hrnet_maps.mapping.accumulation import accumulated
+from hrnet_maps.mapping.drives import FolderDrive
 from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.tracer import Tracer
@@ -60,8 +61,8 @@ def argoverse(tracer: Tracer, root: Path) -> Iterator[str]:
 def kitti(tracer: Tracer, root: Path) -> Iterator[str]:
     """Yields what is traced in each sweep, and how well the lane's own boundaries agree."""
     paths = find_sweeps(root / "sweeps/kitti")
-    drive, sides = Drive(paths, drive=DriveOptions(join=True)), {"left": [], "right": []}
-    for sweep in map(drive.read, range(len(paths))):
+    drive, sides = FolderDrive(paths, drive=DriveOptions(join=True)), {"left": [], "right": []}
+    for sweep, _ in drive.readings():
         lines = tracer.trace(sweep).boundaries
         yield f"KITTI {sweep.sweep_id}: traced at y = {across_m(lines).round(2)}"
         ground = find_ground(points_in_view(sweep, 48, 24)[0], 48, 24)
@@ -79,8 +80,8 @@ def kitti(tracer: Tracer, root: Path) -> Iterator[str]:
             )
             figures = np.percentile(apart, [50, 95, 100]).round(1)
             yield f"    pairs of sweeps to {range_m} m, median, 95% and largest: {figures} cm"
-    dense = Drive(paths, drive=DriveOptions(accumulate=len(paths)))
-    for sweep in map(dense.read, range(len(paths))):
+    dense = FolderDrive(paths, drive=DriveOptions(accumulate=len(paths)))
+    for _, sweep in accumulated(dense.readings(), len(paths)):
         places_m = across_m(tracer.trace(sweep).boundaries).round(2)
         yield f"KITTI accumulated at {sweep.sweep_id}: traced at y = {places_m}"
 

@@ -40,6 +40,7 @@ _WORDING = {
     "unlabelled": ("Passed over", "sweep without labels", "sweeps without labels"),
     "other_split_sweeps": ("Passed over", "sweep outside `val`", "sweeps outside `val`"),
     "bad_sweeps": ("Passed over", "sweep that cannot be used", "sweeps that cannot be used"),
+    "without_poses": ("Passed over", "sweep without a pose", "sweeps without a pose"),
     "other_files": ("Passed over", "file that holds no tracks", "files that hold no tracks"),
     "own_folders": ("Passed over", "workdir or store", "workdirs or stores"),
     "other_splits": ("Passed over", "scene of another split", "scenes of other splits"),

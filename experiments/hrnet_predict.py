@@ -13,7 +13,11 @@ COMMAND = Command("hrnet predict", __doc__)
 FLAGS = COMMAND.flags
 
 flags.DEFINE_string(
-    "data", None, "A sweep (.bin, .pcd.bin, .feather, .ply, .pcd, .las, .laz) or a folder.", FLAGS
+    "data",
+    None,
+    "A sweep (.bin, .pcd.bin, .feather, .ply, .pcd, .las, .laz), a ROS bag (.bag, .mcap, .db3), "
+    "a survey strip (.las, .laz) or a folder.",
+    FLAGS,
 )
 flags.DEFINE_string("out", None, "Folder for the results.", FLAGS, required=True)
 shared_flags.define_model(FLAGS)

@@ -5,7 +5,6 @@ Each imports what it needs when it is called, so that tracing does not pay for t
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -22,6 +21,7 @@ from drivecore.training.runtime import Runtime
 from drivecore.training.workdir import Progress
 from hrnet_maps import predictions
 from hrnet_maps.config import RUNS, RunConfig
+from hrnet_maps.mapping.drives import is_one_sweep
 from hrnet_maps.predictions import PredictConfig
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
@@ -83,8 +83,8 @@ def predict(
     """Traces lane boundaries, as `hrnet predict` does.
 
     Args:
-        data: The path of a sweep or a folder, a `Sweep`, or [point, (x, y, z, intensity)] in metres
-            around the sensor.
+        data: The path of a sweep, a bag, a survey strip or a folder; a `Sweep`; or
+            [point, (x, y, z, intensity)] in metres around the sensor.
         model: A workdir, or what `load` returned. By default the bundled weights.
         out: A folder for GeoJSON files and pictures. Without it, nothing is written.
         runtime: As for `load`.
@@ -93,7 +93,7 @@ def predict(
             `accumulate`; and `pictures` and `animate`.
 
     Returns:
-        A `Tracing`; for a folder, a list of them in order of time.
+        A `Tracing`; for a folder, a bag or a survey, a list of them in order of time.
 
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the tracings of the others.
@@ -105,11 +105,11 @@ def predict(
     if isinstance(data, str | os.PathLike):
         tracings: list[Tracing] = []
         errors = predictions.predict_files(tracer, data, out, config, tracings.append)
-        result = tracings if Path(data).expanduser().is_dir() else tracings[0]
+        result = tracings[0] if is_one_sweep(data, drive) else tracings
         bad_files.require_none(errors, result)
         return result
     if drive != DriveOptions():
-        raise UserError("accumulating and joining need a folder of sweeps with their poses")
+        raise UserError("accumulating and joining need the path of a drive: a folder or a bag")
     if isinstance(data, Sweep) and reading != SweepOptions():
         raise UserError("a Sweep has been read already; give these options to `read_sweeps`")
     if isinstance(data, Sweep):

@@ -1,11 +1,11 @@
 """Traces sweep files into GeoJSON, pictures, animations and a map in the world frame."""
 
 import dataclasses
-import itertools
 import logging
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from tqdm import tqdm
 
@@ -16,12 +16,18 @@ from drivecore.configs import Whole
 from drivecore.errors import InputError, UserError
 from drivecore.formats.lidar.geojson import require_replaceable, write_boundaries
 from drivecore.formats.lidar.options import DriveOptions, SweepOptions
-from drivecore.formats.lidar.sweeps import find_sweeps, sweep_ids
+from drivecore.prefetching import prefetched
 from drivecore.sweep import Sweep
 from hrnet_maps import heading
-from hrnet_maps.mapping.accumulation import Drive, drives_of
+from hrnet_maps.mapping.accumulation import accumulated
+from hrnet_maps.mapping.drives import Drive, FolderDrive, SurveyDrive, find_drives
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
+
+if TYPE_CHECKING:
+    from hrnet_maps.mapping.files import MapFiles
+
+_Item = TypeVar("_Item")
 
 _ANIMATIONS = ("tracing.gif", "sequence.gif")
 _DEMO_BOUNDARIES = 4
@@ -64,11 +70,11 @@ def predict_files(
     config: PredictConfig | None = None,
     keep: Callable[[Tracing], None] = lambda _: None,
 ) -> list[InputError]:
-    """Traces every sweep at `data`, one at a time, and returns the errors of bad files.
+    """Traces every sweep at `data` as a stream, and returns the errors of what was bad.
 
     Args:
         tracer: The model.
-        data: A sweep or a folder.
+        data: A sweep, a bag, a survey strip or a folder.
         out: The folder for the results; None to write nothing.
         config: What to read and to draw.
         keep: Is given each result.
@@ -76,55 +82,129 @@ def predict_files(
     Raises:
         InputError: If no sweep could be traced.
     """
-    config, paths = config or PredictConfig(), find_sweeps(data, account := Account())
-    folder = None if out is None else Path(out)
-    if folder is None and (config.drive.join or config.drive.crs):
+    config = config or PredictConfig()
+    if out is None and (config.drive.join or config.drive.crs):
         raise UserError("a joined map is written to a file, so `out` must name a folder")
-    names = dict(zip(paths, sweep_ids(paths), strict=True))
-    errors: list[InputError] = []
-    drives = _drives(paths, config, tracer, errors)
-    maps = None
-    if folder is not None:
-        _claim(folder, list(names.values()), config.drawing)
-    if folder is not None and config.drive.wants_map:
-        from hrnet_maps.mapping.files import MapFiles  # Slow to import.
+    job = _Job(tracer, None if out is None else Path(out), config, keep)
+    view_m = tracer.image.ahead_m, tracer.image.side_m
+    job.run(find_drives(data, config.sweeps, config.drive, view_m, job.account))
+    if not job.sweeps:
+        raise bad_files.nothing_usable(data, job.errors)
+    where = f"; see {out}" if out else ""
+    log.info("Traced %d boundaries in %d sweeps%s.", job.boundaries, job.sweeps, where)
+    job.account.log()
+    return job.errors
 
-        maps = MapFiles(folder, drives, names, config.drive.crs, tracer.image)
 
-    counts: list[int] = []
-    for map_name, drive in drives.items():
-        turned = heading.turned_sweeps(tracer, drive.paths, config.sweeps)
-        if len(turned) == len(drive.paths) > 1:
-            errors.append(InputError(drive.paths[0].parent, f"each sweep {turned[drive.paths[0]]}"))
-            continue
-        for path, sweep, tracing in _trace_drive(tracer, drive, config.edges, errors):
-            if path in turned:
-                errors.append(InputError(path, turned[path]))
+class _Traced(NamedTuple):
+    """A sweep as it was read, as it was traced after any accumulating, and the result."""
+
+    raw: Sweep
+    sweep: Sweep
+    tracing: Tracing
+
+
+@dataclasses.dataclass
+class _Job:
+    """Traces drives, and keeps count. Reading, tracing and mapping run side by side."""
+
+    tracer: Tracer
+    folder: Path | None
+    config: PredictConfig
+    keep: Callable[[Tracing], None]
+    account: Account = dataclasses.field(default_factory=Account)
+    errors: list[InputError] = dataclasses.field(default_factory=list)
+    sweeps: int = 0
+    boundaries: int = 0
+
+    def run(self, found: Sequence[Drive | InputError]) -> None:
+        """Claims the files of all drives, and then does one after another."""
+        self.errors += [error for error in found if isinstance(error, InputError)]
+        drives = {n: drive for n, drive in enumerate(found, 1) if isinstance(drive, Drive)}
+        maps = {}
+        if self.folder is not None:
+            folders = (drive for drive in drives.values() if isinstance(drive, FolderDrive))
+            names = [name for drive in folders for name in drive.names.values()]
+            _claim(self.folder, names, self.config.drawing)
+        if self.folder is not None and self.config.drive.wants_map:
+            from hrnet_maps.mapping.files import MapFiles  # Slow to import.
+
+            for number, drive in drives.items():
+                stem = self.folder / ("map" if len(found) == 1 else f"map_{number}")
+                maps[number] = MapFiles(stem, drive, self.config.drive.crs, self.config.edges)
+        for number, drive in drives.items():
+            self._do(drive, maps.get(number))
+
+    def _do(self, drive: Drive, files: "MapFiles | None") -> None:
+        mapper, before = None, self.sweeps
+        if files or isinstance(drive, SurveyDrive):
+            from hrnet_maps.mapping.mapper import Mapper
+
+            mapper = Mapper(self.tracer)
+        if mapper and isinstance(drive, SurveyDrive):
+            for tile in self._good(drive, prefetched(drive.readings(self.account), 1)):
+                if tracing := mapper.add_tile(tile.sweep):
+                    self._count(tile.sweep, tracing if self.config.edges else tracing.painted)
+        else:
+            for traced in self._good(drive, prefetched(self._traced(drive, self.account))):
+                if self._write(drive, traced) and mapper:
+                    mapper.add(traced.raw)
+        if files and mapper and self.sweeps > before:
+            trajectory = drive.positions if isinstance(drive, SurveyDrive) else None
+            files.write(mapper.finish(trajectory), mapper.backdrop)
+
+    def _good(self, drive: Drive, items: Iterable[_Item | InputError]) -> Iterator[_Item]:
+        """Shows progress, and keeps the errors."""
+        for item in tqdm(items, total=drive.count, unit="sweep", disable=None, leave=False):
+            if isinstance(item, InputError):
+                self._refuse(item)
+            else:
+                yield item
+
+    def _traced(self, drive: Drive, account: Account) -> Iterator[_Traced | InputError]:
+        paths = list(drive.names) if isinstance(drive, FolderDrive) else []
+        turned = heading.turned_sweeps(self.tracer, paths, self.config.sweeps)
+        if len(turned) == len(paths) > 1:
+            yield InputError(drive.path, f"each sweep {turned[paths[0]]}")
+            return
+        readings = prefetched(drive.readings(account))
+        for item in accumulated(readings, self.config.drive.accumulate, self.tracer.image):
+            if isinstance(item, InputError):
+                yield item
                 continue
-            if folder is not None:
-                try:
-                    _write(folder, names[path], sweep, tracing, config.drawing.shows(len(counts)))
-                except InputError as error:
-                    errors.append(error)
-                    continue
-                if not counts:
-                    sequence = _trace_drive(tracer, drive, config.edges, [])
-                    more = sequence if len(drive.paths) > 1 else None
-                    _animate(folder, sweep, tracing, config.drawing.animate, more)
-            if maps:
-                maps.add(sweep, tracing)
-            keep(dataclasses.replace(tracing, sweep_id=names[path]))
-            counts.append(len(tracing.boundaries))
-            sweep.count_into(account)
-        if maps:
-            maps.finish(map_name)
-    if not counts:
-        raise bad_files.nothing_usable(data, errors)
-    where = f"; see {folder}" if folder else ""
-    log.info("Traced %d boundaries in %d sweeps%s.", sum(counts), len(counts), where)
-    account.count("bad_sweeps", len(paths) - len(counts))
-    account.log()
-    return errors
+            (raw, source), sweep = item
+            try:
+                if cause := turned.get(Path(source)):
+                    raise InputError(source, cause)
+                yield _Traced(raw, sweep, self.tracer.trace(sweep, self.config.edges))
+            except InputError as error:
+                yield InputError(source, error.cause)
+
+    def _write(self, drive: Drive, traced: _Traced) -> bool:
+        """Writes and counts a sweep's results, and says whether that was allowed."""
+        (raw, sweep, tracing), drawing = traced, self.config.drawing
+        if self.folder is not None:
+            try:
+                _write(self.folder, sweep.sweep_id, sweep, tracing, drawing.shows(self.sweeps))
+            except InputError as error:
+                self._refuse(error)
+                return False
+            if not self.sweeps:
+                again = (one for one in self._traced(drive, Account()) if isinstance(one, _Traced))
+                sequence = ((one.sweep, one.tracing) for one in again) if drive.count > 1 else None
+                _animate(self.folder, sweep, tracing, drawing.animate, sequence)
+        self._count(raw, tracing)
+        return True
+
+    def _count(self, sweep: Sweep, tracing: Tracing) -> None:
+        self.keep(dataclasses.replace(tracing, sweep_id=sweep.sweep_id))
+        self.sweeps += 1
+        self.boundaries += len(tracing.boundaries)
+        sweep.count_into(self.account)
+
+    def _refuse(self, error: InputError) -> None:
+        self.errors.append(error)
+        self.account.count("bad_sweeps")
 
 
 def predict_sweep(
@@ -170,33 +250,6 @@ def predict_simulated(
     log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
 
 
-def _drives(
-    paths: Sequence[Path], config: PredictConfig, tracer: Tracer, errors: list[InputError]
-) -> dict[str, Drive]:
-    """Returns the drives by the names of their maps. One with bad poses is left out."""
-    folders = [list(group) for _, group in itertools.groupby(paths, lambda path: path.parent)]
-    groups = [list(paths)] if config.drive.poses else folders
-    drives = {}
-    for number, group in enumerate(groups, 1):
-        try:
-            (drive,) = drives_of(group, config.sweeps, config.drive, tracer.image)
-            drives["map" if len(groups) == 1 else f"map_{number}"] = drive
-        except InputError as error:
-            errors.append(error)
-    return drives
-
-
-def _trace_drive(
-    tracer: Tracer, drive: Drive, edges: bool, errors: list[InputError]
-) -> Iterator[tuple[Path, Sweep, Tracing]]:
-    for index, path in enumerate(tqdm(drive.paths, unit="sweep", disable=None, leave=False)):
-        try:
-            sweep = drive.read(index)
-            yield path, sweep, tracer.trace(sweep, edges)
-        except InputError as error:
-            errors.append(InputError(path, error.cause))
-
-
 def _claim(folder: Path, names: Sequence[str], drawing: Drawing) -> None:
     """Refuses a run that would replace others' files. Labels cost only their own sweeps."""
     pictures = [f"{name}.png" for name in names[: drawing.pictures]]
@@ -233,7 +286,7 @@ def _animate(
     sweep: Sweep,
     tracing: Tracing,
     wanted: bool,
-    sequence: Iterator[tuple[Path, Sweep, Tracing]] | None = None,
+    sequence: Iterator[tuple[Sweep, Tracing]] | None = None,
 ) -> None:
     """Deletes an earlier run's animations, and makes new ones if they are wanted."""
     for name in _ANIMATIONS:
@@ -244,5 +297,4 @@ def _animate(
 
     animations.write_tracing_gif(folder / "tracing.gif", sweep, tracing)
     if sequence is not None:
-        traced = ((one, result) for _, one, result in sequence)
-        animations.write_sequence_gif(folder / "sequence.gif", traced)
+        animations.write_sequence_gif(folder / "sequence.gif", sequence)

@@ -16,6 +16,7 @@ from drivecore.accounts import Account
 from drivecore.errors import InputError
 from drivecore.formats.common import folders, gzip_file, xml_stream
 from drivecore.formats.common.guards import MAX_CSV_BYTES, MAX_DOCUMENT_BYTES, blaming, reading
+from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.maps import map_formats
 from drivecore.formats.maps.choice import MapChoice, MapFinder
 from drivecore.formats.tracks import (
@@ -34,7 +35,8 @@ from drivecore.scene import Scene
 
 _KNOWN = (
     "tables (.csv, .tsv, .txt or .parquet), SUMO FCD and CommonRoad (.xml), "
-    "Waymo Scenario records (.tfrecord) and .scenes files; text may be packed as .gz"
+    "Waymo Scenario records (.tfrecord), Argoverse 2 sensor logs and .scenes files; "
+    "text may be packed as .gz"
 )
 # Tables that datasets keep beside their tracks. A table of any other name must hold tracks.
 _LIKELY_NO_TRACKS = re.compile(
@@ -56,6 +58,7 @@ class Container(enum.Enum):
     TFRECORD = enum.auto()
     NATIVE = enum.auto()
     MEMORY = enum.auto()
+    SENSOR_LOG = enum.auto()
 
 
 _CONTAINER_OF = {
@@ -173,6 +176,11 @@ class Source:
                 from drivecore.formats.tracks import waymo  # Only this format needs protobuf.
 
                 return waymo.read_scenes(self.path)
+            case Container.SENSOR_LOG:
+                from drivecore.formats.tracks import argoverse2_sensor  # It needs SciPy.
+
+                with reading(self.path, MAX_DOCUMENT_BYTES):
+                    return [argoverse2_sensor.read_scene(self.path)]
             case Container.NATIVE:
                 return native.read_scenes(self.path)
         return [self.content]
@@ -261,6 +269,8 @@ def _search(root: Path, options: CsvOptions, passed: Account) -> list[Source]:
 def _container_of(path: Path) -> Container | None:
     if re.search(r"\.tfrecords?(-\d+-of-\d+)?$", path.name):
         return Container.TFRECORD
+    if path.name == argoverse2_logs.ANNOTATIONS:
+        return Container.SENSOR_LOG
     container = _CONTAINER_OF.get(gzip_file.plain_name(path).suffix.lower())
     return container if container in _MAX_BYTES or not gzip_file.is_packed(path) else None
 
@@ -296,6 +306,8 @@ def _source(path: Path, container: Container, split: str) -> Source:
         companions = [argoverse2.map_beside(path)]
     elif container is Container.CSV:
         companions = routing.companions(path)
+    elif container is Container.SENSOR_LOG:
+        companions = argoverse2_logs.companions(path)
     name = gzip_file.plain_name(path).stem
     return Source(path, (path, *filter(None, companions)), split, name, container)
 

@@ -20,7 +20,7 @@ import fsspec
 from upath import UPath
 
 from drivecore.errors import InputError
-from drivecore.storage.signatures import is_ours, sealed
+from drivecore.storage.signatures import SEALED, is_ours, sealed
 
 PathLike = str | Path | UPath
 AnyPath = TypeVar("AnyPath", Path, UPath)
@@ -156,9 +156,9 @@ def writing_folder(path: PathLike, own_files: Sequence[str]) -> Iterator[Path]:
 
 
 def write_text(path: PathLike, text: str) -> None:
-    """Writes UTF-8 text. Markdown ends in a comment by which it is known to be ours."""
+    """Writes UTF-8 text. Markdown and maps end in a comment by which they are known to be ours."""
     with writing(path) as file:
-        file.write(sealed(text.encode()) if str(path).endswith(".md") else text.encode())
+        file.write(sealed(text.encode()) if str(path).endswith(SEALED) else text.encode())
 
 
 def write_json(path: PathLike, content: Any) -> None:

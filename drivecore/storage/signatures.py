@@ -15,6 +15,9 @@ from upath import UPath
 MARK = "Written by rotr-tf"
 """Goes into a file's own metadata or a comment, within its first kilobytes."""
 
+SEALED = (".md", ".osm")
+"""The kinds of text that people edit. They end in the mark and a checksum."""
+
 _HEAD_BYTES = 4096
 _LARGEST_TEXT = 500_000_000
 
@@ -49,18 +52,18 @@ def is_ours(path: UPath) -> bool:
         return False
 
 
-def sealed(markdown: bytes) -> bytes:
-    """Adds the mark to Markdown, with a checksum, so that a file with a person's edits stays."""
-    return markdown + f"\n<!-- {MARK} ({zlib.crc32(markdown):08x}) -->\n".encode()
+def sealed(text: bytes) -> bytes:
+    """Adds the mark to Markdown or XML, with a checksum, so that a person's edits stay."""
+    return text + f"\n<!-- {MARK} ({zlib.crc32(text):08x}) -->\n".encode()
 
 
 def _recognise(path: UPath, file: IO[bytes]) -> bool:
     head = file.read(_HEAD_BYTES)
     if head.startswith(b"PAR1"):
         return _is_our_table(file)
-    if head.startswith(b"{") and path.suffix != ".md":
+    if head.startswith(b"{") and path.suffix not in SEALED:
         return _is_our_json(path, json.loads(head + file.read(_LARGEST_TEXT)))
-    if path.suffix == ".md":
+    if path.suffix in SEALED:
         text = head + file.read(_LARGEST_TEXT)
         found = _SEAL.fullmatch(text)
         return sealed(found[1]) == text if found else bool(_UNMARKED_REPORT.fullmatch(text))

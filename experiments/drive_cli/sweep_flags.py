@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from absl import flags
 
+from drivecore import configs
 from drivecore.formats.lidar.options import AXES, POSE_DIRECTIONS, DriveOptions, SweepOptions
 from drivecore.formats.tracks.csv_options import METRES_PER
 
@@ -54,8 +55,9 @@ def define_drive(flag_values: flags.FlagValues) -> Callable[[], DriveOptions]:
     poses = flags.DEFINE_string(
         "poses",
         None,
-        "File of poses in KITTI's or TUM's form; implies --join. Without it, an Argoverse 2 "
-        "log's poses or a poses.txt beside the sweeps are used where poses are needed.",
+        "File of poses in KITTI's or TUM's form, or a survey strip's trajectory; implies --join. "
+        "Without it, poses that are needed come from the bag, the Argoverse 2 log or a poses.txt "
+        "beside the sweeps, and failing those are estimated.",
         flag_values,
     )
     accumulate = flags.DEFINE_integer(
@@ -66,13 +68,13 @@ def define_drive(flag_values: flags.FlagValues) -> Callable[[], DriveOptions]:
         flag_values=flag_values,
     )
     join = flags.DEFINE_bool(
-        "join", False, "Also join all boundaries into one map in the world frame.", flag_values
+        "join", False, "Also map the drive: map.osm, map.geojson and map.png.", flag_values
     )
     crs = flags.DEFINE_string(
         "crs",
         None,
         "Coordinate system of the poses, such as EPSG:32632, or an Argoverse 2 city such as PIT. "
-        "The map is then in WGS84. Implies --join.",
+        "The map is then in WGS84. Implies --join. Without it: a survey strip's own.",
         flag_values,
     )
     direction = flags.DEFINE_enum(
@@ -82,6 +84,27 @@ def define_drive(flag_values: flags.FlagValues) -> Callable[[], DriveOptions]:
         "Which way the poses transform. Without it: world_from_sensor, checked against the sweeps.",
         flag_values,
     )
-    return lambda: DriveOptions(
-        poses.value or "", accumulate.value, join.value, crs.value or "", direction.value or ""
+    topic = flags.DEFINE_multi_string(
+        "topic",
+        [],
+        "A bag's topic of point clouds, if it has several. Those named together are merged.",
+        flag_values,
     )
+    pose_topic = flags.DEFINE_string(
+        "pose_topic", None, "A bag's topic of odometry or poses, or /tf.", flag_values
+    )
+    mount = flags.DEFINE_multi_string(
+        "mount",
+        [],
+        "X,Y,Z,ROLL,PITCH,YAW of a bag's LiDAR on the vehicle, in metres and radians; once for "
+        "each --topic. Without it: from /tf_static.",
+        flag_values,
+    )
+
+    def options() -> DriveOptions:
+        single = (poses, accumulate, join, crs, direction, pose_topic)
+        given: dict[str, object] = {flag.name: flag.value for flag in single}
+        given |= {flag.name: ",".join(flag.value) for flag in (topic, mount)}
+        return configs.take(DriveOptions, given)
+
+    return options

@@ -1,92 +1,48 @@
-"""The sweeps of a drive with their poses, and several sweeps made into one denser cloud."""
+"""Several sweeps made into one denser cloud."""
 
+import collections
 import dataclasses
-import functools
-import itertools
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
-from drivecore.errors import InputError, UserError
-from drivecore.formats.lidar.options import (
-    DEFAULT_OPTIONS,
-    SINGLE_SWEEPS,
-    DriveOptions,
-    SweepOptions,
-)
-from drivecore.formats.lidar.sweeps import read_sweep
+from drivecore.errors import InputError
 from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
 from hrnet_maps.birdseye.contrast import ring_contrast
 from hrnet_maps.birdseye.ground import find_ground
+from hrnet_maps.mapping.drives import Reading
 
 _DEFAULT_VIEW = BirdseyeConfig()
 
 
-class Drive:
-    """The sweeps of one folder, in order of time, read on demand for a model's view.
+def accumulated(
+    readings: Iterable[Reading | InputError], count: int, view: BirdseyeConfig = _DEFAULT_VIEW
+) -> Iterator[tuple[Reading, Sweep] | InputError]:
+    """Yields each reading, and its sweep accumulated with the nearest, `count` in all."""
+    roads: collections.deque[Sweep] = collections.deque(maxlen=count)
+    waiting: collections.deque[Reading] = collections.deque()
 
-    Attributes:
-        paths: [sweep] the files.
-        poses: [sweep, 4, 4] `world_from_sensor`, if the options need them.
-    """
+    def release(later: int) -> Iterator[tuple[Reading, Sweep] | InputError]:
+        while len(waiting) > later:
+            reading = waiting.popleft()
+            try:
+                yield reading, _merge(reading.sweep, roads, view)
+            except InputError as error:
+                yield InputError(reading.source, error.cause)
 
-    def __init__(
-        self,
-        paths: Sequence[Path],
-        options: SweepOptions = DEFAULT_OPTIONS,
-        drive: DriveOptions = SINGLE_SWEEPS,
-        view: BirdseyeConfig = _DEFAULT_VIEW,
-    ) -> None:
-        self.paths = list(paths)
-        self._options, self._view = options, view
-        self._count = min(drive.accumulate, len(paths))
-        self.poses: FloatArray | None = None
-        if drive.wants_map or drive.accumulate > 1:
-            from hrnet_maps.mapping.lining_up import lined_up_poses  # Slow to import.
-
-            self.poses = lined_up_poses(paths, options, drive)
-        self._road = functools.lru_cache(self._count)(self._read_road)
-
-    def read(self, index: int) -> Sweep:
-        """Returns one sweep, accumulated with its nearest neighbours if the options say so.
-
-        Raises:
-            InputError: If this sweep is bad. A bad neighbour is left out.
-        """
-        sweep = self._read(index)
-        if self._count == 1:
-            return sweep
-        first = min(max(index - self._count // 2, 0), len(self.paths) - self._count)
-        roads = map(self._road, range(first, first + self._count))
-        return _merge(sweep, [road for road in roads if road is not None], self._view)
-
-    def _read(self, index: int) -> Sweep:
-        sweep = read_sweep(self.paths[index], self._options)
-        pose = None if self.poses is None else self.poses[index]
-        return dataclasses.replace(sweep, world_from_sensor=pose)
-
-    def _read_road(self, index: int) -> Sweep | None:
-        try:
-            return _road(self._read(index), self._view)
-        except InputError:
-            return None  # Reported when its own turn comes.
-
-
-def drives_of(
-    paths: Sequence[Path],
-    options: SweepOptions = DEFAULT_OPTIONS,
-    drive: DriveOptions = SINGLE_SWEEPS,
-    view: BirdseyeConfig = _DEFAULT_VIEW,
-) -> list[Drive]:
-    """Groups the result of `find_sweeps` by folder, keeping its order."""
-    groups = [list(group) for _, group in itertools.groupby(paths, lambda path: path.parent)]
-    if drive.poses and len(groups) > 1:
-        raise UserError(f"--poses describes one drive, but the sweeps lie in {len(groups)} folders")
-    return [Drive(group, options, drive, view) for group in groups]
+    for reading in readings:
+        if isinstance(reading, InputError):
+            yield reading
+        elif count == 1:
+            yield reading, reading.sweep
+        else:
+            waiting.append(reading)
+            roads.append(_road(reading.sweep, view))
+            yield from release((count - 1) // 2 if len(roads) == count else count)
+    yield from release(0)
 
 
 def accumulate(

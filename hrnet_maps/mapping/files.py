@@ -1,66 +1,110 @@
-"""Writes the joined map of each drive, as GeoJSON and as a picture."""
+"""Writes the map of a drive: for Lanelet2, as GeoJSON and as a picture."""
 
 import logging
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from drivecore import images, storage
+import numpy as np
+
+from drivecore import storage
 from drivecore.errors import InputError
 from drivecore.formats.common.crs import Georeference
-from drivecore.formats.lidar.geojson import require_replaceable
-from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import BirdseyeConfig
-from hrnet_maps.mapping.accumulation import Drive
-from hrnet_maps.mapping.joining import MapJoiner
-from hrnet_maps.plots.world import world_figure
-from hrnet_maps.tracing import Tracing
+from drivecore.formats.common.guards import one_line
+from drivecore.formats.lidar import geojson
+from drivecore.formats.maps import lanelet2_writer
+from drivecore.geometry import arc_length
+from drivecore.lanemap import LaneMap, Line
+from hrnet_maps.mapping.backdrop import Backdrop
+from hrnet_maps.mapping.drives import Drive, FolderDrive
+
+_LOCAL_NOTE = "Coordinates are metres in the frame of the drive's poses, and not degrees."
+# GeoJSON's first edition could name a system. GDAL still obeys it, and so does every GIS on top.
+_LOCAL_CRS = (
+    'LOCAL_CS["Metres in the frame of the poses",UNIT["metre",1],AXIS["x",EAST],AXIS["y",NORTH]]'
+)
 
 log = logging.getLogger(__name__)
 
 
 class MapFiles:
-    """Joins one drive after another. What would spoil a map is refused before any tracing.
+    """The files of one drive's map. What would spoil them is refused before any tracing.
 
     Args:
-        folder: Gets the files.
-        drives: By the names of their maps.
-        names: What each sweep's own results are called.
-        crs: Of the poses, if known.
-        view: What the tracer sees of a sweep.
+        stem: Their path, without a suffix.
+        drive: What is mapped.
+        crs: Of the poses, if known. It wins over the drive's own.
+        edges: Whether the GeoJSON file has the road's edges too.
     """
 
-    def __init__(
-        self,
-        folder: Path,
-        drives: Mapping[str, Drive],
-        names: Mapping[Path, str],
-        crs: str,
-        view: BirdseyeConfig,
-    ) -> None:
-        self._folder, self._drives, self._view = folder, drives, view
-        self._place = Georeference(crs) if crs else None
-        self._joiner: MapJoiner | None = None
-        for drive in drives.values():
-            if self._place and drive.poses is not None:
-                self._place.check(drive.poses[:, :2, 3])
-        for path, name in names.items():
-            if name in drives:
+    def __init__(self, stem: Path, drive: Drive, crs: str, edges: bool) -> None:
+        self._stem, self._drive, self._edges = stem, drive, edges
+        self._name = _name_of(drive.path)
+        self._place = Georeference(crs or drive.crs) if crs or drive.crs else None
+        if self._place and drive.positions is not None:
+            self._place.check(drive.positions[:, :2])
+        for path, name in drive.names.items() if isinstance(drive, FolderDrive) else ():
+            if name == stem.name:
                 raise InputError(path, f"would share {name}.geojson with the map; rename it")
-        storage.claim(folder, [f"{name}.png" for name in drives])
-        for name in drives:
-            require_replaceable(folder / f"{name}.geojson")
+        storage.claim(stem.parent, [f"{stem.name}.png", f"{stem.name}.osm"])
+        geojson.require_replaceable(stem.with_suffix(".geojson"))
 
-    def add(self, sweep: Sweep, tracing: Tracing) -> None:
-        """Adds a sweep of the present drive."""
-        self._joiner = self._joiner or MapJoiner(self._view)
-        self._joiner.add(sweep, tracing.boundaries, tracing.confidences)
+    def write(self, lane_map: LaneMap, backdrop: Backdrop) -> None:
+        """Writes the three files, and says what was inferred."""
+        from drivecore import images  # Matplotlib is slow to import.
+        from hrnet_maps.plots.world import world_figure
 
-    def finish(self, name: str) -> None:
-        """Writes the present drive's map, if any of its sweeps was traced."""
-        joiner, self._joiner, poses = self._joiner, None, self._drives[name].poses
-        if joiner is None or poses is None:
-            return
-        lane_map = joiner.result()
-        lane_map.write(self._folder / f"{name}.geojson", self._place)
-        images.save_png(world_figure(lane_map.boundaries, poses), self._folder / f"{name}.png")
-        log.info("Joined %d boundaries in %s.geojson.", len(lane_map.boundaries), name)
+        if self._place:
+            self._place.check(lane_map.path[:, :2])
+        self._write_geojson(lane_map.lines if self._edges else lane_map.painted)
+        lanelet2_writer.write(self._stem.with_suffix(".osm"), lane_map, self._name, self._place)
+        picture = world_figure(lane_map, backdrop, self._name)
+        images.save_png(picture, self._stem.with_suffix(".png"))
+        log.info("Mapped %s in %s.osm: %s", self._name, self._stem.name, summary(lane_map))
+        if not self._place:
+            log.info("%s With --crs, the map is in WGS84.", _LOCAL_NOTE)
+
+    def _write_geojson(self, lines: list[Line]) -> None:
+        about: dict[str, Any] = {"drive": self._name, "poses": self._drive.posed_by}
+        if not self._place:
+            about |= {
+                "note": _LOCAL_NOTE,
+                "crs": {"type": "name", "properties": {"name": _LOCAL_CRS}},
+            }
+        features = [self._feature(number, line) for number, line in enumerate(lines, 1)]
+        frame: geojson.Frame = "wgs84" if self._place else "world"
+        path = self._stem.with_suffix(".geojson")
+        geojson.write_features(path, features, frame, "model", self._edges, about)
+
+    def _feature(self, number: int, line: Line) -> dict[str, Any]:
+        xy = line.xyz[:, :2]
+        xy = self._place.to_wgs84(xy).round(9) if self._place else xy.round(3)
+        properties: dict[str, Any] = {"id": number, "type": line.type}
+        properties["confidence"] = round(line.confidence, 4)
+        properties |= {"types": line.types} if len(set(line.types)) > 1 else {}
+        coordinates = np.column_stack([xy, line.xyz[:, 2].round(3)]).tolist()
+        return {
+            "type": "Feature",
+            "id": number,
+            "properties": properties | {"seen": line.seen.tolist()},
+            "geometry": {"type": "LineString", "coordinates": coordinates},
+        }
+
+
+def _name_of(path: Path) -> str:
+    """Returns the end of a drive's path, which tells it from others and gives no home away."""
+    parts = path.resolve().parts if path.name in ("", "..") else path.parts
+    return one_line("/".join(parts[parts[0] == "/" :][-3:]))
+
+
+def summary(lane_map: LaneMap) -> str:
+    """Says what a map holds, and how much of it was inferred."""
+    painted, lanelets = len(lane_map.painted), lane_map.lanelets
+    lines = f"{painted} painted lines, {len(lane_map.lines) - painted} road edges"
+    if not lanelets:
+        return f"{lines} and no lane."
+    lengths_m = np.array([arc_length(lanelet.left.xyz)[-1] for lanelet in lanelets])
+    marked, driven = np.average([(one.is_marked, one.driven) for one in lanelets], 0, lengths_m)
+    return (
+        f"{lines} and {lengths_m.sum():,.0f} m of lane in {len(lanelets)} lanelets. "
+        f"Inferred: a side of {1 - marked:.0%} of it, and the direction of {1 - driven:.0%}."
+    )

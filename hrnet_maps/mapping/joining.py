@@ -1,241 +1,205 @@
-"""Joins the boundaries of many sweeps into one map in the world frame."""
+"""Joins the sightings of all views into whole lines.
+
+Each point of each sighting is a vote, worth its view's share of all the views of that place. Lines
+are the ridges of these votes, followed a metre at a time. So the order of the views does not
+matter, and a road that was passed twice has twice the votes for the same lines.
+"""
 
 import dataclasses
-import os
-from collections.abc import Sequence
-from typing import Self
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import shapely
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
-from drivecore.errors import InputError
-from drivecore.formats.common.crs import Georeference
-from drivecore.formats.lidar.geojson import write_boundaries
-from drivecore.geometry import arc_length, resample, transform
-from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import BirdseyeConfig, points_in_view
-from hrnet_maps.birdseye.ground import find_ground
+from drivecore.labels import LineType
+from drivecore.lanemap import Line
+from hrnet_maps.birdseye import BirdseyeConfig
+from hrnet_maps.mapping import curves, sightings
+from hrnet_maps.mapping.sightings import TYPES, Sightings
 
-_LEAST_SUPPORT = 0.25  # The share of the sweeps with a line in view that must have drawn it.
-_IN_VIEW_M = 5.0
-_SIMPLIFY_M = 0.005
-STEP_M = 0.5
+OTHER_LEVEL_M = 3.0
+"""What lies this far above or below is another road."""
 
-# Assumed error of a traced point: returns thin out with range, and the error grows with its square.
-_ERROR_M, _ERROR_DOUBLES_AT_M = 0.05, 15.0
-_SAME_LINE_M = 0.4  # Lines are one if they lie within this, plus twice their error...
-_LEAST_OVERLAP_M = 2.0  # ...for at least this far...
-_LEAST_AGREEMENT = 0.7  # ...and over this share of their overlap, by weight.
-_REACH_M = 3.0  # Points farther apart are not compared at all.
-_PARALLEL = np.cos(np.radians(30))
-_FADE_M = 5.0  # Over which a new end leaves the line that it extends.
+_STEP_M = 1.0
+_PARALLEL = np.cos(np.radians(35))
+_FOLLOWED, _DRAWN, _BELIEVED = 0.1, 0.3, 0.4  # Support, at a point and as a line's mean.
+_COASTING_STEPS = 3
+_LONGEST_GAP_M = 15  # Between dashes. A longer gap is a junction.
+_SHORTEST_M, _SHORTEST_TYPE_M = 5, 12
+_SOLID_SHARE = 0.75
+_TOUCHING_M = 0.03
+_EDGE = TYPES.index("road_edge")
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Beside:
-    """The vertices of one line that lie beside another. All arrays are [pair, ...]."""
+@dataclasses.dataclass(frozen=True)
+class _Kind:
+    """Paint or road edges: how far aside a vote still counts, and the shortest ripple kept."""
 
-    own: IntArray
-    other: IntArray
-    offset_m: FloatArray  # From the vertex to the other line.
-    agrees: BoolArray
-    alignment: FloatArray  # The cosine between the lines' directions.
+    is_edge: bool
+    reach_m: float
+    ripple_m: float
 
 
-@dataclasses.dataclass(eq=False)
-class WorldLine:
-    """A boundary in the world frame.
+_KINDS = (_Kind(False, 0.45, 12.0), _Kind(True, 0.7, 14.0))
 
-    Attributes:
-        xy: [point, xy] metres, about `STEP_M` apart.
-        weight: [point] the sum of the inverse variances of its sightings.
-        error_m: [point] the error of its best sighting.
-        sightings: The confidence with which each sweep drew it, by the sweep's number.
-    """
 
-    xy: FloatArray
-    weight: FloatArray
-    error_m: FloatArray
-    sightings: dict[int, float]
+def join(
+    views: Sequence[tuple[FloatArray, Sightings | None]], extent: BirdseyeConfig
+) -> list[Line]:
+    """Returns the lines in views, each given by its [4, 4] pose and what was traced in it."""
+    found = [(pose, seen) for pose, seen in views if seen is not None]
+    if not found:
+        return []
+    points = Sightings(*map(np.concatenate, zip(*(seen for _, seen in found), strict=True)))
+    own = np.concatenate([_coverage(pose, seen.xyz, extent) for pose, seen in found])
+    chances, tree = np.zeros(len(own)), KDTree(points.xyz)
+    for pose, _ in views:
+        near = tree.query_ball_point(pose[:3, 3], np.hypot(extent.ahead_m, extent.side_m) + 1)
+        chances[near] += _coverage(pose, points.xyz[near], extent)
+    votes = points.confidence * own / np.maximum(chances, 1e-9)
+    lines = []
+    for kind in _KINDS:
+        chosen = (points.type == _EDGE) == kind.is_edge
+        ridges = _Ridges(Sightings(*(values[chosen] for values in points)), votes[chosen], kind)
+        lines += [line for ridge in ridges for line in _lines_of(ridge, kind)]
+    return uncrossed(lines)
 
-    @classmethod
-    def seen_from(
-        cls, sensor_xy: FloatArray, xy: FloatArray, sightings: dict[int, float]
-    ) -> Self | None:
-        """Returns a first sighting of a [point, xy] line, or None if that has no length."""
-        if len(xy) < 2 or (length_m := arc_length(xy)[-1]) < STEP_M:
-            return None
-        xy = resample(xy, round(length_m / STEP_M) + 1)
-        range_m = np.linalg.norm(xy - sensor_xy, axis=1)
-        error_m = _ERROR_M * (1 + (range_m / _ERROR_DOUBLES_AT_M) ** 2)
-        return cls(xy, error_m**-2, error_m, sightings)
 
-    def distance_to(self, other: "WorldLine") -> float:
-        """Returns the mean distance where two lines overlap, or inf if they are not one line."""
-        pairs = self._beside(other)
-        if pairs is None or pairs.agrees.sum() * STEP_M < _LEAST_OVERLAP_M:
-            return np.inf
-        weight = np.maximum(self.error_m[pairs.own], other.error_m[pairs.other]) ** -2
-        if np.average(pairs.agrees, weights=weight) < _LEAST_AGREEMENT:
-            return np.inf
-        return float(np.average(np.linalg.norm(pairs.offset_m, axis=1), weights=weight))
+def _coverage(world_from_view: FloatArray, xyz: FloatArray, extent: BirdseyeConfig) -> FloatArray:
+    """Returns [point] how well a view shows each: less at its rim and far from the path."""
+    x, y, z = ((xyz - world_from_view[:3, 3]) @ world_from_view[:3, :3]).T
+    inside_m = np.minimum(np.minimum(x, extent.ahead_m - x), extent.side_m - np.abs(y))
+    on_level = np.abs(z + 1) < OTHER_LEVEL_M + 0.15 * np.hypot(x, y)
+    return np.asarray(on_level * np.clip((inside_m + 0.3) / 4, 0, 1) / (1 + (y / 12) ** 2))
 
-    def absorb(self, other: "WorldLine") -> None:
-        """Moves towards another sighting of this line, and takes on what lies beyond its ends."""
-        pairs = self._beside(other)
-        assert pairs is not None
-        own, theirs = pairs.own[pairs.agrees], pairs.other[pairs.agrees]
-        self.weight[own] += other.weight[theirs]
-        share = other.weight[theirs] / self.weight[own]
-        self.xy[own] += share[:, None] * pairs.offset_m[pairs.agrees]
-        self.error_m[own] = np.minimum(self.error_m[own], other.error_m[theirs])
-        self.sightings = other.sightings | self.sightings
 
-        if pairs.alignment[pairs.agrees].mean() < 0:
-            other, theirs = other._reversed(), len(other.xy) - 1 - theirs
-        if self._is_closed():
-            return
-        reaches_start, reaches_end = own[0] == 0, own[-1] == len(self.xy) - 1
-        if reaches_end:
-            self._extend(other, theirs[-1])
-        if reaches_start and not self._is_closed():
-            turned = self._reversed()
-            turned._extend(other._reversed(), len(other.xy) - 1 - theirs[0])
-            self.xy, self.weight, self.error_m = turned._arrays(slice(None, None, -1))
+@dataclasses.dataclass(frozen=True)
+class _Ridge:
+    """The consensus at each step. Arrays are [step, ...], and `types` is [step, type] shares."""
 
-    def _extend(self, other: "WorldLine", last_shared: int) -> None:
-        xy, weight, error_m = other._arrays(slice(last_shared + 1, None))
-        # The shift keeps the joint smooth.
-        fade = np.maximum(1 - np.arange(len(xy)) * STEP_M / _FADE_M, 0)
-        shift, along = self.xy[-1] - other.xy[last_shared], _tangents(other.xy, last_shared)
-        xy = xy + fade[:, None] * (shift - (shift @ along) * along)
-        # A line round a closed circuit stops where it meets its own start.
-        closed = np.linalg.norm(xy - self.xy[0], axis=1) < STEP_M
-        new = closed.argmax() + 1 if closed.any() else len(xy)
-        self.xy = np.concatenate([self.xy, xy[:new]])
-        self.weight = np.concatenate([self.weight, weight[:new]])
-        self.error_m = np.concatenate([self.error_m, error_m[:new]])
+    xyz: FloatArray
+    support: FloatArray
+    observed: FloatArray
+    paint: FloatArray
+    types: FloatArray
 
-    def _is_closed(self) -> bool:
-        return len(self.xy) * STEP_M > 4 * _REACH_M and bool(
-            np.linalg.norm(self.xy[-1] - self.xy[0]) < _REACH_M
+
+class _Ridges:
+    """Follows ridges from the best votes first. A vote belongs to the first ridge to pass it."""
+
+    def __init__(self, points: Sightings, votes: FloatArray, kind: _Kind) -> None:
+        self._xy, self._tangent = curves.plane(points.xyz), points.tangent
+        self._votes, self._reach_m, self._seeds = votes, kind.reach_m, points.paint + 0.1
+        one_hot = np.eye(len(TYPES), dtype=np.float32)[points.type]
+        self._values = np.column_stack([points.xyz[:, 2], points.observed, points.paint, one_hot])
+        self._tree = KDTree(points.xyz * (1, 1, 1.5 / OTHER_LEVEL_M))
+        self._taken_at = np.full(len(votes), np.nan)  # The step at which its ridge passed.
+
+    def __iter__(self) -> Iterator[_Ridge]:
+        for seed in np.argsort(-self._votes * self._seeds, kind="stable").tolist():
+            if np.isnan(self._taken_at[seed]):
+                passed = [np.array([seed])]
+                ahead, behind = (self._follow(seed, way, passed) for way in (1, -1))
+                self._taken_at[np.concatenate(passed)] = np.inf
+                if len(steps := np.array(behind[:0:-1] + ahead)) > _SHORTEST_M:
+                    x, y, support, z, observed, paint = steps[:, :6].T
+                    yield _Ridge(np.column_stack([x, y, z]), support, observed, paint, steps[:, 6:])
+
+    def _follow(self, seed: int, way: int, passed: list[IntArray]) -> list[FloatArray]:
+        """Returns each step's x, y, support and mean values. Adds the votes taken to `passed`."""
+        at, heading, values = self._xy[seed], way * self._tangent[seed], self._values[seed]
+        steps: list[FloatArray] = []
+        coasted = 0
+        while coasted <= _COASTING_STEPS:
+            step, where = way * len(steps), (at.real, at.imag, values[0] * 1.5 / OTHER_LEVEL_M)
+            near = np.array(self._tree.query_ball_point(where, 1.5), int)
+            turn = self._tangent[near] * heading.conjugate()
+            usable = (np.abs(turn.real) > _PARALLEL) & ~(np.abs(self._taken_at[near] - step) > 3)
+            near, turn = near[usable], turn[usable] * np.sign(turn[usable].real)
+            local = (self._xy[near] - at) * heading.conjugate()
+            aside_m = local.imag - local.real * turn.imag / turn.real  # Along each one's own line.
+            abreast = self._votes[near] * np.maximum(1 - np.abs(local.real) / _STEP_M, 0)
+            shift_m = 0.0
+            for _ in range(3):  # Mean shift, to the nearest ridge.
+                weight = abreast * np.exp(-4 * ((aside_m - shift_m) / self._reach_m) ** 2)
+                shift_m = weight @ aside_m / (weight.sum() + 1e-5)
+            within = np.abs(aside_m - shift_m) < self._reach_m
+            support = abreast[within].sum() * sightings.STEP_M / _STEP_M
+            coasted = coasted + 1 if support < _FOLLOWED else 0
+            if not coasted:
+                at += 1j * heading * shift_m
+                heading *= np.exp(1j * np.angle(weight @ turn))
+                values = weight @ self._values[near] / weight.sum()
+            passed.append(taken := near[within & np.isnan(self._taken_at[near]) & (abreast > 0)])
+            self._taken_at[taken] = step
+            steps.append(np.concatenate([(at.real, at.imag, min(support, 1.0)), values]))
+            at += heading * _STEP_M
+        return steps[:-coasted]
+
+
+def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
+    """Yields the stretches of a ridge that enough views drew, from paint to paint."""
+    seen = ((ridge.observed if kind.is_edge else ridge.paint) > 0.4) & (ridge.support > _FOLLOWED)
+    drawn = curves.without_gaps(ridge.support > _DRAWN, _LONGEST_GAP_M // 2)
+    if not kind.is_edge:
+        drawn = (drawn | seen) & ~_is_bare(seen, ridge.observed)
+    for part in curves.runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
+        support = ridge.support[part]
+        if len(support) > _SHORTEST_M and support.mean() > _BELIEVED:
+            xyz = curves.smoothed(ridge.xyz[part], kind.ripple_m / _STEP_M, support)
+            types = _types_along(ridge.types[part], seen[part], ridge.observed[part])
+            yield Line(xyz, types[1:], seen[part][1:] | seen[part][:-1], float(support.mean()))
+
+
+def _is_bare(painted: BoolArray, observed: FloatArray) -> BoolArray:
+    """Says where a line cannot be: beyond its paint, and where returns show none for too long."""
+    bare = np.zeros(len(painted), bool)
+    for gap in curves.runs(~painted):
+        at_an_end = gap.start == 0 or gap.stop == len(painted)
+        bare[gap] = observed[gap].sum() * _STEP_M > _LONGEST_GAP_M / (2 if at_an_end else 1)
+    return bare
+
+
+def _types_along(shares: FloatArray, painted: BoolArray, observed: FloatArray) -> list[LineType]:
+    """Returns [step] the tracer's types, or where it has none, what the gaps in the paint say."""
+    window = 2 * _SHORTEST_TYPE_M + 1
+    shares = ndimage.uniform_filter1d(shares, window, axis=0)
+    paint, looked = ndimage.uniform_filter1d([painted * observed, observed], window)
+    by_paint = np.where(paint >= _SOLID_SHARE * looked, TYPES.index("solid"), TYPES.index("dashed"))
+    codes = np.where(
+        shares.argmax(axis=1) == TYPES.index("unknown"), by_paint, shares.argmax(axis=1)
+    )
+    while len(starts := np.flatnonzero(np.diff(codes, prepend=-1))) > 1:
+        lengths = np.diff(starts, append=len(codes))
+        if lengths[shortest := lengths.argmin()] * _STEP_M >= _SHORTEST_TYPE_M:
+            break
+        start = starts[shortest]
+        codes[start : start + lengths[shortest]] = codes[start - 1 if start else starts[1]]
+    return [TYPES[code] for code in codes]
+
+
+def uncrossed(lines: list[Line]) -> list[Line]:
+    """Cuts a line where it touches itself or a better one. Paint is better than a road edge."""
+    if not lines:
+        return []
+    lines = sorted(
+        lines, key=lambda line: (line.type == "road_edge", -line.confidence * len(line.xyz))
+    )
+    ends = np.concatenate([np.stack([line.xyz[:-1], line.xyz[1:]], axis=1) for line in lines])
+    owner = np.repeat(np.arange(len(lines)), [len(line.types) for line in lines])
+    segments = shapely.linestrings(ends[..., :2])
+    worse, better = shapely.STRtree(segments).query(segments, "dwithin", _TOUCHING_M)
+    apart = worse > better + (owner[worse] == owner[better])
+    cut = np.zeros(len(ends), bool)
+    cut[worse[apart & (np.abs(ends[worse, 0, 2] - ends[better, 0, 2]) < OTHER_LEVEL_M)]] = True
+    return [
+        Line(
+            line.xyz[part.start : part.stop + 1], line.types[part], line.seen[part], line.confidence
         )
-
-    def _beside(self, other: "WorldLine") -> _Beside | None:
-        low, high = other.xy.min(axis=0) - _REACH_M, other.xy.max(axis=0) + _REACH_M
-        x, y = self.xy.T
-        own = np.flatnonzero((x > low[0]) & (x < high[0]) & (y > low[1]) & (y < high[1]))
-        if len(own) == 0:
-            return None
-        distance_m, nearest = KDTree(other.xy).query(self.xy[own])
-        along, to_other = _tangents(other.xy, nearest), other.xy[nearest] - self.xy[own]
-        past_m = np.sum(to_other * along, axis=1)
-        beside = (distance_m < _REACH_M) & (np.abs(past_m) < STEP_M)
-        offset_m = (to_other - past_m[:, None] * along)[beside]
-        own, nearest = own[beside], nearest[beside]
-        alignment = np.sum(_tangents(self.xy, own) * along[beside], axis=1)
-        gate_m = _SAME_LINE_M + 2 * np.maximum(self.error_m[own], other.error_m[nearest])
-        agrees = (np.linalg.norm(offset_m, axis=1) < gate_m) & (np.abs(alignment) > _PARALLEL)
-        return _Beside(own, nearest, offset_m, agrees, alignment)
-
-    def _arrays(self, part: slice) -> tuple[FloatArray, FloatArray, FloatArray]:
-        return self.xy[part], self.weight[part], self.error_m[part]
-
-    def _reversed(self) -> "WorldLine":
-        return WorldLine(*self._arrays(slice(None, None, -1)), self.sightings)
-
-
-def _tangents(xy: FloatArray, index: IntArray | int) -> FloatArray:
-    """Returns [..., xy] unit directions at vertices, taken over 2 m to smooth out kinks."""
-    steps = xy[np.minimum(index + 2, len(xy) - 1)] - xy[np.maximum(index - 2, 0)]
-    return steps / np.maximum(np.linalg.norm(steps, axis=-1, keepdims=True), 1e-9)
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class LaneMap:
-    """Boundaries in the world frame.
-
-    Attributes:
-        boundaries: Each [point, xy] in metres.
-        confidences: [boundary] the mean over the sweeps that had it in view, a miss counting 0.
-    """
-
-    boundaries: list[FloatArray]
-    confidences: FloatArray
-
-    def write(self, path: str | os.PathLike[str], place: Georeference | None = None) -> None:
-        """Writes GeoJSON: in WGS84 if the world's `place` on the Earth is known, else in metres."""
-        lines = [place.to_wgs84(line) if place else line for line in self.boundaries]
-        write_boundaries(path, lines, self.confidences, frame="wgs84" if place else "world")
-
-
-class MapJoiner:
-    """Builds a `LaneMap` sweep by sweep. Its memory grows with the road, and holds no sweep.
-
-    Args:
-        view: The part of each sweep in which boundaries were traced.
-    """
-
-    def __init__(self, view: BirdseyeConfig | None = None) -> None:
-        self._view = view or BirdseyeConfig()
-        self._lines: list[WorldLine] = []
-        self._poses: list[FloatArray] = []
-
-    def add(
-        self,
-        sweep: Sweep,
-        boundaries: Sequence[FloatArray],
-        confidences: Sequence[float] | FloatArray,
-    ) -> None:
-        """Adds a posed sweep's [point, xy] boundaries, with their [boundary] confidences."""
-        if sweep.world_from_sensor is None:
-            raise InputError(sweep.sweep_id, "has no pose, so it cannot join a map")
-        extent = self._view.ahead_m, self._view.side_m
-        # A tilted sensor would put the lines aside if they stayed at its own height.
-        ground = find_ground(points_in_view(sweep, *extent)[0], *extent)
-        for boundary, confidence in zip(boundaries, confidences, strict=True):
-            world = transform(sweep.world_from_sensor, ground.drape(boundary))[:, :2]
-            sensor = sweep.world_from_sensor[:2, 3]
-            if line := WorldLine.seen_from(sensor, world, {len(self._poses): float(confidence)}):
-                self._insert(line)
-        self._poses.append(sweep.world_from_sensor)
-
-    def result(self) -> LaneMap:
-        """Returns the map so far, without lines that most sweeps looked at and did not draw."""
-        boundaries, confidences = [], []
-        for line in self._lines:
-            chances = len(self._sweeps_viewing(line) | set(line.sightings))
-            if len(line.sightings) >= _LEAST_SUPPORT * chances:
-                simple = shapely.simplify(shapely.linestrings(line.xy), _SIMPLIFY_M)
-                boundaries.append(shapely.get_coordinates(simple))
-                confidences.append(sum(line.sightings.values()) / chances)
-        return LaneMap(boundaries, np.array(confidences))
-
-    def _insert(self, line: WorldLine) -> None:
-        """Merges a line into the closest one it runs along, and any other that it bridges to."""
-        distances = {known: known.distance_to(line) for known in self._lines}
-        matches = [known for known in self._lines if np.isfinite(distances[known])]
-        if not matches:
-            self._lines.append(line)
-            return
-        best, *others = sorted(matches, key=distances.__getitem__)
-        best.absorb(line)
-        for other in others:
-            if np.isfinite(best.distance_to(other)):
-                best.absorb(other)
-                self._lines.remove(other)
-
-    def _sweeps_viewing(self, line: WorldLine) -> set[int]:
-        poses, points = np.array(self._poses), KDTree(line.xy)
-        reach_m = np.hypot(self._view.ahead_m, self._view.side_m)
-        near = points.query(poses[:, :2, 3], distance_upper_bound=reach_m)[0] < reach_m
-        viewing = set()
-        for index in np.flatnonzero(near):
-            turn, position = poses[index, :2, :2], poses[index, :2, 3]
-            x, y = ((line.xy[points.query_ball_point(position, reach_m)] - position) @ turn).T
-            inside = (x >= 0) & (x <= self._view.ahead_m) & (np.abs(y) <= self._view.side_m)
-            if inside.sum() * STEP_M >= _IN_VIEW_M:
-                viewing.add(int(index))
-        return viewing
+        for index, line in enumerate(lines)
+        for part in curves.runs(~cut[owner == index])
+        if (part.stop - part.start) * _STEP_M >= _SHORTEST_M
+    ]

@@ -23,6 +23,7 @@ from hrnet_maps.birdseye import BirdseyeConfig, birdseye, to_metres
 _STEP_M = 1.0  # Shorter steps are mostly noise.
 _SOUND, _IMPOSSIBLE = 0.002, 0.15  # Of `_strain`: a slip of 4 and of 30 degrees.
 _UPRIGHT = 0.5
+_JUDGED_STEPS = 6
 _LANDMARKS = BirdseyeConfig(150, 200, 30.0, 20.0, ("contrast", "obstacle"))
 _SAME_PLACE_M = 0.3
 _PAIRS, _APART_STEPS = 3, 4
@@ -55,12 +56,35 @@ def lined_up_poses(paths: Sequence[Path], options: SweepOptions, drive: DriveOpt
         if theirs > 1.3 * ours + 0.02 or (strain > _IMPOSSIBLE and ours < 1.1 * theirs + 0.02):
             cause = f"the sweeps do not line up with these poses, but would if {advice}"
             raise InputError(file, f"{cause}; {_TRUST}")
-    along, across, _ = np.abs(_steps(poses)).sum(axis=0)
-    if across > along or not _is_upright(poses):
-        how = "moves sideways" if across > along else "is not upright"
+    if how := _misfit(poses):
         cause = f"the sweeps do not line up with these poses, by which the car {how}"
         raise InputError(file, f"{cause}; check --forward and their frame; {_TRUST}")
     return poses
+
+
+class HeadingCheck:
+    """Refuses a stream of poses by which, over its first metres, the car moves sideways."""
+
+    def __init__(self, source: Path) -> None:
+        self._source = source
+        self._poses: list[FloatArray] = []
+
+    def add(self, pose: FloatArray) -> None:
+        """Takes the next [4, 4] `world_from_sensor`."""
+        poses = self._poses
+        if len(poses) >= _JUDGED_STEPS:
+            return
+        if not poses or np.linalg.norm(pose[:3, 3] - poses[-1][:3, 3]) >= _STEP_M:
+            poses.append(pose)
+        if len(poses) == _JUDGED_STEPS and (how := _misfit(np.array(poses))):
+            cause = f"has poses by which the car {how}; check --mount and --forward"
+            raise InputError(self._source, f"{cause}; {_TRUST}")
+
+
+def _misfit(poses: FloatArray) -> str:
+    """Says what a car could not have done, if anything."""
+    along, across, _ = np.abs(_steps(poses)).sum(axis=0)
+    return "moves sideways" if across > along else "" if _is_upright(poses) else "is not upright"
 
 
 def _other_readings(

@@ -6,6 +6,7 @@ import struct
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.feather
 import pyarrow.parquet as pq
 import pytest
 
@@ -363,6 +364,25 @@ def fcd_csv(path):
     )
 
 
+def sensor_log(root):
+    """A car drives north, past a parked truck that faces west and behind a rider."""
+    times = 315_000_000_000_000_000 + 100_000_000 * np.arange(20)
+    half, y = np.sqrt(0.5), 0.5 * np.arange(20)
+
+    def save(name, *parts):
+        filled = ({k: np.broadcast_to(v, 20) for k, v in part.items()} for part in parts)
+        (root / "log").mkdir(parents=True, exist_ok=True)
+        pa.feather.write_feather(pa.concat_tables(map(pa.table, filled)), root / "log" / name)
+
+    turned = {"timestamp_ns": times, "qw": half, "qx": 0.0, "qy": 0.0, "qz": half, "tz_m": 0.0}
+    save("city_SE3_egovehicle.feather", turned | {"tx_m": 100.0, "ty_m": y})
+    box = turned | {"length_m": 7.0, "width_m": 2.5, "ty_m": 4.0}
+    truck = box | {"track_uuid": "a", "category": "BOX_TRUCK", "tx_m": 30 - y}
+    rider = truck | {"track_uuid": "b", "category": "BICYCLIST", "tx_m": 9.0, "qw": 1.0, "qz": 0.0}
+    save("annotations.feather", truck, rider)
+    return root / "log/annotations.feather"
+
+
 WRITERS = {
     "packed": lambda root: packed(root / "tracks.csv.gz", PLAIN),
     "parquet": lambda root: plain_parquet(root / "tracks.parquet"),
@@ -378,6 +398,7 @@ WRITERS = {
     "plain": lambda root: write(root / "tracks.csv", PLAIN),
     "argoverse1": lambda root: argoverse1(root / "1.csv"),
     "argoverse2": argoverse2,
+    "sensor_log": sensor_log,
     "interaction": interaction,
     "taf_bw": taf_bw,
     "commonroad": lambda root: commonroad(root / "town.xml"),

@@ -58,3 +58,18 @@ def test_argoverse2_blames_a_bad_map_and_does_without_a_missing_one(tmp_path):
     assert refusal(path).path == str(archive)
     archive.unlink()
     assert len(read_one(path).road_map) == 0
+
+
+def test_a_sensor_logs_cuboids_become_tracks_in_the_city(tmp_path):
+    path = samples.sensor_log(tmp_path)
+    scene = read_one(tmp_path)
+    tracks = scene.tracks
+    assert (scene.scene_id, tracks.ids.tolist()) == ("log", ["AV", "a", "b"])
+    assert [AgentClass(c).name for c in tracks.classes] == ["VEHICLE", "VEHICLE", "CYCLIST"]
+    assert scene.duration_s == pytest.approx(1.9)
+    ends = tracks.offsets[1:] - 1
+    np.testing.assert_allclose(tracks.xy[ends], [(100, 9.5), (96, 30), (96, 18.5)], atol=1e-6)
+    np.testing.assert_allclose(np.abs(tracks.heading_rad[ends]), np.pi * np.array([0.5, 1, 0.5]))
+    np.testing.assert_array_equal(tracks.size_m[1], (7, 2.5))
+    (poses := path.with_name("city_SE3_egovehicle.feather")).unlink()
+    assert refusal(path).path == str(poses)

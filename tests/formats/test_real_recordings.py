@@ -13,7 +13,7 @@ from tests.formats.samples import read, read_one, shapes
 
 
 @pytest.mark.parametrize(
-    ("folder", "count"), [("argoverse2", 18), ("commonroad", 29), ("taf-bw", 26)]
+    ("folder", "count"), [("argoverse2", 20), ("commonroad", 29), ("taf-bw", 26)]
 )
 def test_every_file_is_read_with_its_map(drive_data, folder, count):
     scenes = read(drive_data / folder)

@@ -4,7 +4,9 @@ from matplotlib import colors
 from PIL import Image
 
 from drivecore import images
+from drivecore.lanemap import LaneMap
 from hrnet_maps.birdseye import PAPER, birdseye
+from hrnet_maps.mapping.backdrop import Backdrop
 from hrnet_maps.plots import animations, attention, sweeps, view, world
 from hrnet_maps.tracing import Tracing
 
@@ -43,5 +45,6 @@ def test_animations_have_a_frame_for_each_moment(sweep, ruler, tmp_path):
 
 
 def test_an_empty_map_can_be_drawn():
-    figure = world.world_figure([], np.eye(4)[None])
-    assert images.to_pixels(figure).any() and "no boundar" in figure.axes[0].get_title()
+    figure = world.world_figure(LaneMap([], [], [], np.zeros((1, 3))), Backdrop(), "$a_{")
+    assert images.to_pixels(figure).any()
+    assert figure.get_suptitle() == "$a_{: 0 lines and 0 lanelets"

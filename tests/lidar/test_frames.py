@@ -21,7 +21,7 @@ from hrnet_maps import heading
 from hrnet_maps.birdseye.clipping import clip
 from hrnet_maps.datasets.labelled import unseen_sweeps
 from hrnet_maps.evaluation.reports import Report
-from hrnet_maps.mapping.accumulation import drives_of
+from hrnet_maps.mapping.drives import find_drives
 from tests.lidar.roads import LINES_Y, pose, road_sweep, with_box, write_bin
 
 ROAD = with_box(road_sweep(), (6, -9, -1.5), (11, -4, 0.5))
@@ -164,4 +164,5 @@ def test_no_real_sweep_or_drive_is_refused(drive_data):
         for path in find_sweeps(drive_data / name):
             assert not heading.turned_sweeps(tracer, [path], SweepOptions())
     for name in ("argoverse2/sensor", "semantickitti/09", "sweeps/kitti"):
-        assert drives_of(find_sweeps(drive_data / name), drive=DriveOptions(join=True))
+        for drive in find_drives(drive_data / name, drive=DriveOptions(join=True)):
+            assert drive.poses is not None

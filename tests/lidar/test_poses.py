@@ -1,4 +1,5 @@
 import dataclasses
+import sys
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye
-from hrnet_maps.mapping.accumulation import accumulate, drives_of
+from hrnet_maps.mapping.accumulation import accumulate, accumulated
+from hrnet_maps.mapping.drives import FolderDrive, find_drives
 from tests.lidar.roads import (
     pose,
     road_sweep,
@@ -165,28 +167,28 @@ def drive_past_a_box(folder, poses):
 def test_poses_with_which_sweeps_do_not_line_up_are_refused(tmp_path, start):
     paths, poses, join = drive_past_a_box(tmp_path, POSES), start @ POSES, DriveOptions(join=True)
     write_kitti_poses(file := tmp_path / "poses.txt", poses)
-    np.testing.assert_allclose(drives_of(paths, drive=join)[0].poses, poses, atol=1e-6)
+    np.testing.assert_allclose(FolderDrive(paths, drive=join).poses, poses, atol=1e-6)
 
     write_kitti_poses(file, np.linalg.inv(poses))
     with pytest.raises(InputError, match=r"they are inverted \(try --pose_direction=sensor_from"):
-        drives_of(paths, drive=join)
+        FolderDrive(paths, drive=join)
     told = DriveOptions(join=True, pose_direction="sensor_from_world")
-    np.testing.assert_allclose(drives_of(paths, drive=told)[0].poses, poses, atol=1e-6)
+    np.testing.assert_allclose(FolderDrive(paths, drive=told).poses, poses, atol=1e-6)
 
     rows = np.loadtxt(write_tum_poses(file, np.arange(6) / 10, poses))
     np.savetxt(file, rows[:, [0, 1, 2, 3, 7, 4, 5, 6]])
     with pytest.raises(InputError, match="qw comes first"):
-        drives_of(paths, drive=join)
+        FolderDrive(paths, drive=join)
 
     write_kitti_poses(file, poses @ pose(yaw_deg=90))
     with pytest.raises(InputError, match="do not line up"):
-        drives_of(paths, drive=join)
+        FolderDrive(paths, drive=join)
 
 
 def test_a_car_may_reverse(tmp_path):
     backwards = [pose(-1.5 * step) for step in range(4)]
     write_kitti_poses(tmp_path / "poses.txt", backwards)
-    (drive,) = drives_of(drive_past_a_box(tmp_path, backwards), drive=DriveOptions(join=True))
+    drive = FolderDrive(drive_past_a_box(tmp_path, backwards), drive=DriveOptions(join=True))
     np.testing.assert_allclose(drive.poses, backwards)
 
 
@@ -219,18 +221,22 @@ def test_a_drive_accumulates_its_nearest_sweeps_and_passes_over_a_bad_one(tmp_pa
         write_bin(tmp_path / f"{step}.bin", road_sweep())
     (tmp_path / "3.bin").write_bytes(b"cut")
     write_kitti_poses(tmp_path / "poses.txt", POSES)
-    (drive,) = drives_of(find_sweeps(tmp_path), drive=DriveOptions(accumulate=3))
-    first, third = drive.read(0), drive.read(2)
-    assert len(first.xyz) / len(third.xyz) == pytest.approx(3 / 2)
-    np.testing.assert_allclose(third.world_from_sensor, POSES[2])
-    with pytest.raises(InputError, match=r"3\.bin"):
-        drive.read(3)
+    (drive,) = find_drives(tmp_path, drive=DriveOptions(accumulate=2))
+    *good, bad = accumulated(drive.readings(), 2)
+    assert [dense.sweep_id for _, dense in good] == ["0", "1", "2"]
+    alone = accumulate(good[0][0].sweep, [])
+    assert [len(dense.xyz) for _, dense in good] == [2 * len(alone.xyz)] * 3
+    np.testing.assert_allclose(good[2][1].world_from_sensor, POSES[2])
+    assert bad.path.endswith("3.bin")
 
 
-def test_poses_are_needed_only_when_asked_for_and_describe_one_folder(tmp_path):
-    sweeps = files(tmp_path / "a", 0) + files(tmp_path / "b", 0)
-    assert [drive.read(0).world_from_sensor for drive in drives_of(sweeps)] == [None, None]
-    with pytest.raises(InputError, match="has no poses; --poses"):
-        drives_of(sweeps, drive=DriveOptions(join=True))
+def test_poses_are_needed_only_when_asked_for_and_describe_one_folder(tmp_path, monkeypatch):
+    files(tmp_path / "a", 0), files(tmp_path / "b", 0)
+    assert [drive.posed_by for drive in find_drives(tmp_path)] == ["", ""]
     with pytest.raises(UserError, match="2 folders"):
-        drives_of(sweeps, drive=DriveOptions(poses="poses.txt"))
+        find_drives(tmp_path, drive=DriveOptions(poses="poses.txt"))
+    (error,) = find_drives(tmp_path / "a", drive=DriveOptions(crs="EPSG:32632"))
+    assert "has no poses for --crs" in error.cause
+    monkeypatch.setitem(sys.modules, "hrnet_maps.mapping.odometry", None)
+    (error,) = find_drives(tmp_path / "a", drive=DriveOptions(join=True))
+    assert "has no poses; --poses" in error.cause and ".[odometry]" in error.cause

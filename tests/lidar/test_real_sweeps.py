@@ -7,7 +7,8 @@ from drivecore.formats.lidar.options import DriveOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye, to_metres, to_pixels
-from hrnet_maps.mapping.accumulation import drives_of
+from hrnet_maps.mapping.accumulation import accumulated
+from hrnet_maps.mapping.drives import find_drives
 from hrnet_maps.recordings import find_recordings
 
 CONFIG = BirdseyeConfig(96, 480, channels=("contrast", "occupancy"))
@@ -40,11 +41,9 @@ def test_argoverse_labels_lie_on_the_paint(drive_data):
 
 
 def test_kittis_poses_line_its_paint_up(drive_data):
-    (drive,) = drives_of(
-        find_sweeps(drive_data / "sweeps/kitti"), drive=DriveOptions(accumulate=10)
-    )
+    (drive,) = find_drives(drive_data / "sweeps/kitti", drive=DriveOptions(accumulate=10))
     np.testing.assert_allclose(drive.poses[-1, :3, 3], (11.8, 0, 0.2), atol=0.2)
-    columns = birdseye(drive.read(0), CONFIG)[40:, :, 0].mean(axis=0)
+    columns = birdseye(next(accumulated(drive.readings(), 10))[1], CONFIG)[40:, :, 0].mean(axis=0)
     y = to_metres(np.stack([np.zeros(480), np.arange(480)], axis=-1), CONFIG)[:, 1]
     left, right = (y[np.argmax(columns * (np.abs(y - side) < 1.5))] for side in (1.5, -1.5))
     assert 2.9 < left - right < 3.3

@@ -8,10 +8,19 @@ from drivecore.arrays import FloatArray
 from drivecore.formats.common import json_file
 from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
 
+ANNOTATIONS = "annotations.feather"
 POSES = "city_SE3_egovehicle.feather"
 MAX_PAINTED_LINES = 20_000
 
 _UNPAINTED = ("NONE", "UNKNOWN")
+_CITIES = {  # As the forecasting scenarios name them.
+    "ATX": "austin",
+    "DTW": "dearborn",
+    "MIA": "miami",
+    "PAO": "palo-alto",
+    "PIT": "pittsburgh",
+    "WDC": "washington-dc",
+}
 
 
 def log_of(folder: Path) -> Path | None:
@@ -24,6 +33,17 @@ def log_of(folder: Path) -> Path | None:
 def map_of(log: Path) -> Path | None:
     """Returns a log's vector map, if it is there."""
     return min((log / "map").glob("log_map_archive_*.json"), default=None)
+
+
+def city_of(city_map: Path) -> str:
+    """Returns the city that the name of a log's map states, or nothing."""
+    return next((name for code, name in _CITIES.items() if f"_{code}_city" in city_map.name), "")
+
+
+def companions(annotations: Path) -> list[Path | None]:
+    """Returns the other files that a log's tracks are read from: its poses and its map."""
+    poses = annotations.with_name(POSES)
+    return [poses if poses.is_file() else None, map_of(annotations.parent)]
 
 
 def read_painted_lines(path: Path) -> list[FloatArray]:

@@ -21,22 +21,27 @@ def column_names(path: Path) -> list[str]:
 
 def read_fields(path: Path) -> Fields:
     """Returns the numeric columns. Missing values become NaN."""
+    table = read_table(path)
+    return {
+        field.name: to_numpy(table[field.name])
+        for field in table.schema
+        if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+    }
+
+
+def read_table(path: Path) -> pa.Table:
+    """Returns the whole table, unless it is too large."""
     content = path.read_bytes()
     require_at_most(_unpacked_bytes(content), MAX_BYTES, "bytes once unpacked")
     reader = pa.ipc.open_file(content, options=pa.ipc.IpcReadOptions(use_threads=False))
     batches, rows, size = [], 0, 0
     for index in range(reader.num_record_batches):
         batches.append(batch := reader.get_batch(index))
-        batch.validate()  # Arrow trusts the lengths in a file.
+        batch.validate(full=True)  # Arrow trusts the lengths in a file.
         rows, size = rows + batch.num_rows, size + batch.get_total_buffer_size()
         require_count(rows)
         require_at_most(size, MAX_BYTES, "bytes once unpacked")
-    table = pa.Table.from_batches(batches, reader.schema)
-    return {
-        field.name: to_numpy(table[field.name])
-        for field in table.schema
-        if pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
-    }
+    return pa.Table.from_batches(batches, reader.schema)
 
 
 def _unpacked_bytes(content: bytes) -> int:

@@ -1,6 +1,6 @@
 """From a file's named columns to a `Sweep`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -36,19 +36,25 @@ def require_count(points: int, bytes_a_point: int = 0) -> None:
     require_at_most(points * bytes_a_point, MAX_BYTES, "bytes once unpacked")
 
 
+def intensity_name(fields: Collection[str], options: SweepOptions) -> str:
+    """Returns, in lower case, which of a file's fields holds the intensity."""
+    names = (options.intensity_field.lower(),) if options.intensity_field else _INTENSITY
+    name = next((name for name in names if name in map(str.lower, fields)), None)
+    if name is None:
+        raise ValueError(
+            f"has no field {names[0]!r}, and paint shows only in the intensity; its fields are "
+            f"{', '.join(fields)}; --intensity_field names the one to use"
+        )
+    return name
+
+
 def to_sweep(sweep_id: str, fields: Fields, options: SweepOptions) -> Sweep:
     """Picks the columns, turns x forward, and drops the rows that stand for no return."""
     columns = {name.lower(): values for name, values in fields.items()}
-    found = f"its fields are {', '.join(fields)}"
     if missing := [axis for axis in "xyz" if axis not in columns]:
+        found = f"its fields are {', '.join(fields)}"
         raise ValueError(f"is not a point cloud: it lacks {', '.join(missing)}; {found}")
-    names = (options.intensity_field.lower(),) if options.intensity_field else _INTENSITY
-    name = next((name for name in names if name in columns), None)
-    if name is None:
-        raise ValueError(
-            f"has no field {names[0]!r}, and paint shows only in the intensity; {found}; "
-            "--intensity_field names the one to use"
-        )
+    name = intensity_name(fields, options)
     with np.errstate(over="ignore", invalid="ignore"):
         x, y, z, intensity = (columns[key].astype(np.float32) for key in (*"xyz", name))
         reach_m = np.maximum(np.maximum(np.abs(x), np.abs(y)), np.abs(z))

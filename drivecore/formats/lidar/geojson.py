@@ -5,7 +5,7 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -112,7 +112,6 @@ def write_boundaries(
         seen: For each boundary, [segment] whether returns show it there.
         edges: Whether the road's edges were looked for, so that none means that there is none.
     """
-    require_replaceable(path, author)
     scores = np.ones(len(boundaries)) if confidences is None else confidences
     properties: list[dict[str, Any]] = [{"confidence": round(float(s), 4)} for s in scores]
     for own, line_type in zip(properties, types or (), strict=bool(types)):
@@ -130,8 +129,22 @@ def write_boundaries(
         }
         for number, (line, own) in enumerate(zip(boundaries, properties, strict=True), 1)
     ]
+    write_features(path, features, frame, author, edges)
+
+
+def write_features(
+    path: str | os.PathLike[str],
+    features: list[dict[str, Any]],
+    frame: Frame,
+    author: Author,
+    edges: bool,
+    about: Mapping[str, Any] | None = None,
+) -> None:
+    """Like `write_boundaries`, from GeoJSON features, and with more members `about` them all."""
+    require_replaceable(path, author)
     collection = {
         "type": "FeatureCollection",
+        **(about or {}),
         "format_version": FORMAT_VERSION,
         "frame": frame,
         "author": author,

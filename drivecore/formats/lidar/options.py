@@ -77,6 +77,10 @@ class DriveOptions:
         join: Whether a map is wanted, even without `poses` or `crs`.
         crs: The coordinate system of the poses. With it, the map is in WGS84.
         pose_direction: One of `POSE_DIRECTIONS`. If empty, the first, checked against the sweeps.
+        topic: A bag's topics of clouds, which are merged. If empty, its only one.
+        pose_topic: A bag's topic of odometry, poses or transforms. If empty, the likeliest.
+        mount: For each topic, the LiDAR's x, y, z, roll, pitch and yaw on the vehicle, in metres
+            and radians. If empty, the bag's transforms say.
     """
 
     poses: str = ""
@@ -84,13 +88,32 @@ class DriveOptions:
     join: bool = False
     crs: str = ""
     pose_direction: str = ""
+    topic: tuple[str, ...] = ()
+    pose_topic: str = ""
+    mount: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         _require_among("pose direction", self.pose_direction, POSE_DIRECTIONS)
         if self.accumulate < 1:
             raise UserError(f"cannot accumulate {self.accumulate} sweeps; the least is 1")
-        if self.pose_direction and not (self.wants_map or self.accumulate > 1):
+        if self.pose_direction and not self.needs_poses:
             raise UserError("--pose_direction needs --poses, --join or --accumulate")
+        if self.poses and self.pose_topic:
+            raise UserError("give --poses or --pose_topic, not both")
+        if len(self.mount) not in (0, 6 * max(len(set(self.topic)), 1)):
+            raise UserError("--mount takes X,Y,Z,ROLL,PITCH,YAW, once for each --topic")
+        if not all(abs(value) < (6.3 if n % 6 > 2 else 100) for n, value in enumerate(self.mount)):
+            raise UserError("--mount takes metres and radians, as ROS does")
+
+    @property
+    def about_bags(self) -> list[str]:
+        """The flags that are given, and apply only to a bag."""
+        return [f"--{name}" for name in ("topic", "pose_topic", "mount") if getattr(self, name)]
+
+    @property
+    def needs_poses(self) -> bool:
+        """Whether sweeps are to be accumulated or joined."""
+        return self.wants_map or self.accumulate > 1
 
     @property
     def wants_map(self) -> bool:

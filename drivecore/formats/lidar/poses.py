@@ -9,7 +9,7 @@ import numpy as np
 
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.common.guards import MAX_DOCUMENT_BYTES, reading
+from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading
 from drivecore.formats.lidar import argoverse2_logs
 from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.formats.lidar.sweeps import find_sweeps, options_for, stem_of
@@ -67,19 +67,38 @@ def read_poses(
     return np.stack(found)
 
 
+def read_positions(path: Path, folder: Path) -> FloatArray:
+    """Returns [row, xyz] of the trajectory of the survey in a folder, which needs no orientation.
+
+    Besides the forms of `read_poses`, a row may be `x y z`, `time x y z`, or that and three angles.
+    """
+    try:
+        return _of_lidar(read_trajectory(path), path, folder).world_from_body[:, :3, 3]
+    except InputError:
+        if path.suffix == ".feather" or (rows := read_numbers(path)).shape[1] not in (3, 4, 7):
+            raise
+    if not (np.abs(positions := rows[:, :4][:, -3:]) < FARTHEST_M).all():
+        raise InputError(path, "holds a position that is not finite, or not on Earth")
+    return positions
+
+
 def poses_file(sweeps: Sequence[Path], poses: str | os.PathLike[str] | None = None) -> Path:
     """Returns the file that is named, or else the drive's own."""
-    if poses:
-        return Path(poses)
+    if path := Path(poses) if poses else own_poses(sweeps):
+        return path
+    folder = sweeps[0].absolute().parent
+    raise InputError(folder, "has no poses; --poses names a file in KITTI's or TUM's form")
+
+
+def own_poses(sweeps: Sequence[Path]) -> Path | None:
+    """Returns the file of poses that lies with a drive's sweeps, if there is one."""
     folder = sweeps[0].absolute().parent
     if log := argoverse2_logs.log_of(folder):
         return log / argoverse2_logs.POSES
-    if path := _nearby("poses.txt", folder, folder.parent):
-        return path
     sequence = folder.parent  # KITTI's download: sequences/04/velodyne and poses/04.txt.
-    if path := _nearby(f"{sequence.name}.txt", sequence.parent.parent / "poses"):
-        return path
-    raise InputError(folder, "has no poses; --poses names a file in KITTI's or TUM's form")
+    return _nearby("poses.txt", folder, folder.parent) or _nearby(
+        f"{sequence.name}.txt", sequence.parent.parent / "poses"
+    )
 
 
 def _pose_of(

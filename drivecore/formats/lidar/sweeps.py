@@ -19,7 +19,7 @@ from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.sweep import Sweep
 
 SUFFIXES = (".pcd.bin", ".bin", ".feather", ".ply", ".pcd", ".las", ".laz")
-_COMPANIONS = (".geojson", ".json", ".txt", ".feather")  # Labels, maps and poses.
+_COMPANIONS = (".geojson", ".json", ".txt", ".csv", ".feather")  # Labels, maps, poses, tracks.
 
 
 def find_sweeps(path: str | os.PathLike[str], account: Account | None = None) -> list[Path]:

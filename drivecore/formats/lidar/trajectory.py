@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import numpy as np
-from scipy.spatial.transform import Rotation, Slerp
+from scipy.spatial.transform import Rotation
 
 from drivecore.arrays import FloatArray
 from drivecore.formats.common.guards import FARTHEST_M, MAX_DOCUMENT_BYTES, reading, require_at_most
@@ -39,25 +39,31 @@ class Trajectory:
     world_from_body: FloatArray
     time_s: FloatArray | None = None
 
-    def at(self, time_s: float) -> FloatArray | None:
-        """Returns the [4, 4] pose at a time, or None if the rows do not cover it."""
+    def at(self, time_s: float, slack_s: float = 0.0) -> FloatArray | None:
+        """Returns the [4, 4] pose at a time, or None if the rows do not cover it.
+
+        For `slack_s` before the first row and after the last, the motion there is continued.
+        """
         if self.time_s is None:
             return None
         after = int(np.searchsorted(self.time_s, time_s - _SAME_TIME_S))
-        if after == len(self.time_s):
-            return None
-        if self.time_s[after] - time_s <= _SAME_TIME_S:
+        if after < len(self.time_s) and self.time_s[after] - time_s <= _SAME_TIME_S:
             nearest = np.abs(self.time_s[after : after + 8] - time_s).argmin()
             return self.world_from_body[after + nearest]
-        if after == 0 or self.time_s[after] - self.time_s[after - 1] > _LONGEST_GAP_S:
+        outside_s = max(self.time_s[0] - time_s, time_s - self.time_s[-1])
+        if len(self.time_s) < 2 or not outside_s < slack_s:
             return None
-        times, ends = (
-            self.time_s[after - 1 : after + 1],
-            self.world_from_body[after - 1 : after + 1],
+        after = min(max(after, 1), len(self.time_s) - 1)
+        (start_s, end_s), (start, end) = (
+            rows[after - 1 : after + 1] for rows in (self.time_s, self.world_from_body)
         )
-        turn = Slerp(times, Rotation.from_matrix(ends[:, :3, :3]))([time_s])
-        position = [np.interp(time_s, times, axis) for axis in ends[:, :3, 3].T]
-        return _transforms(turn.as_matrix(), np.array([position]))[0]
+        if not 0 < end_s - start_s <= _LONGEST_GAP_S:
+            return None
+        share = (time_s - start_s) / (end_s - start_s)
+        turn = Rotation.from_matrix(start[:3, :3].T @ end[:3, :3]).as_rotvec()
+        pose = start + share * (end - start)
+        pose[:3, :3] = start[:3, :3] @ Rotation.from_rotvec(share * turn).as_matrix()
+        return pose
 
 
 def read_trajectory(path: Path, *, inverted: bool = False, qw_first: bool = False) -> Trajectory:
@@ -129,7 +135,7 @@ def _from_table(path: Path) -> Trajectory:
     if not len(columns[0]):
         raise ValueError("holds no poses")
     require_at_most(len(columns[0]), MAX_POSES, "rows")
-    return _from_tum(np.stack([table["timestamp_ns"] / 1e9, *columns], axis=-1))
+    return from_tum(np.stack([table["timestamp_ns"] / 1e9, *columns], axis=-1))
 
 
 def _from_text(path: Path, qw_first: bool) -> Trajectory:
@@ -140,10 +146,10 @@ def _from_text(path: Path, qw_first: bool) -> Trajectory:
         order = [0, *(1 + np.argsort(np.argsort(order)))]  # The time has a name of its own.
     if order and max(order) < rows.shape[1]:
         timed = len(order) == _TUM_COLUMNS
-        found = _from_tum(rows[:, order] if timed else np.c_[np.arange(len(rows)), rows[:, order]])
+        found = from_tum(rows[:, order] if timed else np.c_[np.arange(len(rows)), rows[:, order]])
         return found if timed else Trajectory(found.world_from_body)
     if rows.shape[1] == _TUM_COLUMNS:
-        return _from_tum(rows[:, [0, 1, 2, 3, 5, 6, 7, 4]] if qw_first else rows)
+        return from_tum(rows[:, [0, 1, 2, 3, 5, 6, 7, 4]] if qw_first else rows)
     if rows.shape[1] not in (12, 16):
         raise ValueError(
             f"has {rows.shape[1]} numbers a row; KITTI's form has 12 (a 3 x 4 matrix), and TUM's "
@@ -154,8 +160,8 @@ def _from_text(path: Path, qw_first: bool) -> Trajectory:
     return Trajectory(rigid_transforms(rows[:, :12]))
 
 
-def _from_tum(rows: FloatArray) -> Trajectory:
-    """Rows may come in any order, and exact repeats count once."""
+def from_tum(rows: FloatArray) -> Trajectory:
+    """Reads [row, (time, x, y, z, qx, qy, qz, qw)]. They may come in any order, and repeat."""
     _require_within(rows[:, :1], np.inf)
     _require_within(rows[:, 1:], FARTHEST_M)
     if (bad := np.abs(np.linalg.norm(rows[:, 4:], axis=1) - 1) > _RIGID).any():

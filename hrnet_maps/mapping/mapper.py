@@ -1,0 +1,114 @@
+"""From posed sweeps or a survey's tiles to a `LaneMap`."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from drivecore.arrays import FloatArray
+from drivecore.lanemap import LaneMap, Line
+from drivecore.sweep import Sweep
+from hrnet_maps.mapping import curves, directions, joining, lanelets, lanes, legs, routes, views
+from hrnet_maps.mapping.backdrop import Backdrop
+from hrnet_maps.mapping.sightings import Sightings, sightings_in
+from hrnet_maps.tracer import Tracer
+from hrnet_maps.tracing import Tracing
+
+_FEWEST_CELLS = 100
+
+
+class Mapper:
+    """Maps one drive. It holds the sweeps of the last 64 m, and otherwise only what it has traced.
+
+    Attributes:
+        backdrop: The brightness of the ground so far, for a picture.
+    """
+
+    def __init__(self, tracer: Tracer) -> None:
+        self._tracer, self._views = tracer, views.Views(tracer.image)
+        self._traced: list[tuple[FloatArray, Sightings | None]] = []
+        self._path: list[FloatArray] = []
+        self._pose: FloatArray | None = None
+        self.backdrop = Backdrop()
+
+    def add(self, sweep: Sweep) -> None:
+        """Adds the drive's next sweep, which needs `world_from_sensor`."""
+        pose = sweep.world_from_sensor
+        if pose is None or self._pose is None or views.is_apart(self._pose, pose, views.STEP_M):
+            patch = views.patch_of(sweep, self._tracer.image)
+            self._pose = pose
+            self._path.append(patch.foot)
+            for view in self._views.add(patch):
+                self._trace(view)
+
+    def add_tile(self, tile: Sweep) -> Tracing | None:
+        """Adds a survey's next tile, and returns its tracing if it has enough ground for one."""
+        patch = views.patch_of(tile, self._tracer.image)
+        self._pose = patch.world_from_sensor
+        self._path.append(patch.foot)
+        return self._trace(views.View(patch.world_from_sensor, [patch], self._tracer.image))
+
+    def finish(self, trajectory: FloatArray | None = None) -> LaneMap:
+        """Returns the map, once a sweep or a tile has been added.
+
+        Args:
+            trajectory: [point, xyz] the way that a survey took, which its tiles give only roughly.
+        """
+        assert self._pose is not None
+        for view in self._views.finish():
+            self._trace(view)
+        path = np.array(self._path)
+        path = path if trajectory is None else _lowered(trajectory, path)
+        lines = joining.join(self._traced, self._tracer.image)
+        return lane_map(lines, path, complex(curves.plane(views.level_pose(self._pose)[:2, 0])))
+
+    def _trace(self, view: views.View) -> Tracing | None:
+        if len(view.ground) < _FEWEST_CELLS or not np.ptp(view.ground[:, 3]):
+            return None
+        tracing = self._tracer.trace(view.sweep, edges=True)
+        self._traced.append((view.world_from_view, sightings_in(view, tracing)))
+        self.backdrop.add(view)
+        return tracing
+
+
+def map_sweeps(sweeps: Iterable[Sweep], tracer: Tracer) -> LaneMap:
+    """Returns the map of one or more sweeps that have `world_from_sensor`, in order of time."""
+    mapper = Mapper(tracer)
+    for sweep in sweeps:
+        mapper.add(sweep)
+    return mapper.finish()
+
+
+def lane_map(lines: Sequence[Line], path: FloatArray, heading: complex = 1) -> LaneMap:
+    """Finds the lanes between lines, from the [point, xyz] path on the ground that the car took."""
+    driven = [legs.continued(leg, lines) for leg in legs.legs_of(path, heading)]
+    ordered = _in_driving_order(lines, driven)
+    found = [lane for leg in driven for lane in lanes.lanes_along(leg, ordered)]
+    directions.assign_directions(found, driven)
+    pieces, loose_ways = lanelets.cut(lanes.without_repeats(found), ordered)
+    return LaneMap(ordered, routes.connected(pieces, driven), loose_ways, path)
+
+
+def _in_driving_order(lines: Sequence[Line], driven: Sequence[legs.Leg]) -> list[Line]:
+    """Turns lines the way that the car went. Paint comes first: as it was met, from the left."""
+    xy, forward = (
+        np.concatenate([getattr(leg, name) for leg in driven]) for name in ("xy", "forward")
+    )
+    tree, keyed = KDTree(np.column_stack([xy.real, xy.imag])), []
+    for line in lines:
+        points, nearest = curves.plane(line.xyz), tree.query(line.xyz[:, :2])[1]
+        left_m = np.median(((points - xy[nearest]) / forward[nearest]).imag)
+        if (curves.tangents(points) / forward[nearest]).real.sum() < 0:
+            line = dataclasses.replace(
+                line, xyz=line.xyz[::-1], types=line.types[::-1], seen=line.seen[::-1]
+            )
+        keyed.append(((line.type == "road_edge", nearest.min() // 20, -left_m), line))
+    return [line for _, line in sorted(keyed, key=lambda pair: pair[0])]
+
+
+def _lowered(trajectory: FloatArray, feet: FloatArray) -> FloatArray:
+    """Returns the part of a trajectory that has tiles, on the ground under their stations."""
+    above = trajectory[KDTree(trajectory[:, :2]).query(feet[:, :2])[1]]
+    covered = KDTree(feet[:, :2]).query(trajectory[:, :2])[0] < 15
+    return trajectory[covered] - (0, 0, np.median(above[:, 2] - feet[:, 2]))
