@@ -5,6 +5,7 @@ import numpy as np
 from drivecore.arrays import FloatArray
 from drivecore.formats.lidar.options import SweepOptions
 from drivecore.formats.tracks.csv_options import METRES_PER
+from drivecore.ground_plane import find_tilt
 
 _FEWEST_POINTS = 500  # For telling the ground.
 _NARROWEST_M = 0.1
@@ -24,9 +25,12 @@ def usual_range(columns: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 
 def require_upright_metres(xyz: FloatArray, options: SweepOptions) -> None:
-    """Judges a [xyz, point] sample of a sweep. What the options state is not doubted."""
+    """Judges a [xyz, point] sample of a sweep. What the options state is not doubted, nor a tilt."""
     low, high = usual_range(xyz)
     _require_extent(low, high)
+    if (tilt := find_tilt(xyz.T)) and 0 < -tilt.ground_z_m < _HIGHEST_SENSOR_M:
+        xyz = tilt.level_from_sensor @ xyz
+        low, high = usual_range(xyz)
     range_m = np.linalg.norm(xyz, axis=0)
     xyz, range_m = xyz[:, range_m > _OWN_CAR_M], range_m[range_m > _OWN_CAR_M]
     if len(range_m) < _FEWEST_POINTS or range_m.min() > 0.75 * (median_m := np.median(range_m)):
