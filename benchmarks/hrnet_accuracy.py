@@ -3,7 +3,8 @@
     python benchmarks/hrnet_accuracy.py [$DRIVE_DATA] [--model=WORKDIR] [--baseline=WORKDIR]
 
 With DRIVE_DATA it scores the test set, as a whole and by source; without, the development set.
---motorways takes those of the paper's setting.
+--motorways takes those of the paper's setting. Their labels hold only the eight nearest lines that
+lead ahead, so the lines of every method are first cut by the same rule.
 """
 
 import argparse
@@ -22,7 +23,7 @@ def by_source(tracer: Tracer, sweeps: hrnet_roads.Sweeps) -> str:
     rows = []
     for first, source in enumerate(hrnet_roads.SOURCES):
         part = (sweeps[index] for index in range(first, len(sweeps), len(hrnet_roads.SOURCES)))
-        scores = evaluate(tracer, part).scores["model"]
+        scores = evaluate(tracer, part, cut=hrnet_roads.as_labelled).scores["model"]
         figures = (scores.right_count, scores.precision[10], scores.recall[10])
         rows.append([source, str(scores.frames), *(f"{figure:.3f}" for figure in figures)])
     header = ["road shapes", "sweeps", "right number", "precision at 10 cm", "recall at 10 cm"]
@@ -47,7 +48,10 @@ def main() -> None:
         sweeps = hrnet_roads.development_motorways(arguments.sweeps)
     else:
         sweeps = hrnet_roads.development_roads(arguments.sweeps)
-    print(evaluate(tracer, sweeps, baseline).markdown(), flush=True)
+    report = evaluate(tracer, sweeps, baseline, cut=hrnet_roads.as_labelled)
+    own, *others = (1 - scores.right_count for scores in report.scores.values())
+    print(report.markdown())
+    print(f"Wrong counts: {own:.1%}, against {min(others):.1%} of the best baseline.\n", flush=True)
     if arguments.drive_data and not arguments.motorways:
         print(by_source(tracer, sweeps))
 

@@ -16,7 +16,7 @@ import dataclasses
 import functools
 import json
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +26,7 @@ from hrnet_roads_pieces import Map, Pieces
 
 from drivecore.arrays import FloatArray
 from drivecore.formats.maps.map_formats import read_map
+from drivecore.labels import Labels
 from drivecore.roadmap import CENTRE_LINES, Element
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
@@ -52,7 +53,7 @@ class Sweeps:
     def __len__(self) -> int:
         return self.count
 
-    def __getitem__(self, index: int) -> tuple[Sweep, list[FloatArray]]:
+    def __getitem__(self, index: int) -> tuple[Sweep, Labels]:
         if not 0 <= index < self.count:
             raise IndexError(index)
         return self.rendering(index)[:2]
@@ -86,6 +87,14 @@ def development_motorways(count: int = 500) -> Sweeps:
     """Returns the development set of the paper's setting."""
     config = dataclasses.replace(_DEVELOPMENT, setting="motorway")
     return Sweeps(count, functools.partial(_generated_road, _MOTORWAY_DEVELOPMENT_STREAM, config))
+
+
+def as_labelled(lines: Sequence[FloatArray]) -> dict[int, FloatArray]:
+    """Cuts traced lines as these sets' labels are: within 55 degrees, 5 m long, and 8 at most."""
+    parts = {index: boundary_of(line)[0] for index, line in enumerate(lines)}
+    kept = [index for index, part in parts.items() if len(part)]
+    kept.sort(key=lambda index: abs(parts[index][:, 1].mean()))
+    return {index: parts[index] for index in sorted(kept[: _TEST.most_lines])}
 
 
 def _read_a9(drive_data: Path) -> Map:

@@ -26,13 +26,14 @@ flags.DEFINE_string(
 )
 flags.DEFINE_integer("sweeps", 200, "How many to simulate.", lower_bound=1, flag_values=FLAGS)
 flags.DEFINE_integer("seed", 0, "Of the simulated sweeps.", lower_bound=0, flag_values=FLAGS)
+flags.DEFINE_bool("edges", False, "Score the road's edges too, where they have labels.", FLAGS)
 SWEEP_OPTIONS = sweep_flags.define(FLAGS)
 
 
 def main() -> None:
     """Scores the model."""
     out = shared_flags.report_folder(FLAGS, ".")
-    names = ("data", "model", "runtime", "baseline", "sweeps", "seed")
+    names = ("data", "model", "runtime", "baseline", "sweeps", "seed", "edges")
     options: dict[str, Any] = {name: FLAGS[name].value for name in names} | vars(SWEEP_OPTIONS())
     shared_flags.print_report(lambda: hrnet_maps.evaluate(out=out, **options), out)
 

@@ -127,6 +127,7 @@ def evaluate(
     baseline: PathLike | None = None,
     sweeps: int = 200,
     seed: int = 0,
+    edges: bool = False,
     **options: Any,
 ) -> "Report":
     """Scores a model beside the segmentation baseline, as `hrnet evaluate` does.
@@ -140,6 +141,7 @@ def evaluate(
         baseline: The workdir of the baseline. By default the model's own segmentation.
         sweeps: How many to simulate.
         seed: Of the simulated sweeps.
+        edges: Whether to score the road's edges too, where they have labels.
         **options: How to read the sweeps.
 
     Returns:
@@ -170,7 +172,7 @@ def evaluate(
         examples, errors = labelled.unseen_sweeps(sweeps, seed, tracer.image, tracer.setting), []
     beside = Baseline.of(tracer) if baseline is None else Baseline.load(baseline)
     shown = (examples[index] for index in tqdm(range(len(examples)), unit="sweep", disable=None))
-    report = evaluation.evaluate(tracer, shown, beside, account, unchecked)
+    report = evaluation.evaluate(tracer, shown, beside, account, unchecked, edges=edges)
     if out is not None:
         report.save(out)
     bad_files.require_none(errors, report)

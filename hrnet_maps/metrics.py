@@ -1,4 +1,4 @@
-"""The paper's precision, recall and topology, and MapTR's Chamfer AP. NumPy only."""
+"""The paper's precision, recall and topology, MapTR's Chamfer AP, and matched lines."""
 
 import dataclasses
 import math
@@ -9,9 +9,14 @@ import numpy as np
 
 from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray
+from drivecore.labels import Labels, LineType
 
 DISTANCES_CM = (5, 10, 15, 20)
 CHAMFER_THRESHOLDS_M = (0.5, 1.0, 1.5)
+MATCH_M, MATCH_SHARE = 0.5, 0.75
+"""Two lines match if this share of each one's length lies this near to the other."""
+
+_MATCH_POINTS = 40
 _SPACING_M = 0.05  # The paper's pixel.
 _CHAMFER_POINTS = 100
 _CHAMFER_REACH_M = 2.0
@@ -32,6 +37,9 @@ class Scores:
         count_error_at_most: [error] share of frames whose number is off by at most 0, 1, 2...
         average_precision: By Chamfer threshold in metres; 0 without any truth, as in MapTR.
         mean_average_precision: Over the thresholds.
+        all_matched: Share of frames in which every true line is matched, and none is extra.
+        f1: Over lines: twice the matches, divided by the predicted and the true lines together.
+        type_accuracy: Share of the matches with the right type, where both types are known.
     """
 
     frames: int
@@ -43,6 +51,9 @@ class Scores:
     count_error_at_most: list[float | None]
     average_precision: dict[float, float]
     mean_average_precision: float
+    all_matched: float | None = None
+    f1: float | None = None
+    type_accuracy: float | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Returns values that strict JSON can hold."""
@@ -55,7 +66,8 @@ class BoundaryMetrics:
     def __init__(self) -> None:
         self._precision = np.zeros(len(DISTANCES_CM) + 1, np.int64)  # Near ones, then all.
         self._recall = np.zeros_like(self._precision)
-        self._counts: list[tuple[int, int]] = []
+        self._counts: list[tuple[int, int, int]] = []  # Predicted, true and matched.
+        self._right_types: list[bool] = []
         self._confidences: list[float] = []
         self._matched: list[BoolArray] = []
 
@@ -64,30 +76,36 @@ class BoundaryMetrics:
         predicted: Sequence[FloatArray],
         confidences: Sequence[float] | FloatArray,
         truth: Sequence[FloatArray],
+        types: Sequence[LineType] | None = None,
     ) -> None:
         """Scores one frame. Lines are [point, xy] in metres; those under two points are dropped.
+
+        `types` are those of the predicted lines. They are judged if `truth` is `Labels`.
 
         Raises:
             ValueError: If there is not one confidence for each predicted line.
         """
+        matches = match_lines(predicted, truth)
+        named = ((types[i], Labels.of(truth).types[j]) for i, j in matches) if types else ()
+        self._right_types += [one == other for one, other in named if "unknown" not in (one, other)]
         pairs = [pair for pair in zip(predicted, confidences, strict=True) if len(pair[0]) > 1]
         pairs.sort(key=lambda pair: -pair[1])
         predicted = [np.asarray(line, np.float64) for line, _ in pairs]
         truth = [np.asarray(line, np.float64) for line in truth if len(line) > 1]
         self._precision += _near_counts(predicted, truth)
         self._recall += _near_counts(truth, predicted)
-        self._counts.append((len(predicted), len(truth)))
+        self._counts.append((len(predicted), len(truth), len(matches)))
         self._confidences += [float(confidence) for _, confidence in pairs]
         self._matched += list(_match(predicted, truth))
 
     def result(self) -> Scores:
         """Returns the figures so far."""
-        counts = np.reshape(self._counts, (-1, 2)).astype(int)
+        counts = np.reshape(self._counts, (-1, 3)).astype(int)
         errors = np.abs(counts[:, 0] - counts[:, 1])
         at_most = [
             _share(np.sum(errors <= n), len(errors)) for n in range(_LARGEST_COUNT_ERROR + 1)
         ]
-        predicted, true = counts.sum(axis=0).tolist()
+        predicted, true, matches = counts.sum(axis=0).tolist()
         order = np.argsort(-np.array(self._confidences), kind="stable")
         matched = np.reshape(self._matched, (-1, len(CHAMFER_THRESHOLDS_M)))[order]
         areas = [_average_precision(column, true) for column in matched.T]
@@ -101,7 +119,31 @@ class BoundaryMetrics:
             count_error_at_most=at_most,
             average_precision=dict(zip(CHAMFER_THRESHOLDS_M, areas, strict=True)),
             mean_average_precision=float(np.mean(areas)),
+            all_matched=_share(np.sum(np.ptp(counts, axis=1) == 0), len(counts)),
+            f1=_share(2 * matches, predicted + true),
+            type_accuracy=_share(sum(self._right_types), len(self._right_types)),
         )
+
+
+def match_lines(predicted: Sequence[FloatArray], truth: Sequence[FloatArray]) -> list[tuple[int, int]]:
+    """Pairs [point, xy] lines one to one, the closest first, and returns their indices."""
+    ours, theirs = (
+        {i: np.asarray(line, np.float64) for i, line in enumerate(lines) if len(line) > 1}
+        for lines in (predicted, truth)
+    )
+    candidates = []
+    for i, line in ours.items():
+        points = geometry.resample(line, _MATCH_POINTS)
+        for j, label in theirs.items():
+            if np.mean((apart_m := distance_to_line(points, label)) <= MATCH_M) >= MATCH_SHARE:
+                back_m = distance_to_line(geometry.resample(label, _MATCH_POINTS), line)
+                if np.mean(back_m <= MATCH_M) >= MATCH_SHARE:
+                    candidates.append((apart_m.mean() + back_m.mean(), i, j))
+    pairs: dict[int, int] = {}
+    for _, i, j in sorted(candidates):
+        if i not in pairs and j not in pairs.values():
+            pairs[i] = j
+    return sorted(pairs.items())
 
 
 def distance_to_line(points: FloatArray, line: FloatArray) -> FloatArray:

@@ -21,6 +21,7 @@ from drivecore.sweep import Sweep
 from hrnet_maps import heading
 from hrnet_maps.mapping.accumulation import accumulated
 from hrnet_maps.mapping.drives import Drive, FolderDrive, SurveyDrive, find_drives
+from hrnet_maps.metrics import match_lines
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
@@ -237,17 +238,24 @@ def predict_simulated(
     from hrnet_maps.datasets import labelled  # The simulator is slow to import.
 
     sweeps = labelled.unseen_sweeps(_DEMO_CANDIDATES, seed, setting=tracer.setting)
-    folder = Path(out)
+    folder, picture = Path(out), Path(out, "simulated.png")
     _claim(folder, ["simulated"], Drawing(animate=True))
     for index in range(len(sweeps)):
         sweep, truth = sweeps[index]
         if len(truth) >= _DEMO_BOUNDARIES:
             break
     tracing = tracer.trace(sweep, edges)
-    _write(folder, "simulated", sweep, tracing, True, truth)
+    _write(folder, "simulated", sweep, tracing, True, truth.with_edges()[0] if edges else truth)
     _animate(folder, sweep, tracing, True)
-    message = "Traced %d boundaries in a simulated sweep that has %d; see %s and tracing.gif."
-    log.info(message, len(tracing.boundaries), len(truth), folder / "simulated.png")
+    found = _matches(tracing.painted.boundaries, truth, "painted lines")
+    if edges and truth.edges is not None:
+        found += f", and {_matches(tracing.edges.boundaries, truth.edges, 'road edges')}"
+    log.info("Matched %s, in a simulated sweep; see %s and tracing.gif.", found, picture)
+
+
+def _matches(traced: Sequence[FloatArray], truth: Sequence[FloatArray], name: str) -> str:
+    matched = len(match_lines(traced, truth))
+    return f"{matched} of {len(truth)} {name} with {len(traced) - matched} extra"
 
 
 def _claim(folder: Path, names: Sequence[str], drawing: Drawing) -> None:

@@ -54,6 +54,11 @@ class Tracing:
         """The same without its road edges."""
         return self.select([i for i, kind in enumerate(self.types) if kind != "road_edge"])
 
+    @property
+    def edges(self) -> Self:
+        """The same with only its road edges."""
+        return self.select([i for i, kind in enumerate(self.types) if kind == "road_edge"])
+
     def select(self, indices: Sequence[int]) -> Self:
         """Returns the same with only some boundaries."""
         chosen = list(indices)

@@ -24,6 +24,7 @@ from drivecore.labels import Labels
 from drivecore.simulated_sets import RECORD
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
+from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.config import Setting
 from hrnet_maps.datasets.labels import AHEAD_RAD, in_view
 from hrnet_maps.recordings import Recording, find_recordings, label_of
@@ -102,6 +103,23 @@ class RecordedSweeps:
 def steepest_in(setting: Setting) -> float:
     """Returns how far from straight ahead a recorded label may turn, for a model of a setting."""
     return math.pi if setting == "streets" else AHEAD_RAD
+
+
+@dataclasses.dataclass(frozen=True)
+class LevelledSweeps:
+    """Sweeps and labels as a network sees them: those of a tilted sensor are levelled."""
+
+    sweeps: RecordedSweeps
+
+    def __len__(self) -> int:
+        return len(self.sweeps)
+
+    def __getitem__(self, index: int) -> Labelled:
+        sweep, labels = self.sweeps[index]
+        if not (levelling := Levelling(sweep)).is_tilted:
+            return sweep, labels
+        view = self.sweeps.view.ahead_m, self.sweeps.view.side_m
+        return levelling.levelled(), in_view(labels.map(levelling.to_level), *view, 0.0)
 
 
 def require_simulated_view(view: BirdseyeConfig) -> None:

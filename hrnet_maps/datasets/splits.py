@@ -68,14 +68,17 @@ def open_splits(
     digests = found | given
     names = [*(digests[one] for one in training), "|", *(digests[one] for one in validation)]
 
+    def recorded(recordings: Sequence[Recording]) -> LabelledSweeps:
+        return labelled.LevelledSweeps(RecordedSweeps(recordings, view, steepest_rad))
+
     def simulated(count: int, use: int, seed: int = 0) -> LabelledSweeps:
         return SimulatedSweeps(count, use, seed, SimulationConfig(setting=sizes.setting), view)
 
     return Splits(
-        RecordedSweeps(training, view, steepest_rad)
+        recorded(training)
         if data
         else simulated(sizes.simulated_sweeps, labelled.TRAINING, config.train.seed),
-        RecordedSweeps(validation, view, steepest_rad)
+        recorded(validation)
         if data or val_data
         else simulated(sizes.val_sweeps, labelled.VALIDATION),
         TrainingData(

@@ -20,6 +20,7 @@ THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 
 _SHORTEST_M = 3.0  # Specks are not counted as boundaries. The paper does not say; it helps.
 _VERTEX_EVERY_M = 1.0
+_ACROSS = 2.0  # Times as wide as long.
 
 
 class Baseline:
@@ -74,7 +75,8 @@ def extract_lines(
 ) -> tuple[list[FloatArray], list[float]]:
     """Turns a [row, column] segmentation into boundaries and their confidences.
 
-    Each component of the skeleton is one boundary: the mean of its pixels in each metre of x.
+    Each component of the skeleton is one boundary: the mean of its pixels in each metre of x, or
+    of y if it runs across the view.
     """
     # Thinning eats into a line's end, unless the line goes on beyond the image.
     margin = max(1, round(1 / grid.pixel_m[0]))
@@ -84,11 +86,12 @@ def extract_lines(
     confidences = []
     for component in measure.regionprops(measure.label(skeleton, connectivity=2)):
         x, y = to_metres(component.coords, grid).T
-        if np.ptp(x) < _SHORTEST_M:
+        along = y if np.ptp(y) > _ACROSS * np.ptp(x) else x
+        if np.ptp(along) < _SHORTEST_M:
             continue
-        stretch = ((x - x.min()) // _VERTEX_EVERY_M).astype(int)
+        stretch = ((along - along.min()) // _VERTEX_EVERY_M).astype(int)
         line = np.stack([np.bincount(stretch, axis) / np.bincount(stretch) for axis in (x, y)], -1)
-        line[[0, -1]] = [(x[end], y[end]) for end in (x.argmin(), x.argmax())]
+        line[[0, -1]] = [(x[end], y[end]) for end in (along.argmin(), along.argmax())]
         lines.append(line)
         confidences.append(float(chances[tuple(component.coords.T)].mean()))
     return lines, confidences

@@ -7,13 +7,15 @@ from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
 from hrnet_maps.metrics import DISTANCES_CM, Scores
 
+EDGES = "road edges"
+
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class Report(StoredReport):
     """What `evaluate` found.
 
     Attributes:
-        scores: Of `model`, and of the baseline at each threshold.
+        scores: Of `model`, of the baseline at each threshold, and perhaps of its `road edges`.
         sweeps_in_training: How many of the sweeps the model learned from.
         account: What was read, dropped and passed over.
     """
@@ -26,6 +28,8 @@ class Report(StoredReport):
         """Returns a table with a column for each method."""
         first = next(iter(self.scores.values()))
         lines = [f"{first.frames:,} sweeps with {first.true:,} boundaries."]
+        if edges := self.scores.get(EDGES):
+            lines[0] += f" {edges.frames:,} have labels of {edges.true:,} road edges."
         lines += seen_in_training(self.sweeps_in_training, "sweeps")
         columns = [_figures(scores) for scores in self.scores.values()]
         rows = [
@@ -38,6 +42,9 @@ class Report(StoredReport):
 
 def _figures(scores: Scores) -> dict[str, float | None]:
     return {
+        "every line matched, none extra": scores.all_matched,
+        "F1 over lines": scores.f1,
+        "right type, of matched lines": scores.type_accuracy,
         "right number of boundaries": scores.right_count,
         **{f"off by at most {n}": scores.count_error_at_most[n] for n in (1, 2)},
         **{f"precision at {cm} cm": scores.precision[cm] for cm in DISTANCES_CM},

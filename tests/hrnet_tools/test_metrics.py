@@ -6,7 +6,8 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hrnet_maps.metrics import BoundaryMetrics, chamfer_distance, distance_to_line
+from drivecore.labels import Labels
+from hrnet_maps.metrics import BoundaryMetrics, chamfer_distance, distance_to_line, match_lines
 
 
 def line(y_m, start_m=0.0, end_m=40.0):
@@ -58,3 +59,16 @@ def test_distances_agree_with_shapely_and_direction_does_not_matter(seed):
     np.testing.assert_allclose(distance_to_line(points, polyline), expected)
     scores = score(([polyline[::-1]], [1], [polyline]))
     assert scores.precision[5] == scores.recall[5] == scores.mean_average_precision == 1
+
+
+def test_a_right_count_is_not_a_match_and_types_are_judged_only_where_known():
+    truth = Labels([line(0), line(4), line(8)], ["solid", "dashed", "unknown"])
+    whole = ([line(8.2), line(4.2), line(0.2)], [1, 1, 1], truth, ["solid", "double", "solid"])
+    short = ([line(0, end_m=20), line(4), line(12)], [1, 1, 1], truth, ["solid", "dashed", "solid"])
+    scores = score(whole, short)
+    assert (scores.right_count, scores.all_matched) == (1, 0.5)
+    assert (scores.f1, scores.type_accuracy) == pytest.approx((8 / 12, 2 / 3))
+
+
+def test_a_label_is_matched_once_by_the_closest_line_in_either_direction():
+    assert match_lines([line(0.4), line(0.1)[::-1], line(0.6)], [line(0)]) == [(1, 0)]
