@@ -70,7 +70,9 @@ def changes(tracer: Tracer, sweeps: list[Sweep]) -> tuple[list[int], list[list[b
 
     random, counts = np.random.default_rng(0), [count(sweep) for sweep in sweeps]
     steps = [one != other for one, other in itertools.pairwise(counts)]
-    still = list(itertools.compress(steps, itertools.starmap(stands_still, itertools.pairwise(sweeps))))
+    still = list(
+        itertools.compress(steps, itertools.starmap(stands_still, itertools.pairwise(sweeps)))
+    )
     pairs = list(zip(sweeps, counts, strict=True))
     mirrors = [count(scaled(sweep, 1, -1)) != lines for sweep, lines in pairs]
     shakes = [count(shaken(random, sweep)) != lines for sweep, lines in pairs * _SHAKES]

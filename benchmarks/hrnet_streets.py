@@ -120,7 +120,9 @@ def simulate(random: np.random.Generator, kind: Kind) -> tuple[Sweep, Labels]:
 
     labels = in_view(Labels([*map(street.line, street.offsets_m)], street.types), 48, 24, 5.0)
     points = (xyz @ level_from_sensor).astype(np.float32)
-    return Sweep("street", points, intensity.clip(0).astype(np.float32)), labels.map(in_sensor_frame)
+    return Sweep("street", points, intensity.clip(0).astype(np.float32)), labels.map(
+        in_sensor_frame
+    )
 
 
 def score(tracer: Tracer, sweep: Sweep, labels: Labels) -> list[int]:

@@ -125,7 +125,9 @@ class BoundaryMetrics:
         )
 
 
-def match_lines(predicted: Sequence[FloatArray], truth: Sequence[FloatArray]) -> list[tuple[int, int]]:
+def match_lines(
+    predicted: Sequence[FloatArray], truth: Sequence[FloatArray]
+) -> list[tuple[int, int]]:
     """Pairs [point, xy] lines one to one, the closest first, and returns their indices."""
     ours, theirs = (
         {i: np.asarray(line, np.float64) for i, line in enumerate(lines) if len(line) > 1}

@@ -105,20 +105,14 @@ def steepest_in(setting: Setting) -> float:
     return math.pi if setting == "streets" else AHEAD_RAD
 
 
-@dataclasses.dataclass(frozen=True)
-class LevelledSweeps:
+class LevelledSweeps(RecordedSweeps):
     """Sweeps and labels as a network sees them: those of a tilted sensor are levelled."""
 
-    sweeps: RecordedSweeps
-
-    def __len__(self) -> int:
-        return len(self.sweeps)
-
     def __getitem__(self, index: int) -> Labelled:
-        sweep, labels = self.sweeps[index]
+        sweep, labels = super().__getitem__(index)
         if not (levelling := Levelling(sweep)).is_tilted:
             return sweep, labels
-        view = self.sweeps.view.ahead_m, self.sweeps.view.side_m
+        view = self.view.ahead_m, self.view.side_m
         return levelling.levelled(), in_view(labels.map(levelling.to_level), *view, 0.0)
 
 

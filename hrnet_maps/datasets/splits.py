@@ -14,7 +14,7 @@ from drivecore.formats.lidar.options import DEFAULT_OPTIONS, SweepOptions
 from drivecore.training.runs import TrainingData
 from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets import labelled
-from hrnet_maps.datasets.labelled import LabelledSweeps, RecordedSweeps, SimulatedSweeps
+from hrnet_maps.datasets.labelled import LabelledSweeps, LevelledSweeps, SimulatedSweeps
 from hrnet_maps.recordings import Recording, find_recordings
 from hrnet_maps.simulation import SimulationConfig
 
@@ -68,17 +68,14 @@ def open_splits(
     digests = found | given
     names = [*(digests[one] for one in training), "|", *(digests[one] for one in validation)]
 
-    def recorded(recordings: Sequence[Recording]) -> LabelledSweeps:
-        return labelled.LevelledSweeps(RecordedSweeps(recordings, view, steepest_rad))
-
     def simulated(count: int, use: int, seed: int = 0) -> LabelledSweeps:
         return SimulatedSweeps(count, use, seed, SimulationConfig(setting=sizes.setting), view)
 
     return Splits(
-        recorded(training)
+        LevelledSweeps(training, view, steepest_rad)
         if data
         else simulated(sizes.simulated_sweeps, labelled.TRAINING, config.train.seed),
-        recorded(validation)
+        LevelledSweeps(validation, view, steepest_rad)
         if data or val_data
         else simulated(sizes.val_sweeps, labelled.VALIDATION),
         TrainingData(

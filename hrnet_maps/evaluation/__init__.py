@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
@@ -95,6 +93,5 @@ def _is_copy(labels: Sequence[FloatArray], traced: Sequence[FloatArray]) -> bool
     """Nobody draws a model's lines to the millimetre. Reading may have turned or reordered them."""
     pairs = match_lines(traced, labels) if len(labels) == len(traced) else []
     return 0 < len(pairs) == len(labels) and all(
-        distance_to_line(labels[j], traced[i]).max() < _ROUNDING_M
-        for i, j in pairs
+        distance_to_line(labels[j], traced[i]).max() < _ROUNDING_M for i, j in pairs
     )

@@ -25,7 +25,7 @@ def usual_range(columns: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 
 def require_upright_metres(xyz: FloatArray, options: SweepOptions) -> None:
-    """Judges a [xyz, point] sample of a sweep. What the options state is not doubted, nor a tilt."""
+    """Judges a [xyz, point] sample of a sweep. A tilt, or what the options state, is no fault."""
     low, high = usual_range(xyz)
     _require_extent(low, high)
     if (tilt := find_tilt(xyz.T)) and 0 < -tilt.ground_z_m < _HIGHEST_SENSOR_M:
