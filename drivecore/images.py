@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
+import matplotlib
 import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -28,6 +30,17 @@ def save_png(picture: Picture, path: storage.PathLike) -> None:
     (notes := PngImagePlugin.PngInfo()).add_text("Comment", MARK)
     with storage.writing(path) as file:
         to_image(picture).save(file, "png", compress_level=_FAST_COMPRESSION, pnginfo=notes)
+
+
+def save_figure(figure: Figure, path: storage.PathLike) -> None:
+    """Writes a figure as PNG, PDF or SVG, as its suffix says, whole or not at all."""
+    if (kind := str(path).rpartition(".")[2]) == "png":
+        return save_png(figure, path)
+    # Publishers refuse Type 3 fonts. Without a date or random ids, a figure always gives one file.
+    settings: Any = {"pdf.fonttype": 42, "svg.hashsalt": MARK}
+    metadata = {"Creator": MARK, "CreationDate" if kind == "pdf" else "Date": None}
+    with matplotlib.rc_context(settings), storage.writing(path) as file:
+        figure.savefig(file, format=kind, metadata=metadata)
 
 
 def save_gif(frames: Iterable[tuple[Picture | Image.Image, int]], path: storage.PathLike) -> None:

@@ -36,6 +36,8 @@ class Tracks:
         dropped_tracks: [dropped] the track of each row whose position was impossible, int64.
         dropped_s: [dropped] its time, at which the road user was still there, float64.
         origin_s: The earliest timestamp on the clock that `from_rows` was given.
+        focal: [track] Argoverse 2's one main target among the marked. Otherwise empty.
+        speed_mps: [row] the source's own, float32, if its challenge scores by it. Otherwise empty.
     """
 
     ids: StrArray
@@ -51,6 +53,8 @@ class Tracks:
     dropped_tracks: IntArray = dataclasses.field(default_factory=lambda: np.empty(0, np.int64))
     dropped_s: FloatArray = dataclasses.field(default_factory=lambda: np.empty(0))
     origin_s: float = 0.0
+    focal: BoolArray = dataclasses.field(default_factory=lambda: np.empty(0, bool))
+    speed_mps: FloatArray = dataclasses.field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
     def from_rows(
@@ -66,6 +70,8 @@ class Tracks:
         marked: ArrayLike = False,
         speed_mps: ArrayLike = np.nan,
         class_scores: Sequence[tuple[int, ArrayLike]] = (),
+        keep_speeds: bool = False,
+        check_units: bool = True,
     ) -> Self:
         """Builds tracks from rows in any order, and cleans them as `drivecore.cleaning` says.
 
@@ -83,6 +89,8 @@ class Tracks:
             marked: [row], or one value for all.
             speed_mps: [row] along the heading, or one value for all.
             class_scores: (class, [row] score) pairs, whose sums decide in place of `classes`.
+            keep_speeds: Whether to keep every row's speed, and not only each track's first.
+            check_units: Whether to refuse rows that are traffic only in another unit.
 
         Raises:
             ValueError: If no row is usable, or the rows cannot be traffic in these units.
@@ -93,9 +101,8 @@ class Tracks:
         rows = len(time)
         codes = np.broadcast_to(codes_of(classes), rows)
         marks = np.broadcast_to(marked, rows).astype(bool)
-        found = cleaning.clean(
-            np.asarray(ids, np.str_), np.asarray(track, np.int32), time, points, codes, marks
-        )
+        names, index = np.asarray(ids, np.str_), np.asarray(track, np.int32)
+        found = cleaning.clean(names, index, time, points, codes, marks, check_units=check_units)
         source, offsets = found.source, found.offsets
         if class_scores:
             scores = [(kind, np.asarray(score)[source]) for kind, score in class_scores]
@@ -106,7 +113,8 @@ class Tracks:
         steady = np.array_equal(row_classes, np.repeat(last_classes, np.diff(offsets)))
 
         first = source[offsets[:-1]]
-        first_speed_mps = np.broadcast_to(speed_mps, rows)[first].astype(np.float32)
+        speeds = np.broadcast_to(speed_mps, rows)
+        first_speed_mps = speeds[first].astype(np.float32)
         headings = wrap_angle(np.asarray(heading_rad)).astype(np.float32)
         headings = np.broadcast_to(headings, rows)[source]
         jumped = np.flatnonzero(np.abs(found.first_velocity) > 0)
@@ -126,6 +134,7 @@ class Tracks:
             dropped_tracks=found.dropped_pieces,
             dropped_s=found.dropped_s,
             origin_s=found.origin_s,
+            speed_mps=speeds[source if keep_speeds else source[:0]].astype(np.float32),
         )
 
     def __len__(self) -> int:

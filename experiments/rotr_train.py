@@ -12,7 +12,9 @@ FLAGS = COMMAND.flags
 TRAINING = train_flags.define(COMMAND, "A file, a folder or a store. Default: bundled traffic.")
 flags.DEFINE_enum("head", None, ["gaussian", "gmm_cvae", "grid"], "Default: gaussian.", FLAGS)
 flags.DEFINE_float("history_s", None, "Seconds seen. Default: 2.5.", flag_values=FLAGS)
-flags.DEFINE_float("horizon_s", None, "Seconds forecast. Default: 5.", flag_values=FLAGS)
+flags.DEFINE_float(
+    "horizon_s", None, "Seconds forecast. Default: 5, or what the data offers.", flag_values=FLAGS
+)
 flags.DEFINE_float("step_s", None, "Seconds between points. Default: 1.", flag_values=FLAGS)
 flags.DEFINE_list("targets", None, "Classes to learn from. Default: vehicle.", FLAGS)
 CSV_OPTIONS = csv_flags.define(FLAGS)

@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from rotr_tf.calls import evaluate, load, plot, predict, read_scenes, train
     from rotr_tf.forecasts import Forecasts
     from rotr_tf.predictor import Predictor
+    from rotr_tf.streaming import Stream
 
 __all__ = [
     "Forecasts",
     "Predictor",
     "Scene",
+    "Stream",
     "UserError",
     "evaluate",
     "load",
@@ -34,6 +36,7 @@ __getattr__, __dir__ = lazy_names(
         "read_scenes": "rotr_tf.calls",
         "train": "rotr_tf.calls",
         "Predictor": "rotr_tf.predictor",
+        "Stream": "rotr_tf.streaming",
         "Forecasts": "rotr_tf.forecasts",
         "Scene": "drivecore.scene",
         "UserError": "drivecore.errors",

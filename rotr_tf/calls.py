@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from drivecore import bad_files, configs, reports, storage
+from drivecore.errors import UserError
 from drivecore.formats.scene_reader import SceneReader
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import Scene
@@ -76,7 +77,8 @@ def predict(
         model: A workdir, or what `load` returned. By default the bundled weights.
         out: A folder for `predictions.parquet` and pictures. Without it, nothing is written.
         runtime: As for `load`.
-        **options: `now_s`, `every_s`, `targets` and `pictures`, and how to read the data.
+        **options: `now_s`, `every_s`, `targets`, `horizon_s`, `step_s` and `benchmark`; with `out`,
+            `pictures`, `tracks`, `picture_format` and `animate`; and how to read the data.
 
     Returns:
         The table of `predictions.parquet`: a row for each target and mode, the likeliest first.
@@ -84,7 +86,7 @@ def predict(
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the forecasts of the others.
     """
-    config, reading = _request(options)
+    config, reading = _request(options, draws=out is not None)
     reader, predictor = SceneReader(data, reading), load(model, runtime)
     if out is None:
         table = predictions.predict_table(predictor, reader, config)
@@ -112,7 +114,8 @@ def evaluate(
         out: A folder for `metrics.md` and `metrics.json`. Without it, nothing is written.
         runtime: As for `load`.
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
-        **options: `now_s`, `every_s` and `targets`, and how to read the data.
+        **options: `now_s`, `every_s`, `targets`, `horizon_s`, `step_s` and `benchmark`, and how to
+            read the data.
 
     Returns:
         The scores. They print as tables.
@@ -124,7 +127,7 @@ def evaluate(
         storage.claim(out, reports.FILES)
     from rotr_tf import evaluation
 
-    config, reading = _request(options)
+    config, reading = _request(options, draws=False)
     data, predictor = bundled.TRAFFIC if data is None else data, load(model, runtime)
     report = evaluation.evaluate(predictor, data, config, reading, blank_raster=blank_raster)
     if out is not None:
@@ -170,13 +173,26 @@ def train(
     changes = training_changes(set, {"head.kind": head, **options})
     config = RUNS.configure(preset, init_from, changes)
     data = bundled.TRAFFIC if data is None else data
+    asked = any(key.rpartition(".")[2] == "horizon_s" for key in changes)
     return training.train(
-        workdir, config, data, val_data, reading, init_from=init_from, encoder=encoder
+        workdir,
+        config,
+        data,
+        val_data,
+        reading,
+        init_from=init_from,
+        encoder=encoder,
+        fit_horizon=not asked,
     )
 
 
-def plot(scene: Scene, forecasts: Forecasts) -> "Image":
+def plot(scene: Scene, forecasts: Forecasts, tracks: Any = None) -> "Image":
     """Draws a scene with the forecasts that a `Predictor` made for it.
+
+    Args:
+        scene: The recording.
+        forecasts: Of one moment.
+        tracks: Ids of the targets to frame. By default up to three marked ones, else moving ones.
 
     Returns:
         A picture, which a notebook shows and whose `save` writes a file.
@@ -184,10 +200,14 @@ def plot(scene: Scene, forecasts: Forecasts) -> "Image":
     from drivecore import images
     from rotr_tf.plots import scenes
 
-    return images.to_image(scenes.forecast_figure(scene, forecasts))
+    track_ids = configs.take(PredictConfig, {"tracks": tracks}).track_ids
+    return images.to_image(scenes.forecast_figure(scene, forecasts, tracks=track_ids))
 
 
-def _request(options: dict[str, Any]) -> tuple[PredictConfig, CsvOptions]:
+def _request(options: dict[str, Any], *, draws: bool) -> tuple[PredictConfig, CsvOptions]:
+    for name in () if draws else ("tracks", "picture_format", "animate"):
+        if options.get(name) is not None and options[name] is not False:
+            raise UserError(f"{name} is about pictures, which only `predict` with `out` draws")
     request = configs.take(PredictConfig, options), _take_reading(options)
     configs.require_no_more(options, PredictConfig, CsvOptions)
     return request

@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from drivecore import configs, geometry
 from drivecore.arrays import Arrays
 from drivecore.errors import UserError
+from drivecore.roadmap import RoadMap
 from drivecore.scene import LONGEST_GAP_S, SAME_TIME_S, Scene
+from drivecore.storage import PathLike
 from drivecore.training.runtime import Runner
 from rotr_tf.config import RUNS, InputConfig, ModelConfig
 from rotr_tf.datasets import moments
@@ -20,6 +22,9 @@ from rotr_tf.forecasts import Forecasts, Modes
 from rotr_tf.inputs import examples as drawing
 from rotr_tf.inputs.examples import Examples
 from rotr_tf.inputs.table import SceneTable, tabulate
+
+if TYPE_CHECKING:
+    from rotr_tf.streaming import Stream
 
 # A call costs TensorFlow more than it does LiteRT, where small batches waste less on padding.
 _PIXELS_A_BATCH = {"tensorflow": 32 * 64 * 64, "litert": 8 * 64 * 64}
@@ -92,6 +97,17 @@ class Predictor(Runner[ModelConfig]):
         for now_s in map(float, map(scene.elapsed_s, times_s)):
             targets = moments.targets_at(table.tracks, 0, now_s, classes)
             yield self.forecast(scene, table, targets, now_s)
+
+    def stream(self, road_map: RoadMap | PathLike | None = None, **options: Any) -> "Stream":
+        """Returns a `Stream`, which forecasts frame by frame.
+
+        Args:
+            road_map: A scene's, or a map's file, which is placed under the first frame's tracks.
+            **options: `targets`, `horizon_s` and `step_s`, and how to read a table's columns.
+        """
+        from rotr_tf.streaming import Stream
+
+        return Stream(self, road_map, **options)
 
     def inspect(self, scene: Scene, tracks: ArrayLike, now_s: float) -> Forecasts:
         """Forecasts chosen tracks, and keeps the heat maps of a grid head."""

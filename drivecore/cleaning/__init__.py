@@ -52,6 +52,8 @@ def clean(
     xy: FloatArray,
     classes: IntArray,
     marked: BoolArray,
+    *,
+    check_units: bool = True,
 ) -> Cleaned:
     """Sorts [row] observations, merges repeats, drops impossible ones and splits at jumps.
 
@@ -64,7 +66,8 @@ def clean(
     rank, time_s, xy = rank[source], time_s[source], xy.take(source, axis=0)
     origin_s = float(time_s.min())
     time_s -= origin_s
-    units.check(rank, time_s, xy)
+    if check_units:
+        units.check(rank, time_s, xy)
     if (repeats := _merge_repeats(names, rank, time_s, xy, source)) is not None:
         source, rank, time_s, xy = source[~repeats], rank[~repeats], time_s[~repeats], xy[~repeats]
 

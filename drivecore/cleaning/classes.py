@@ -13,6 +13,9 @@ from drivecore.traffic import AgentClass
 UNSURE = len(AgentClass)
 """Added to the class of a row that does not tell, as with a blank label. Any other outvotes it."""
 
+VOTES = (2**32,) * UNSURE + (2,) * UNSURE
+"""What a row of each code counts for its class. A track's first row counts 1 more."""
+
 _LABELS_OF = {
     AgentClass.VEHICLE: "vehicle, car, passenger_car, taxi, van, suv, truck, lorry, bus, "
     "truck_bus, trailer, tram, av, ego, parkedvehicle, priorityvehicle",
@@ -53,7 +56,7 @@ def settle(codes: IntArray, offsets: IntArray) -> IntArray:
     accounts.count(settled_classes=len(tracks))
     own = offsets_of(np.diff(offsets)[tracks])
     rows = np.arange(own[-1]) + (offsets[tracks] - own[:-1])[owners_of(own)]
-    weight = np.where(codes[rows] < UNSURE, 2**32, 2)
+    weight = np.array(VOTES)[codes[rows]]
     weight[own[:-1]] += 1
     votes = [weight * (settled[rows] == kind) for kind in AgentClass]
     settled[rows] = _leader(votes, own)

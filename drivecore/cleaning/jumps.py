@@ -26,6 +26,7 @@ MAX_SUSPECTS = 1_000_000
 _SLACK_M = (2.0, 25.0)
 _SLACK_PER_MISS = 6.0
 _NOISE_ROWS = 50
+MEMORY_ROWS = _NOISE_ROWS + 2  # A row is judged by no more rows than these before it.
 _UNKNOWN_NOISE = (3, 1.0)  # A new track counts as if it had had so many misses of so many metres.
 _MARKED_SLACK_M = 10.0  # A benchmark's targets are scored as their publisher gives them.
 _ACCELERATION_MPS2 = 4.0
@@ -36,8 +37,8 @@ _BRISK_MPS = (
     35.0  # A first step may be twice as fast, unless one of its ends is like a placeholder.
 )
 
-_REUSE_S = 15.0  # An id that is silent for longer belongs to someone else afterwards.
-_FARTHEST_M = 1e8
+REUSE_S = 15.0  # An id that is silent for longer belongs to someone else afterwards.
+FARTHEST_M = 1e8
 _FAR_FROM_OTHERS_M = 1000.0
 _PLACEHOLDERS = frozenset({*(10.0**digits - 1 for digits in range(3, 10)), 32767, 32768, 65535})
 _BLOCK = 1 << 15
@@ -125,7 +126,7 @@ def _are_strays(time_s: FloatArray, position: np.ndarray) -> BoolArray:
     (0, 0) is an ordinary place, unless the scene has begun far away from it.
     """
     size = np.abs([position.real, position.imag])
-    stray = (size.max(axis=0) > _FARTHEST_M) | np.isin(size, list(_PLACEHOLDERS)).all(axis=0)
+    stray = (size.max(axis=0) > FARTHEST_M) | np.isin(size, list(_PLACEHOLDERS)).all(axis=0)
     blank = np.isin(position, (0, -1 - 1j))
     if blank.any() and len(sound := np.flatnonzero(~blank & ~stray)):
         begun = sound[np.argsort(time_s[sound], kind="stable")]
@@ -212,7 +213,7 @@ class _Follower:
         """Gives the best of these rows to the current piece, or else back to the one before."""
         for age, piece in enumerate(self._pieces):
             gap_s = self._time(rows[0]) - self._time(piece.recent[-1])
-            if gap_s > (LONGEST_GAP_S if age else _REUSE_S):
+            if gap_s > (LONGEST_GAP_S if age else REUSE_S):
                 continue
             excess_m, row = min((self._excess_m(piece.recent, row), row) for row in rows)
             changed = gap_s > LONGEST_GAP_S and self._differ(piece.recent[-1], row)
@@ -229,7 +230,7 @@ class _Follower:
         if self._pieces:
             last = self._pieces[0].recent[-1]
             gap_s, alone = self._time(row) - self._time(last), last == self._first
-            if gap_s > _REUSE_S or (gap_s > LONGEST_GAP_S and self._differ(last, row)):
+            if gap_s > REUSE_S or (gap_s > LONGEST_GAP_S and self._differ(last, row)):
                 reason = "reused_ids"
             free = gap_s > LONGEST_GAP_S or (alone and _may_be_placeholder(self._at(last)))
         else:
@@ -297,7 +298,7 @@ class _Follower:
 
     def _is_on_earth(self, row: int) -> bool:
         here = self._at(row)
-        return max(abs(here.real), abs(here.imag)) <= _FARTHEST_M
+        return max(abs(here.real), abs(here.imag)) <= FARTHEST_M
 
     def _new_piece(self, velocity: complex = complex(np.nan)) -> _Piece:
         self.first_velocity.append(velocity)

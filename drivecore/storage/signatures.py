@@ -13,7 +13,7 @@ from typing import IO, Any
 from upath import UPath
 
 MARK = "Written by rotr-tf"
-"""Goes into a file's own metadata or a comment, within its first kilobytes."""
+"""Goes into a file's own metadata or a comment, within its first kilobytes unless it is a PDF."""
 
 SEALED = (".md", ".osm")
 """The kinds of text that people edit. They end in the mark and a checksum."""
@@ -67,6 +67,8 @@ def _recognise(path: UPath, file: IO[bytes]) -> bool:
         text = head + file.read(_LARGEST_TEXT)
         found = _SEAL.fullmatch(text)
         return sealed(found[1]) == text if found else bool(_UNMARKED_REPORT.fullmatch(text))
+    if head.startswith(b"%PDF"):  # Its metadata comes last.
+        return f"/Creator ({MARK})".encode() in head + file.read(_LARGEST_TEXT)
     if path.name == "bad_files.txt":
         lines = (head + file.read(_LARGEST_TEXT)).splitlines()
         return bool(lines) and all(map(_ERROR_LINE.fullmatch, lines)) and _has_config(path)

@@ -48,17 +48,23 @@ def print_report(evaluate: Callable[[], object], folder: str) -> None:
 
 
 def define_forecast(flag_values: flags.FlagValues) -> Callable[[], dict[str, Any]]:
-    """Defines the moments and the targets, and returns a function that gives them by name."""
+    """Defines the moments, targets and times, and returns a function that gives them by name."""
     now_s = "Moments to forecast from, in seconds after each scene's earliest timestamp."
     every_s = "Forecast every so many seconds instead."
     targets = (
         "Classes to forecast besides marked tracks: vehicle, cyclist, pedestrian, other. "
         "Default: vehicle, or cyclist and pedestrian if the data has no vehicles."
     )
+    horizon_s = "Seconds to forecast, up to 8 with the bundled weights. Default: the model's own."
+    step_s = "Seconds between the points of a forecast. Default: the model's own."
+    benchmark = "Use this challenge's targets and times, and in `evaluate` its metrics."
     defined = (
         flags.DEFINE_list("now_s", [], now_s, flag_values=flag_values),
         flags.DEFINE_float("every_s", None, every_s, flag_values=flag_values),
         flags.DEFINE_list("targets", None, targets, flag_values=flag_values),
+        flags.DEFINE_float("horizon_s", None, horizon_s, flag_values=flag_values),
+        flags.DEFINE_float("step_s", None, step_s, flag_values=flag_values),
+        flags.DEFINE_enum("benchmark", None, ["argoverse2", "waymo"], benchmark, flag_values),
     )
     return lambda: {flag.name: flag.value for flag in defined}
 

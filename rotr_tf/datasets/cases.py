@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.roadmap import RoadMap
 from drivecore.scene import SAME_TIME_S, Scene
+from rotr_tf.challenges import CHALLENGES, Challenge
 from rotr_tf.config import InputConfig
 from rotr_tf.datasets import moments
 from rotr_tf.datasets.splits import Subset
@@ -44,6 +46,8 @@ def find_cases(
     now_s: Sequence[float] = (),
     every_s: float | None = None,
     shards: IntArray | None = None,
+    *,
+    challenge: Challenge | None = None,
 ) -> Iterator[Cases]:
     """Yields cases shard by shard.
 
@@ -54,12 +58,15 @@ def find_cases(
         now_s: Moments to score in each scene.
         every_s: Or their spacing. With neither: the dataset's present, else every second.
         shards: Which to read, by default all.
+        challenge: Narrows the targets to its own. Waymo's need not last to the horizon.
     """
     for shard in subset.shards if shards is None else shards:
         scenes = subset.read(int(shard))
         table = tabulate(scenes)
         tracks = table.tracks
         wanted = subset.allowed(tracks)
+        if challenge:
+            wanted = wanted & np.concatenate([challenge.targets(scene.tracks) for scene in scenes])
         requests = [make_requests(inputs, [], 0.0)]
         for index, scene in enumerate(scenes):
             given_s = [float(scene.elapsed_s(when_s)) for when_s in now_s]
@@ -68,7 +75,7 @@ def find_cases(
                 requests.append(make_requests(inputs, there[wanted[there]], when_s))
         joined = np.concatenate(requests, dtype=requests[0].dtype)
         lasting = moments.has_label(tracks, joined["track"], joined["now_s"] + inputs.horizon_s)
-        yield Cases(scenes, table, joined[lasting])
+        yield Cases(scenes, table, joined if challenge is CHALLENGES["waymo"] else joined[lasting])
 
 
 def _default_times(scene: Scene, inputs: InputConfig, every_s: float | None) -> FloatArray:
@@ -77,6 +84,12 @@ def _default_times(scene: Scene, inputs: InputConfig, every_s: float | None) -> 
     last_s = scene.duration_s - inputs.horizon_s + SAME_TIME_S
     first_s = max(0.0, min(inputs.history_s, last_s - SAME_TIME_S))
     return moments.observed_times(scene, first_s, last_s, every_s or 1.0)
+
+
+def in_world(paths: FloatArray, examples: Examples) -> FloatArray:
+    """Returns [case, path, step, xy], given in the targets' frames, in their scenes'."""
+    x, y, heading_rad = examples.pose.T[..., None]
+    return paths @ geometry.rotation(-heading_rad) + np.stack([x, y], axis=-1)[:, None]
 
 
 def is_moving(examples: Examples) -> BoolArray:

@@ -52,7 +52,7 @@ def catalogue(scene: Scene, shard: int, split: str, file: str = "") -> Entry:
     digest = hashlib.blake2b(repr(scene.present_s).encode(), digest_size=8)
     for part in (tracks, scene.road_map, scene.signals):
         for name, array in vars(part).items():
-            if name not in ("ids", "origin_s"):
+            if name not in ("ids", "origin_s", "focal", "speed_mps"):  # No model reads these.
                 digest.update(np.ascontiguousarray(array).data)
     first, last = tracks.xy[tracks.offsets[:-1]], tracks.xy[tracks.offsets[1:] - 1]
     focus = tracks.marked if tracks.marked.any() else slice(None)

@@ -165,7 +165,7 @@ def _not_overdue(seen_s: FloatArray, now_s: float) -> BoolArray:
     missed = shared_clock & (last_s.max() - last_s > (1 - _JITTER) * own_s)
     # In the latest frame, a track also outlasts a hiccup of the recorder.
     patience_s = np.maximum(1.5 * own_s, np.where(last_s == last_s.max(), _HICCUP_S, 0))
-    return ~missed & (now_s - last_s <= patience_s)
+    return ~missed & (now_s - last_s <= patience_s + SAME_TIME_S)
 
 
 @kernel

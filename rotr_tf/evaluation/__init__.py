@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from drivecore.arrays import BoolArray
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import AgentClass
+from rotr_tf.challenges import CHALLENGES, ChallengeName
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation.reports import Report
 from rotr_tf.evaluation.scoreboard import Scoreboard
-from rotr_tf.inputs.examples import draw
+from rotr_tf.evaluation.waymo import WaymoScoreboard
+from rotr_tf.inputs.examples import Examples, draw
 from rotr_tf.predictions import PredictConfig
 from rotr_tf.predictor import Predictor, drawn_at_once
 
@@ -35,14 +38,22 @@ def evaluate(
     Args:
         predictor: The model.
         data: What `open_store` takes. Of a publisher's layout, the validation split is scored.
-        config: Moments and classes. The default is the dataset's present, else every second.
+        config: Moments, classes and times, or a benchmark. The default moment is the dataset's
+            present, else every second. The model's own horizon shrinks to what the data offers.
         options: How to read tables, and the map.
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
     config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
     classes = config.classes(any(e.tracks[AgentClass.VEHICLE] or e.reach_s for e in subset.entries))
     report = score_subset(
-        predictor, subset, classes, config.now_s, config.every_s, blank_raster=blank_raster
+        config.timed(predictor),
+        subset,
+        classes,
+        config.now_s,
+        config.every_s,
+        blank_raster=blank_raster,
+        benchmark=config.benchmark,
+        fit_horizon=not (config.horizon_s or config.benchmark),
     )
     if not report.groups:
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
@@ -60,35 +71,34 @@ def score_subset(
     every_s: float | None = None,
     *,
     blank_raster: bool = False,
+    benchmark: ChallengeName | None = None,
+    fit_horizon: bool = True,
 ) -> Report:
     """Like `evaluate`, for part of a store."""
-    inputs = timing.fit_horizon(predictor.inputs, subset.entries)
-    board, chunk = Scoreboard(predictor, np.array(inputs.t_s)), drawn_at_once(inputs)
-    found = cases.find_cases(subset, inputs, classes, now_s, every_s)
-    has_cases = []
+    inputs, challenge = predictor.inputs, CHALLENGES[benchmark] if benchmark else None
+    inputs = timing.fit_horizon(inputs, subset.entries) if fit_horizon else inputs
+    t_s, chunk = np.array(inputs.t_s), drawn_at_once(inputs)
+    board = WaymoScoreboard(predictor) if benchmark == "waymo" else Scoreboard(predictor, t_s)
+    found = cases.find_cases(subset, inputs, classes, now_s, every_s, challenge=challenge)
+    account, has_cases = subset.account(), []
     for shard in tqdm(found, "Scoring", len(subset.shards), unit="shard", disable=None):
-        tracks = shard.table.tracks
-        scored = tracks.scene[shard.requests["track"]]
+        scored = shard.table.tracks.scene[shard.requests["track"]]
         has_cases += np.isin(range(len(shard.scenes)), scored).tolist()
+        if challenge and not all(challenge.owns(scene.tracks) for scene in shard.scenes):
+            account.note(challenge.disclaimer)
         for first in range(0, len(shard.requests), chunk):
-            requests = shard.requests[first : first + chunk]
-            examples = draw([shard.table], requests, inputs)
+            batch = shard._replace(requests=shard.requests[first : first + chunk])
+            examples = draw([batch.table], batch.requests, inputs)
             if blank_raster:
                 examples.hide_map()
-            kinds = moments.classes_at(tracks, requests["track"], requests["now_s"])
-            of_class = moments.is_of_class(tracks, classes, requests["track"], requests["now_s"])
-            moving = cases.is_moving(examples)
-            groups = {
-                "marked": tracks.marked[requests["track"]],
-                "moving": of_class & moving,
-                "turning": of_class & cases.is_turning(examples, inputs.step_s),
-                "stationary": of_class & ~moving,
-                **{kind.name.lower(): kinds == kind for kind in AgentClass},
-            }
-            board.add(examples, groups, shard.road_maps(requests))
-    account, files = subset.account(), []
-    for entry, scored in zip(subset.entries, has_cases, strict=True):
-        if scored:
+            if isinstance(board, WaymoScoreboard):
+                board.add(batch, examples)
+            else:
+                groups = _groups(batch, examples, None if challenge else classes, inputs.step_s)
+                board.add(examples, groups, batch.road_maps(batch.requests))
+    files = []
+    for entry, has_case in zip(subset.entries, has_cases, strict=True):
+        if has_case:
             files.append(entry.file)
         else:
             account.pass_over(f"{entry.file or 'A scene'}: no target lasts to the horizon")
@@ -100,4 +110,30 @@ def score_subset(
         subset.store.bad_files,
         tuple(dict.fromkeys(filter(None, files))),
         account,
+        benchmark,
+        official=bool(
+            challenge and not (now_s or every_s or challenge.disclaimer in account.notes)
+        ),
     )
+
+
+def _groups(
+    batch: cases.Cases, examples: Examples, classes: Sequence[str] | None, step_s: float
+) -> dict[str, BoolArray]:
+    """Returns [case] who is in each group. Without `classes`, all are focal tracks."""
+    tracks, chosen, now_s = batch.table.tracks, batch.requests["track"], batch.requests["now_s"]
+    kinds = moments.classes_at(tracks, chosen, now_s)
+    by_class = {kind.name.lower(): kinds == kind for kind in AgentClass}
+    if classes is None:
+        return {"focal": np.ones(len(chosen), bool), **by_class}
+    of_class, moving = (
+        moments.is_of_class(tracks, classes, chosen, now_s),
+        cases.is_moving(examples),
+    )
+    return {
+        "marked": tracks.marked[chosen],
+        "moving": of_class & moving,
+        "turning": of_class & cases.is_turning(examples, step_s),
+        "stationary": of_class & ~moving,
+        **by_class,
+    }

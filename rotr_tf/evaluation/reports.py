@@ -6,6 +6,7 @@ from drivecore.accounts import Account
 from drivecore.reports import StoredReport, seen_in_training
 from drivecore.tables import markdown_table
 from drivecore.traffic import AgentClass
+from rotr_tf.challenges import CHALLENGES, ChallengeName
 
 _MOST_NAMED = 5
 _CLASSES = tuple(kind.name.lower() for kind in AgentClass)
@@ -15,6 +16,22 @@ _SHARES = {
     "modes/off_road": "modes off the road",
     "truth/off_road": "recorded paths off the road",
     "modes/impossible": "impossible modes",
+}
+_ARGOVERSE = {
+    "k1/min_ade": "minADE (K=1)",
+    "k1/min_fde": "minFDE (K=1)",
+    "k1/miss_rate": "miss rate (K=1)",
+    "k6/min_ade": "minADE (K=6)",
+    "k6/min_fde": "minFDE (K=6)",
+    "k6/miss_rate": "miss rate (K=6)",
+    "k6/brier_min_fde": "brier-minFDE (K=6)",
+}
+_WAYMO_METRICS = {"min_ade": "minADE", "min_fde": "minFDE", "miss_rate": "miss rate", "map": "mAP"}
+_WAYMO_TIMES = {"_3s": " at 3 s", "_5s": " at 5 s", "_8s": " at 8 s", "": ", mean"}
+_WAYMO = {
+    key + suffix: name + when
+    for key, name in _WAYMO_METRICS.items()
+    for suffix, when in _WAYMO_TIMES.items()
 }
 
 
@@ -35,10 +52,13 @@ class Report(StoredReport):
         scenes: How many scenes were read.
         scenes_in_training: How many of them the model learned from.
         groups: Those that occur of `marked`, `moving`, `turning` (part of `moving`), `stationary`
-            and the classes: `vehicle`, `cyclist`, `pedestrian` and `other`.
+            and the classes: `vehicle`, `cyclist`, `pedestrian` and `other`. Argoverse 2's challenge
+            has `focal` and the classes; Waymo's has the classes and their `mean`.
         bad_files: What could not be read, each with the cause.
         files: The recordings that gave a case.
         account: What was read, repaired, dropped and passed over.
+        benchmark: The challenge whose times and metrics these are, if any.
+        official: Whether the cases were chosen by its rule, from data in its own format.
     """
 
     t_s: tuple[float, ...]
@@ -48,27 +68,35 @@ class Report(StoredReport):
     bad_files: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     account: Account = dataclasses.field(default_factory=Account)
+    benchmark: ChallengeName | None = None
+    official: bool = False
 
     def markdown(self) -> str:
         """Returns a table for each group, and one that sets the classes side by side."""
         lines = [f"{self.scenes:,} scenes, scored to {self.t_s[-1]:g} s. Errors are in metres."]
         lines += seen_in_training(self.scenes_in_training, "scenes")
-        tables = [self._group_table(name) for name in self.groups if name not in _CLASSES]
-        return (
-            "\n\n".join(
-                filter(
-                    None,
-                    ["\n".join(lines), *tables, self._class_table(), "\n".join(self._inputs())],
-                )
+        if self.benchmark:
+            lines.append(f"Times and metrics are those of {CHALLENGES[self.benchmark].title}.")
+        if self.benchmark and not self.official:
+            lines.append(
+                "**The cases are not the challenge's, so its leaderboard is no yardstick.**"
             )
-            + "\n"
-        )
+        if self.benchmark == "waymo":
+            tables = [self._group_table(name, _WAYMO) for name in self.groups]
+        else:
+            labels = _ARGOVERSE if self.benchmark else self._labels()
+            tables = [
+                self._group_table(name, labels) for name in self.groups if name not in _CLASSES
+            ]
+            tables.append(self._class_table())
+        parts = ["\n".join(lines), *tables, "\n".join(self._inputs())]
+        return "\n\n".join(filter(None, parts)) + "\n"
 
-    def _group_table(self, name: str) -> str:
-        group = self.groups[name]
+    def _group_table(self, name: str, labels: dict[str, str]) -> str:
+        group, digits = self.groups[name], 3 if self.benchmark else 2
         rows = [
-            [label, *(_cell(column, key) for column in group.scores.values())]
-            for key, label in self._labels().items()
+            [label, *(_cell(column, key, digits) for column in group.scores.values())]
+            for key, label in labels.items()
             if key in group.scores["model"]
         ]
         return markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)
@@ -122,8 +150,9 @@ class Report(StoredReport):
         }
 
 
-def _cell(scores: dict[str, float], key: str) -> str:
-    return format(scores[key], ".1%" if key in _SHARES else ".2f") if key in scores else ""
+def _cell(scores: dict[str, float], key: str, digits: int = 2) -> str:
+    form = ".1%" if key in _SHARES else f".{digits}f"
+    return format(scores[key], form) if key in scores else ""
 
 
 def _reliability(scores: dict[str, float], rank: int) -> str:

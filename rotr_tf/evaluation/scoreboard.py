@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from drivecore import geometry
 from drivecore.arrays import BoolArray, FloatArray
 from drivecore.formats.maps.fit import is_off_road
 from drivecore.roadmap import CENTRE_LINES, Element, RoadMap
 from rotr_tf import metrics
+from rotr_tf.datasets.cases import in_world
 from rotr_tf.evaluation.baselines import BASELINES
 from rotr_tf.evaluation.reports import GroupScores
 from rotr_tf.forecasts import Modes
@@ -72,8 +72,7 @@ class Scoreboard:
         seconds = slice(len(self._t_s) - 1, None, -max(1, round(1 / self._t_s[0])))
         truth = np.where(examples.future_valid[..., None], examples.future, np.nan)
         paths = np.concatenate([truth[:, None, seconds], modes.xy[:, :, seconds]], axis=1)
-        target_from_world = geometry.rotation(-examples.pose[:, None, 2])
-        paths = paths @ target_from_world + examples.pose[:, None, None, :2]
+        paths = in_world(paths, examples)
         off = np.full(paths.shape[:2], np.nan)
         for road_map in set(road_maps):
             if np.isin(road_map.kinds, (Element.ROAD, *CENTRE_LINES)).any():

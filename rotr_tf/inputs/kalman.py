@@ -78,7 +78,7 @@ def filter_track(
 
         step, age_s = row - first, frame_s[frame] - time_s[row]
         patience_s = min(LONGEST_GAP_S, max(0.25, 1.5 * schedule[step, _DT]))
-        states[frame, layout.VALID] = -SAME_TIME_S <= age_s <= patience_s
+        states[frame, layout.VALID] = -SAME_TIME_S <= age_s <= patience_s + SAME_TIME_S
         states[frame, layout.X] = xy[row, 0] + age_s * vx
         states[frame, layout.Y] = xy[row, 1] + age_s * vy
         states[frame, layout.VX], states[frame, layout.VY] = vx, vy

@@ -1,7 +1,7 @@
 """Draws what surrounds the targets: the map, the traffic lights and the road users."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from drivecore.roadmap import CENTRE_LINES, Element, RoadMap
 from drivecore.scene import AgentClass, Scene, Tracks
 from rotr_tf.plots import observed, style
 from rotr_tf.plots.sheet import points_per_metre
+from rotr_tf.plots.targets import Target
 from rotr_tf.plots.view import View
 
 _LANE_WIDTH_M = 3.8
@@ -58,27 +59,39 @@ def draw_map(axes: Axes, view: View, scene: Scene, now_s: float) -> None:
 
 
 def draw_road_users(
-    axes: Axes, view: View, tracks: Tracks, now_s: float, roles: Mapping[int, str]
+    axes: Axes,
+    view: View,
+    tracks: Tracks,
+    now_s: float,
+    subjects: Sequence[Target],
+    others: Sequence[Target] = (),
 ) -> None:
-    """Draws everyone in view at `now_s`. `roles` gives some tracks a look from `style.BOXES`."""
-    outlines = defaultdict(list)
-    for track in sorted({*observed.present(tracks, now_s), *roles}):
+    """Draws everyone in view at `now_s`: a picture's subjects boldly, its other targets faintly."""
+    looks = {t.track: ("other target", t.colour) for t in others}
+    looks |= {target.track: ("target", target.colour) for target in subjects}
+    boxes = defaultdict(list)
+    for track in sorted({*observed.present(tracks, now_s), *looks}):
         xy = observed.position(tracks, track, now_s)
         if view.meets(xy - _LONGEST_REACH_M, xy + _LONGEST_REACH_M):
-            unprotected = tracks.classes[track] in (AgentClass.CYCLIST, AgentClass.PEDESTRIAN)
-            role = roles.get(track, "cyclist or pedestrian" if unprotected else "other road user")
-            outlines[role].append(xy + _outline(tracks, track, now_s))
-    for role, polygons in outlines.items():
+            unprotected = tracks.class_at(track, now_s) in (
+                AgentClass.CYCLIST,
+                AgentClass.PEDESTRIAN,
+            )
+            role = "cyclist or pedestrian" if unprotected else "other road user"
+            role, colour = looks.get(track, (role, style.BOXES[role]["facecolor"]))
+            boxes[role].append((xy + _outline(tracks, track, now_s), colour))
+    for role, listed in boxes.items():
+        outlines, colours = zip(*listed, strict=True)
         zorder = style.TARGET_Z if role == "target" else style.USER_Z
-        look = style.BOXES[role]
-        boxes = PolyCollection(polygons, label=role, linewidth=0.5, zorder=zorder, **look)
-        axes.add_collection(boxes, autolim=False)
+        look = style.BOXES[role] | {"facecolor": colours}
+        drawn = PolyCollection(outlines, label=role, linewidth=0.5, zorder=zorder, **look)
+        axes.add_collection(drawn, autolim=False)
 
 
 def _outline(tracks: Tracks, track: int, now_s: float) -> FloatArray:
     """[point, xy] around a road user's centre."""
     size_m = tracks.size_m[track]
-    size_m = np.where(size_m > 0, size_m, _USUAL_SIZE_M[AgentClass(tracks.classes[track])])
+    size_m = np.where(size_m > 0, size_m, _USUAL_SIZE_M[tracks.class_at(track, now_s)])
     heading_rad = observed.heading(tracks, track, now_s)
     if np.isnan(heading_rad):
         return _DISC * size_m[1]

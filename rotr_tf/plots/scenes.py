@@ -1,6 +1,6 @@
 """Figures of forecasts on their scenes, after the supplement's Figures 2 to 4."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,55 +9,76 @@ from matplotlib.figure import Figure
 from drivecore.scene import SAME_TIME_S, Scene
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.plots import context, heat, trajectories
-from rotr_tf.plots.sheet import Sheet, shorten
-from rotr_tf.plots.targets import Target, subjects, targets_of
+from rotr_tf.plots.sheet import Sheet
+from rotr_tf.plots.targets import Target, coloured, named, subjects, targets_of
 from rotr_tf.plots.view import View
 
 _LONE_PANEL_IN = 7.5
 _PANEL_IN = 4.0
 _BYSTANDER_OPACITY = 0.2
-_LONGEST_ID = 14
+_MOST_DETAILED = 5  # With more subjects, ellipses and probabilities hide the paths.
 
 
 def forecast_figure(
-    scene: Scene, forecasts: Forecasts, *, history_s: float = 2.5, title: str | None = None
+    scene: Scene,
+    forecasts: Forecasts,
+    *,
+    history_s: float = 2.5,
+    title: str | None = None,
+    tracks: Collection[str] = (),
 ) -> Figure:
-    """Draws the forecasts of one moment.
+    """Draws the forecasts of one moment, each target in a colour of its own.
 
-    The view frames up to three targets: marked ones, else moving ones.
-    Other moving targets are drawn faintly, and standing ones only as boxes.
+    The view frames the picture's subjects. Other moving targets are drawn faintly, and standing
+    ones only as boxes.
 
     Args:
         scene: The recording.
         forecasts: At least one target. All share one `now_s`.
         history_s: How much of the past to draw.
         title: By default the scene's id and the time.
+        tracks: Ids of the subjects. By default up to three targets: marked ones, else moving ones.
 
     Raises:
-        ValueError: If there is no target, or more than one present.
+        ValueError: If there is no target or none of `tracks`, or more than one present.
     """
     if not len(forecasts) or np.ptp(forecasts.now_s) > SAME_TIME_S:
         raise ValueError("a figure needs at least one target, and the same now_s for all")
-    now_s = float(forecasts.now_s[0])
     targets = targets_of(scene, forecasts, history_s)
-    chosen = subjects(targets)
-    view = View.around([target.points for target in chosen])
-    targets = [t for t in targets if view.meets(t.points.min(axis=0), t.points.max(axis=0))]
-    chosen = [target for target in targets if target in chosen]
-    bystanders = [target for target in targets if target.moving and target not in chosen]
+    if not (chosen := named(targets, tracks) if tracks else subjects(targets)):
+        raise ValueError(f"none of the tracks {', '.join(tracks)} is among the forecasts")
+    groups = [target.points for target in chosen]
+    view = View.around([np.concatenate(groups)] if tracks else groups)
+    others = [target for target in targets if target not in chosen and target.is_in(view)]
+    colours: dict[int, int] = {}
+    chosen = coloured([target for target in chosen if target.is_in(view)], colours)
+    now_s = float(forecasts.now_s[0])
+    return moment_sheet(scene, now_s, view, chosen, coloured(others, colours), title).finish()
 
+
+def moment_sheet(
+    scene: Scene,
+    now_s: float,
+    view: View,
+    chosen: Sequence[Target],
+    others: Sequence[Target],
+    title: str | None = None,
+) -> Sheet:
+    """Draws one view of a scene: the `chosen` targets in full, and the others faintly."""
     sheet = Sheet(1, 1, _LONE_PANEL_IN)
     title = f"{scene.scene_id} at {now_s:.1f} s" if title is None else title
     axes = sheet.panel(0, 0, view, title)
-    roles = {target.track: "target" if target in chosen else "other target" for target in targets}
     context.draw_map(axes, view, scene, now_s)
-    context.draw_road_users(axes, view, scene.tracks, now_s, roles)
+    context.draw_road_users(axes, view, scene.tracks, now_s, chosen, others)
+    bystanders = [target for target in others if target.moving]
     for group, opacity in ((bystanders, _BYSTANDER_OPACITY), (chosen, 1.0)):
         trajectories.draw_recorded(axes, group, opacity)
         trajectories.draw_modes(axes, group, opacity)
-    trajectories.draw_ellipses(axes, chosen)
-    trajectories.write_labels(axes, chosen, [_name(scene, target) for target in chosen])
-    return sheet.finish()
+    names = trajectories.write_names(axes, chosen)
+    if len(chosen) <= _MOST_DETAILED:
+        trajectories.draw_ellipses(axes, chosen)
+        trajectories.write_probabilities(axes, chosen, names)
+    return sheet
 
 
 def comparison_figure(
@@ -124,15 +145,11 @@ def _only_target(scene: Scene, forecasts: Forecasts, history_s: float) -> Target
 
 def _draw_case(axes: Axes, view: View, scene: Scene, target: Target, now_s: float) -> None:
     context.draw_map(axes, view, scene, now_s)
-    context.draw_road_users(axes, view, scene.tracks, now_s, {target.track: "target"})
+    context.draw_road_users(axes, view, scene.tracks, now_s, [target])
     trajectories.draw_recorded(axes, [target])
 
 
 def _draw_forecast(axes: Axes, target: Target) -> None:
     trajectories.draw_modes(axes, [target])
     trajectories.draw_ellipses(axes, [target])
-    trajectories.write_labels(axes, [target])
-
-
-def _name(scene: Scene, target: Target) -> str:
-    return shorten(str(scene.tracks.ids[target.track]), _LONGEST_ID)
+    trajectories.write_probabilities(axes, [target])

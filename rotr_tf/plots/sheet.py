@@ -1,5 +1,7 @@
 """A figure of square panels, with its legend underneath."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
@@ -54,9 +56,10 @@ class Sheet:
         axes.set_ylabel("seconds ahead", fontsize=8.5)
         axes.tick_params(labelsize=8)
 
-    def finish(self) -> Figure:
-        """Adds a legend of what the panels hold, and returns the figure."""
+    def finish(self, also: Iterable[str] = ()) -> Figure:
+        """Adds a legend of what the panels hold and of `also`, and returns the figure."""
         drawn = {artist.get_label() for axes in self.figure.axes for artist in axes.collections}
+        drawn.update(also)
         handles = {name: look for name, look in style.legend_handles().items() if name in drawn}
         self.figure.legend(
             handles.values(),
@@ -104,6 +107,7 @@ def write(axes: Axes, xy: FloatArray, text: str, colour: str) -> Text:
 
 def shorten(text: str, length: int) -> str:
     """Cuts the middle out of a text that is too long, since ids differ at either end."""
+    text = "".join(character if character.isprintable() else "?" for character in text)
     if len(text) <= length:
         return text
     head = (length - 1) // 2

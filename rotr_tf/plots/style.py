@@ -11,8 +11,11 @@ from drivecore.roadmap import Element, Light
 INK = "#1a1a1a"
 GROUND = "#f8f8f5"
 ROAD = "#d9dbdf"
-TARGET = "#aa3377"
-FORECAST = "#0066b3"
+# One for each target. The first are the furthest from each other, and from the lights' colours.
+TARGETS = (
+    *("#0066b3", "#aa3377", "#8c510a", "#332288", "#117733"),
+    *("#ee7733", "#2299bb", "#882255", "#808019", "#7b52c7"),
+)
 TIME_COLOURS = "viridis_r"  # Darkest at the horizon, where the mass is spread thinnest.
 
 # Painting order, from the ground up.
@@ -38,25 +41,29 @@ LIGHTS = {  # label, colour, marker
     Light.PROHIBITED: ("light: stop", "#d1400a", "s"),
 }
 BOXES: dict[str, dict[str, Any]] = {
-    "target": {"facecolor": TARGET, "edgecolor": "#5e1640"},
-    "other target": {"facecolor": "#e2c3d5", "edgecolor": "#b98aa5"},
+    "target": {"facecolor": TARGETS[0], "edgecolor": INK},
+    "other target": {"facecolor": TARGETS[0], "edgecolor": INK, "alpha": 0.35},
     "other road user": {"facecolor": "#9a9fa8", "edgecolor": "#666b73"},
     "cyclist or pedestrian": {"facecolor": "#3b3f46", "edgecolor": INK},
 }
 LINES: dict[str, dict[str, Any]] = {
-    "history": {"color": TARGET, "linewidth": 1.6},
+    "history": {"color": TARGETS[0], "linewidth": 1.8, "linestyle": (0, (1, 1))},
     "true future": {"color": INK, "linewidth": 1.1, "linestyle": (0, (3, 2))},
 }
 MODES = "forecast (bolder is likelier)"
 ELLIPSES = "90% ellipse"
-ELLIPSE_LOOK: dict[str, Any] = {"facecolor": (FORECAST, 0.06), "edgecolor": (FORECAST, 0.45)}
+
+
+def ellipse_look(colour: str) -> dict[str, Any]:
+    """Returns the face and the edge of a target's ellipses."""
+    return {"facecolor": (colour, 0.06), "edgecolor": (colour, 0.45)}
 
 
 def legend_handles() -> dict[str, Artist]:
     """Returns a sample of everything that a legend can explain, by label, in legend order."""
     return {
-        MODES: Line2D([], [], color=FORECAST, linewidth=2.4, marker="o", markersize=4.5),
-        ELLIPSES: Patch(**ELLIPSE_LOOK),
+        MODES: Line2D([], [], color=TARGETS[0], linewidth=2.4, marker="o", markersize=4.5),
+        ELLIPSES: Patch(**ellipse_look(TARGETS[0])),
         "true future": Line2D([], [], marker="x", markersize=4.5, **LINES["true future"]),
         "history": Line2D([], [], **LINES["history"]),
         **{label: Patch(**look) for label, look in BOXES.items()},

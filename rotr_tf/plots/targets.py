@@ -1,7 +1,7 @@
 """Each target's forecast beside what it did, and which targets a picture is about."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from drivecore.arrays import FloatArray
 from drivecore.geometry import arc_length
 from drivecore.scene import Scene
 from rotr_tf.forecasts import Forecasts
-from rotr_tf.plots import observed
+from rotr_tf.plots import observed, style
+from rotr_tf.plots.view import View
 
 LEAST_PROBABILITY = 0.05
 """As in the paper's figures, only likelier modes are shown. The likeliest always is."""
@@ -24,6 +25,7 @@ class Target:
 
     Attributes:
         track: Index into the scene's tracks.
+        name: The source's own id of that track.
         marked: Whether the dataset marks it as a target.
         history: [point, xy], ending at the present.
         future: [point, xy] as recorded, from the present to the horizon at most.
@@ -31,9 +33,11 @@ class Target:
         modes: [mode, step, xy] the modes worth showing, likeliest first.
         probability: [mode].
         covariance: [mode, step, 2, 2] square metres, if the forecast has it.
+        colour: Of all that is drawn of it, but for its true future.
     """
 
     track: int
+    name: str
     marked: bool
     history: FloatArray
     future: FloatArray
@@ -41,6 +45,7 @@ class Target:
     modes: FloatArray
     probability: FloatArray
     covariance: FloatArray | None
+    colour: str = style.TARGETS[0]
 
     @property
     def xy(self) -> FloatArray:
@@ -65,6 +70,10 @@ class Target:
         detours = [arc_length(path)[-1] - np.hypot(*(path[-1] - path[0])) for path in paths]
         return float(self.probability @ detours)
 
+    def is_in(self, view: View) -> bool:
+        """Says whether any of it may reach into a view."""
+        return bool(view.meets(self.points.min(axis=0), self.points.max(axis=0)))
+
 
 def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Target]:
     """Pairs each forecast with the recording."""
@@ -76,6 +85,7 @@ def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Tar
         targets.append(
             Target(
                 track=int(track),
+                name=str(tracks.ids[track]),
                 marked=bool(tracks.marked[track]),
                 history=observed.path(tracks, track, now_s - history_s, now_s),
                 future=observed.path(tracks, track, now_s, now_s + forecasts.t_s[-1]),
@@ -86,6 +96,18 @@ def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Tar
             )
         )
     return targets
+
+
+def named(targets: Sequence[Target], ids: Collection[str]) -> list[Target]:
+    """Returns the targets with these ids, in their order."""
+    return [target for name in dict.fromkeys(ids) for target in targets if target.name == name]
+
+
+def coloured(targets: Sequence[Target], numbers: dict[int, int]) -> list[Target]:
+    """Gives each target a colour of its own, and remembers it in `numbers`, by track."""
+    own = (numbers.setdefault(target.track, len(numbers)) for target in targets)
+    colours = (style.TARGETS[number % len(style.TARGETS)] for number in own)
+    return [dataclasses.replace(t, colour=c) for t, c in zip(targets, colours, strict=True)]
 
 
 def subjects(targets: Sequence[Target]) -> list[Target]:

@@ -1,6 +1,7 @@
 """Draws targets' histories, true futures, forecast modes and ellipses."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,23 +11,24 @@ from matplotlib.colors import to_rgba_array
 from drivecore.arrays import FloatArray
 from drivecore.geometry import rotation
 from rotr_tf.plots import style
-from rotr_tf.plots.sheet import points_per_metre, write
+from rotr_tf.plots.sheet import points_per_metre, shorten, write
 from rotr_tf.plots.targets import Target
 
 _MOST_MARKS = 6  # Steps that get a dot or an ellipse.
 _RADIUS_90 = np.sqrt(-2 * np.log(0.1))  # A bivariate normal has 90% within so many deviations.
 _CIRCLE = rotation(np.linspace(0, 2 * np.pi, 48, endpoint=False)) @ np.array([1.0, 0.0])
 _LABEL_PT = np.array([24.0, 10.0])
+_LONGEST_ID = 14
 
 
 def draw_recorded(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> None:
     """Draws histories and, where the scene has them, true futures."""
-    for label, zorder, paths in (
-        ("history", style.PATH_Z, [target.history for target in targets]),
-        ("true future", style.TRUTH_Z, [target.future for target in targets]),
+    for label, zorder, paths, colours in (
+        ("history", style.PATH_Z, [t.history for t in targets], [t.colour for t in targets]),
+        ("true future", style.TRUTH_Z, [target.future for target in targets], style.INK),
     ):
-        if paths := [path for path in paths if len(path) > 1]:
-            look = style.LINES[label]
+        if any(len(path) > 1 for path in paths):
+            look: dict[str, Any] = style.LINES[label] | {"color": colours}
             lines = LineCollection(paths, label=label, alpha=opacity, zorder=zorder, **look)
             axes.add_collection(lines, autolim=False)
     if targets:
@@ -43,7 +45,8 @@ def draw_modes(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> N
     weight = np.concatenate([target.probability for target in targets])
     if opacity == 1:  # Bring out the unlikely modes of the picture's subjects.
         weight = np.sqrt(weight)
-    colours = to_rgba_array(style.FORECAST, alpha=opacity * np.minimum(0.15 + 1.5 * weight, 1))
+    hues = [target.colour for target in targets for _ in target.modes]
+    colours = to_rgba_array(hues, alpha=opacity * np.minimum(0.15 + 1.5 * weight, 1))
     widths = 0.4 + 2.6 * weight
     lines = LineCollection(
         paths, colors=colours, linewidths=widths, label=style.MODES, zorder=style.PATH_Z
@@ -57,7 +60,6 @@ def draw_modes(axes: Axes, targets: Sequence[Target], opacity: float = 1.0) -> N
 
 def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
     """Draws 90% ellipses of each likeliest mode and, for a lone target, at the others' ends."""
-    outlines: list[FloatArray] = []
     for target in targets:
         if target.covariance is not None:
             others = slice(1, 3 if len(targets) == 1 else 1)
@@ -66,16 +68,14 @@ def draw_ellipses(axes: Axes, targets: Sequence[Target]) -> None:
                 for values in (target.modes, target.covariance)
             )
             apart = _apart(centres, np.sqrt(np.trace(covariance, axis1=1, axis2=2)))
-            outlines.extend(ellipses(centres[apart], covariance[apart]))
-    if outlines:
-        areas = PolyCollection(
-            outlines,
-            label=style.ELLIPSES,
-            linewidth=0.6,
-            zorder=style.ELLIPSE_Z,
-            **style.ELLIPSE_LOOK,
-        )
-        axes.add_collection(areas, autolim=False)
+            areas = PolyCollection(
+                list(ellipses(centres[apart], covariance[apart])),
+                label=style.ELLIPSES,
+                linewidth=0.6,
+                zorder=style.ELLIPSE_Z,
+                **style.ellipse_look(target.colour),
+            )
+            axes.add_collection(areas, autolim=False)
 
 
 def ellipses(centres: FloatArray, covariance: FloatArray) -> FloatArray:
@@ -90,15 +90,23 @@ def ellipses(centres: FloatArray, covariance: FloatArray) -> FloatArray:
     return centres[:, None] + _CIRCLE @ half_axes.swapaxes(1, 2)
 
 
-def write_labels(axes: Axes, targets: Sequence[Target], names: Sequence[str] = ()) -> None:
-    """Writes the targets' `names` beside them, and probabilities beside the modes' ends."""
-    scale = points_per_metre(axes)
-    taken = [target.xy for target in targets]
-    for target, name in zip(targets, names, strict=False):
+def write_names(axes: Axes, targets: Sequence[Target]) -> list[FloatArray]:
+    """Writes the targets' ids beside them, and returns [xy] where."""
+    scale, places = points_per_metre(axes), []
+    for target in targets:
+        name = shorten(target.name, _LONGEST_ID)
         half_label_pt = np.array([2.6 * len(name), 4.0])
         aside = _aside(target.modes[0, -1] - target.xy)
-        taken.append(target.xy + aside * (2.0 + (half_label_pt + 4) / scale))
-        write(axes, taken[-1], name, style.TARGET)
+        places.append(target.xy + aside * (2.0 + (half_label_pt + 4) / scale))
+        write(axes, places[-1], name, target.colour)
+    return places
+
+
+def write_probabilities(
+    axes: Axes, targets: Sequence[Target], labels: Sequence[FloatArray] = ()
+) -> None:
+    """Writes them beside the modes' ends, where they cover no target and no [xy] label."""
+    scale, taken = points_per_metre(axes), [*labels, *(target.xy for target in targets)]
     for target in targets:
         if target.probability[0] == 1:
             continue
@@ -108,7 +116,7 @@ def write_labels(axes: Axes, targets: Sequence[Target], names: Sequence[str] = (
                 xy = mode[-1] + side * (_LABEL_PT / 2 + 5) / scale
                 if (np.abs(xy - taken) * scale > _LABEL_PT).any(axis=1).all():
                     taken.append(xy)
-                    write(axes, xy, f"{probability:.0%}", style.FORECAST)
+                    write(axes, xy, f"{probability:.0%}", target.colour)
                     break
 
 

@@ -34,6 +34,7 @@ def train(
     *,
     init_from: storage.PathLike | None = None,
     encoder: "keras.Layer | None" = None,
+    fit_horizon: bool = True,
 ) -> Progress:
     """Trains, or continues the same run exactly.
 
@@ -45,6 +46,7 @@ def train(
         options: How to read tables, and the map.
         init_from: The workdir of a model to fine-tune, or `bundled`.
         encoder: Your own, in place of the convolutions; see `Forecaster`. A copy is trained.
+        fit_horizon: Whether the horizon shrinks to what the dataset's scored targets reach.
     """
     config = RUNS.configure(config, init_from)
     earlier = workdir if Workdir(workdir).config.exists() else init_from
@@ -54,7 +56,8 @@ def train(
     val_store = None if val_data is None else _open(val_data, options)
     training, validation = splits.split(store, val_store, config.data.val_share)
     inputs = timing.fit_history(config.model.inputs, training.entries)
-    inputs = timing.fit_horizon(inputs, training.entries)
+    if fit_horizon:
+        inputs = timing.fit_horizon(inputs, training.entries)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, inputs=inputs))
 
     stream = ExampleStream(training, config)

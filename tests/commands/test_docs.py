@@ -57,6 +57,7 @@ def make_stand_ins(folder, page, streets):
     [
         "README.md",
         "rotr_formats.md",
+        "rotr_streaming.md",
         "hrnet_sweeps.md",
         "rotr_samplers.md",
         "hrnet_simulation.md",

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.colors import to_hex
 from matplotlib.path import Path
 
 from drivecore.images import to_pixels
@@ -188,3 +189,23 @@ def test_unfit_forecasts_are_refused():
 def test_a_crowd_still_gets_ellipses_for_three_targets():
     (axes,) = forecast_figure(*make_case([(4 * n, 0) for n in range(12)], [8] * 12)).axes
     assert len(drawn(axes, style.ELLIPSES)) == 3 * 5
+
+
+def test_chosen_tracks_are_framed_and_each_has_one_colour_of_its_own():
+    scene, forecasts = make_case([(0, 0), (4, 0), (300, 0), (304, 0), (500, 0)], [8] * 5)
+    (axes,) = forecast_figure(scene, forecasts, tracks=["004", "002"]).axes
+    assert in_view(axes, forecasts.xy[[2, 4]]) and not in_view(axes, forecasts.xy[0])
+    names = {text.get_text(): to_hex(text.get_color()) for text in axes.texts}
+    assert (names["004"], names["002"]) == style.TARGETS[:2]
+    *_, modes = (item for item in axes.collections if item.get_label() == style.MODES)
+    (boxes,) = (item for item in axes.collections if item.get_label() == "target")
+    assert [to_hex(one) for one in modes.get_colors()[::2]] == [names["004"], names["002"]]
+    assert [to_hex(one) for one in boxes.get_facecolors()] == [names["002"], names["004"]]
+
+
+def test_a_road_user_is_drawn_as_what_it_was_known_to_be_then():
+    scene, forecasts = make_case([(0, 0), (9, 0)], [8, 8])
+    later_a_walker = 2 * ((scene.tracks.xy[:, 0] > FAR[0]) & (scene.tracks.time_s > NOW_S))
+    tracks = dataclasses.replace(scene.tracks, classes=np.uint8([0, 2]), row_classes=later_a_walker)
+    (axes,) = forecast_figure(Scene("s", tracks), forecasts.select([0])).axes
+    np.testing.assert_allclose(np.ptp(drawn(axes, "other road user")[0], axis=0), [1.9, 4.5])

@@ -1,5 +1,6 @@
 """Argoverse 2 forecasting scenarios: a Parquet file of tracks, and a JSON map beside it."""
 
+import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ _NUMBERS = ("timestep", "position_x", "position_y", "heading", "object_category"
 _VELOCITY = ("velocity_x", "velocity_y")
 _STEPS_PER_S = 10
 _PRESENT_STEP = 49
-_SCORED = 2  # The focal track has category 3.
+_SCORED, _FOCAL = 2, 3  # Values of `object_category`.
 
 
 def map_beside(path: Path) -> Path | None:
@@ -64,10 +65,11 @@ def read_scene(path: Path, map_path: Path | None) -> Scene:
         speed_mps=rows.speeds_of(*velocity) if velocity else np.nan,
         marked=category >= _SCORED,
     )
+    focal = np.isin(tracks.ids, ids.names[ids.index[category == _FOCAL]])
     first_step = step[np.isfinite(step) & np.isfinite(xy).all(axis=-1)].min()
     return Scene(
         str(scenarios.names[0]),
-        rows.from_zero(tracks),
+        dataclasses.replace(rows.from_zero(tracks), focal=focal),
         argoverse2_map.read_map(map_path) if map_path else RoadMap.from_shapes(),
         present_s=float(_PRESENT_STEP - first_step) / _STEPS_PER_S,
         place=str(cities.names[0]),

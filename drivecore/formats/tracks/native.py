@@ -31,13 +31,17 @@ _SCALARS = {
 }
 # Version 1 lacks these, and its scenes get their defaults.
 _SINCE_VERSION_2 = ("crs", "geographic", "origin_s", "row_classes", "dropped_tracks", "dropped_s")
+# A file of either version may lack these, which only scoring by a challenge reads.
+_OPTIONAL = ("focal", "speed_mps")
 _PAIRS = ("xy", "size_m")
 _TYPES: dict[str, np.dtype[Any]] = {
     **dict.fromkeys(("time_s", "xy", "dropped_s"), np.dtype(np.float64)),
-    **dict.fromkeys(("size_m", "first_speed_mps", "heading_rad"), np.dtype(np.float32)),
+    **dict.fromkeys(
+        ("size_m", "first_speed_mps", "speed_mps", "heading_rad"), np.dtype(np.float32)
+    ),
     **dict.fromkeys(("offsets", "shapes", "dropped_tracks"), np.dtype(np.int64)),
     **dict.fromkeys(("classes", "row_classes", "kinds", "states"), np.dtype(np.uint8)),
-    "marked": np.dtype(bool),
+    **dict.fromkeys(("marked", "focal"), np.dtype(bool)),
 }
 
 
@@ -142,8 +146,10 @@ def _texts(values: pa.Array) -> list[str]:
 
 def _read_part(parquet: pq.ParquetFile, part: str, version: int) -> list[Any]:
     """Reads column by column, so that decoding needs memory for one at a time."""
-    fields = []
+    fields = {}
     for field in _array_fields(_PARTS[part], version):
+        if field.name in _OPTIONAL and f"{part}_{field.name}" not in parquet.schema_arrow.names:
+            continue
         lists = parquet.read([f"{part}_{field.name}"], use_threads=False).column(0)
         lists = lists.combine_chunks() if lists.num_chunks > 1 else lists.chunk(0)
         if field.name == "ids":
@@ -152,10 +158,11 @@ def _read_part(parquet: pq.ParquetFile, part: str, version: int) -> list[Any]:
             values = to_numpy(lists.values)
             values = values.astype(_TYPES[field.name], casting="same_kind")
         pieces = np.split(values, to_numpy(lists.offsets)[1:-1])
-        fields.append([p.reshape(-1, 2) for p in pieces] if field.name in _PAIRS else pieces)
+        fields[field.name] = [p.reshape(-1, 2) for p in pieces] if field.name in _PAIRS else pieces
         del lists
         pa.default_memory_pool().release_unused()
-    return [_PARTS[part](*arrays) for arrays in zip(*fields, strict=True)]
+    rows = zip(*fields.values(), strict=True)
+    return [_PARTS[part](**dict(zip(fields, arrays, strict=True))) for arrays in rows]
 
 
 def _check(scene: Scene) -> Scene:
@@ -163,9 +170,9 @@ def _check(scene: Scene) -> Scene:
     tracks, road_map, signals = scene.tracks, scene.road_map, scene.signals
     same_length = [
         (tracks.ids, tracks.classes, tracks.size_m, tracks.marked, tracks.offsets[1:]),
-        (tracks.ids, tracks.first_speed_mps),
+        (tracks.ids, tracks.first_speed_mps, *filter(len, [tracks.focal])),
         (tracks.time_s, tracks.xy, tracks.heading_rad),
-        (tracks.time_s, tracks.row_classes) if len(tracks.row_classes) else (tracks.time_s,),
+        (tracks.time_s, *filter(len, [tracks.row_classes, tracks.speed_mps])),
         (tracks.dropped_tracks, tracks.dropped_s),
         (road_map.kinds, road_map.offsets[1:]),
         (signals.shapes, signals.time_s, signals.states),

@@ -71,6 +71,7 @@ def _scene(scenario: Any) -> Scene:
         speed_mps=rows.speeds_of(vx, vy),
         size_m=rows.sizes_of(length, width),
         marked=np.isin(track, [target.track_index for target in scenario.tracks_to_predict]),
+        keep_speeds=True,
     )
     tracks = rows.from_zero(tracks)
     time_s -= time_s[step[np.isfinite(xy).all(axis=1)]].min()
