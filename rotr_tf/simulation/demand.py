@@ -16,9 +16,9 @@ from rotr_tf.simulation.network import Carriageway, Movement, Network
 from rotr_tf.simulation.plan import PARKING_M, Control
 from rotr_tf.simulation.routes import MARGIN_M, Route, Routes, Stretch
 
-_CYCLIST_SHARES = {0.02: 0.45, 0.15: 0.3, 0.5: 0.25}
-_HALTING_SHARE = 0.05
-_PULL_OUTS_PER_S = 0.006  # on each carriageway with parking
+_CYCLIST_SHARES = {0.01: 0.55, 0.1: 0.27, 0.55: 0.18}
+_HALTING_SHARE = 0.025
+_PULL_OUTS_PER_S = 0.003  # on each carriageway with parking
 _U_TURN_APPEAL = 0.12
 _JAM_LANES = 6
 
@@ -70,12 +70,19 @@ def random_trips(network: Network, end_s: float, rng: Generator) -> tuple[np.nda
         np.where(rides, AgentClass.CYCLIST, AgentClass.VEHICLE), rng, heavy_share
     )
     drivers, choices = random_drivers(movers, rng), _choices(network, rng)
+    halting = 0 if plan.mainline else rng.exponential(_HALTING_SHARE)
     movers["on_road"], movers["passable"] = True, rides
+    # Whoever starts in the middle of a motorway may be past its exit already.
+    through = {
+        way: [option for option in options if option[0].target.road in plan.mainline]
+        for way, options in choices.items()
+    }
     for driver, departure in zip(drivers, departures, strict=True):
-        movements = list(_random_walk(departure.way, choices, rng))
+        midway = plan.mainline and departure.along_m > MARGIN_M
+        movements = list(_random_walk(departure.way, through if midway else choices, rng))
         route = routes.along(departure.way, movements, wide=rng.random() < 0.35)
         _set_off(driver, departure, route)
-        if not plan.mainline and not departure.parked_s and rng.random() < _HALTING_SHARE:
+        if not departure.parked_s and rng.random() < halting:
             _plan_halt(driver, route.stretches[rng.integers(len(route.stretches))], rng)
     jam_mps = _jam(plan.jam_mps, round(end_s / STEP_S) + 1, rng)
     return movers, Trips(drivers, *routes.tables(rng), plan.lane_width_m, jam_mps)
@@ -120,7 +127,7 @@ _Choices = dict[Carriageway, list[tuple[Movement, float]]]
 
 def _choices(network: Network, rng: Generator) -> _Choices:
     """Busy streets, and those straight ahead, draw more of the traffic."""
-    straight_appeal = np.exp(rng.uniform(0.2, 1.8))
+    straight_appeal = np.exp(rng.uniform(0.4, 2.2))
     choices: _Choices = {}
     for movement in network.movements:
         street = movement.target.street

@@ -13,26 +13,28 @@ _STEADY_SHARE = 0.05  # cruise control, or a very even rider
 _HABITS = {
     "pace": (1.0, 1.0, 0.04, 0.1),  # share of the street's speed
     "top_mps": (60.0, 4.8, 0.15, 0.24),
-    "accel_mps2": (2.05, 1.0, 0.14, 0.2),
-    "fade": (2.2, 2.0, 0.2, 0.3),  # the larger, the later acceleration fades with speed
-    "brake_mps2": (1.8, 1.1, 0.14, 0.24),
+    "accel_mps2": (2.2, 1.0, 0.14, 0.18),
+    "fade": (1.9, 1.7, 0.2, 0.25),  # the larger, the later acceleration fades with speed
+    "brake_mps2": (1.7, 1.1, 0.14, 0.24),
     "easing_s": (0.55, 0.4, 0.2, 0.5),  # the larger, the gentler the end of a stop
-    "cornering_mps2": (2.7, 1.7, 0.16, 0.18),
-    "usual_headway_s": (1.15, 0.6, 0.14, 0.3),
+    "coasting": (0.6, 0.6, 0.2, 0.35),  # how early it eases off before a stop
+    "cornering_mps2": (2.8, 2.0, 0.14, 0.15),
+    "usual_headway_s": (1.05, 0.6, 0.14, 0.3),
     "standstill_m": (2.2, 0.9, 0.15, 0.3),
-    "anticipation": (0.35, 0.2, 0.2, 0.35),  # share of the leader's acceleration that is copied
+    "anticipation": (0.3, 0.2, 0.2, 0.35),  # share of the leader's acceleration that is copied
+    "matching_per_s": (0.17, 0.06, 0.2, 0.3),  # how soon it takes on the leader's speed
     "lag_s": (0.55, 0.5, 0.15, 0.25),  # of the pedals
     "reaction_s": (0.55, 0.8, 0.2, 0.55),  # before setting off
-    "mood_share": (0.08, 0.11, 0.3, 0.4),  # by which the wanted speed varies
-    "tremor_mps2": (0.2, 0.12, 0.3, 0.35),
+    "mood_share": (0.07, 0.1, 0.3, 0.4),  # by which the wanted speed varies
+    "tremor_mps2": (0.24, 0.12, 0.3, 0.35),
     "wander_m": (0.2, 0.28, 0.25, 0.35),
     "sideways_mps": (0.85, 0.7, 0.1, 0.25),  # in a lane change
     "foresight_s": (9.0, 8.0, 0.2, 0.45),  # for getting into the right lane
-    "whims_per_s": (0.004, 0.002, 0.6, 0.8),  # lane changes for no visible reason
+    "whims_per_s": (0.003, 0.002, 0.6, 0.8),  # lane changes for no visible reason
     "margin_s": (1.3, 0.8, 0.25, 0.4),  # left to whoever has priority
     "amber_mps2": (2.8, 1.5, 0.1, 0.2),  # the hardest braking that a light is worth
-    "rolling_mps": (0.8, 2.2, 0.5, 0.6),  # what passes for a stop at a stop sign
-    "looking_mps": (5.0, 3.5, 0.2, 0.3),  # at a line where others have priority
+    "rolling_mps": (1.0, 3.0, 0.5, 0.6),  # what passes for a stop at a stop sign
+    "looking_mps": (5.0, 4.5, 0.2, 0.3),  # at a line where others have priority
 }
 _TRIP = {
     "enter_s": float,
@@ -54,6 +56,7 @@ _STATE = {
     "wanted_lane": int,  # one that it must reach, but has no gap for
     "dodge_m": float,  # to the left of the lane, round an obstacle
     "demand_mps2": float,
+    "pull_mps2": float,  # towards the leader's speed
     "headway_s": float,
     "mood": float,
     "tremor": float,

@@ -46,11 +46,15 @@ def drive(
             continue
         steering.choose_lane(driver, me, samples, seen, width_m, rng)
         steering.dodge(driver, me, movers, samples[int(driver.along_m)], seen, width_m)
-        driver.demand_mps2 = min(
-            pedals.cruise(driver, me.speed_mps, samples, _jam_speed(driver, step, trips)),
-            pedals.follow(driver, me, movers, seen, width_m),
+        free = pedals.cruise(driver, me.speed_mps, samples, _jam_speed(driver, step, trips))
+        following, stopping = pedals.follow(driver, me, movers, seen, width_m)
+        stopping = min(
+            stopping,
             pedals.stop_within(driver, me.speed_mps, driver.halt_m - driver.along_m),
             giving_way.at_junctions(index, step, movers, on_road, trips, rules),
+        )
+        driver.demand_mps2 = min(
+            following + driver.pull_mps2, pedals.approach(driver, free + driver.pull_mps2, stopping)
         )
         steering.steer(driver, me, samples, width_m, _accelerate(driver, me, rng))
         _move_on(driver, me, trips.passages)
@@ -109,12 +113,12 @@ def _halt(
 def _accelerate(driver: Record, me: Record, rng: Generator) -> float:
     """Works the pedals, late and imperfectly, and returns the metres moved."""
     demand, speed_mps = max(driver.demand_mps2, -7.0), me.speed_mps
-    driver.mood = drift(driver.mood, 14.0, rng)
-    driver.tremor = drift(driver.tremor, 1.8, rng)
+    driver.mood = drift(driver.mood, 20.0, rng)
+    driver.tremor = drift(driver.tremor, 0.7, rng)
     if speed_mps > 1:
         driver.sway = drift(driver.sway, 5.0, rng)
         restoring = (driver.usual_headway_s - driver.headway_s) * STEP_S / 10
-        driver.headway_s += restoring + 0.04 * driver.headway_s * rng.standard_normal()
+        driver.headway_s += restoring + 0.03 * driver.headway_s * rng.standard_normal()
     if speed_mps < 0.05:
         # Nobody sets off at once, or for a little more room.
         driver.ready_s = driver.ready_s + STEP_S if demand > 0.4 * driver.accel_mps2 else 0.0

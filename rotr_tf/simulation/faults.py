@@ -14,14 +14,15 @@ from rotr_tf.simulation.curves import Points
 # Shares on roads and on open ground.
 _QUALITIES = {
     "clean": (0.11, 0.17),
-    "smoothed": (0.3, 0.16),
-    "oversmoothed": (0.1, 0.04),
-    "keyframed": (0.2, 0.43),
+    "smoothed": (0.28, 0.16),
+    "oversmoothed": (0.09, 0.04),
+    "keyframed": (0.23, 0.43),
     "jittery": (0.12, 0.15),
     "raw": (0.17, 0.05),
 }
+_STRIDES_HZ = 0.92
 _ACROSS_SHARE = 0.45  # a box's length is harder to see than its width
-_SMALL_SHARE = 0.4  # and a person is easier to place than a car
+_SMALL_SHARE = 0.3  # and a person is easier to place than a car
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -71,6 +72,7 @@ class Faults:
         smoothing_s: Window of the polynomial filter that smooths finished tracks.
         slow_ends: Whether that filter pads with the end points, so tracks start and end slowly.
         settling_s: How long a filter that starts from rest takes to find the speed.
+        gait_m: How far a walker's position sways from side to side, as the head does.
         dead_band_mps: Anything slower is reported as standing.
     """
 
@@ -83,6 +85,7 @@ class Faults:
     smoothing_s: float = 0.0
     slow_ends: bool = False
     settling_s: float = 0.0
+    gait_m: float = 0.0
     dead_band_mps: float = 0.0
 
     @classmethod
@@ -93,9 +96,13 @@ class Faults:
         match rng.choice(list(_QUALITIES), p=shares):
             case "clean":
                 exact = rng.random() < 0.4
-                return cls() if exact else cls(uniform(0, 0.01), uniform(0, 0.04), lasting_s)
+                return (
+                    cls()
+                    if exact
+                    else cls(uniform(0, 0.01), uniform(0, 0.06), lasting_s, gait_m=uniform(0, 0.04))
+                )
             case "smoothed":
-                noisy = cls(uniform(0.02, 0.1), uniform(0.03, 0.22), lasting_s)
+                noisy = cls(uniform(0.02, 0.1), uniform(0.04, 0.27), lasting_s)
                 return dataclasses.replace(
                     noisy, smoothing_s=uniform(1, 2.2), slow_ends=rng.random() < 0.7
                 )
@@ -111,16 +118,21 @@ class Faults:
                 keyframes_s = uniform(0.8, 2.2 if on_road else 3.2)
                 smoothing_s = uniform(0.4, 0.9) * (on_road or rng.random() < 0.3)
                 return cls(
-                    0, uniform(0.05, 0.25), 0.3, keyframes_s=keyframes_s, smoothing_s=smoothing_s
+                    0, uniform(0.06, 0.3), 0.3, keyframes_s=keyframes_s, smoothing_s=smoothing_s
                 )
             case "jittery":
-                return cls(uniform(0, 0.04), uniform(0.03, 0.16), uniform(0.12, 0.6))
+                return cls(
+                    uniform(0, 0.03),
+                    uniform(0.03, 0.16),
+                    uniform(0.12, 0.6),
+                    gait_m=uniform(0, 0.05),
+                )
         stale_share = uniform(0.05, 0.2) * (rng.random() < 0.15)
         return cls(
-            uniform(0.04, 0.16),
+            uniform(0.05, 0.2),
             uniform(0.06, 0.25),
             uniform(0.1, 0.4),
-            uniform(0, 0.025),
+            uniform(0.003, 0.03),
             stale_share,
         )
 
@@ -160,6 +172,16 @@ class Faults:
         local = np.where(
             rows.small, _SMALL_SHARE * (along + 1j * across), along + 1j * _ACROSS_SHARE * across
         )
+        if self.gait_m:
+            stride_rad = (
+                2
+                * np.pi
+                * _STRIDES_HZ
+                * rows.time_s
+                * rng.normal(1, 0.1, len(rows.firsts))[rows.track]
+            )
+            walks = rows.small & (np.abs(np.abs(rows.velocity) - 1.4) < 1)
+            local += walks * self.gait_m * (0.5 * np.sin(2 * stride_rad) + 1j * np.sin(stride_rad))
         return local * rows.ahead + rows.velocity * self.late_s * scale * white[2]
 
     def _between_keyframes(self, rows: Rows, xy: Points, rate_hz: float, rng: Generator) -> Points:

@@ -9,7 +9,7 @@ from rotr_tf.simulation.plan import Control
 from rotr_tf.simulation.walkers import UNMARKED, ZEBRA, Party, Waypoint, standing
 
 _PARTIES_PER_S = 0.17
-_STRIDE_M = 18.0  # between the waypoints of a sidewalk
+_STRIDE_M = 22.0  # between the waypoints of a sidewalk
 _MOST_MOVES = 7
 
 
@@ -20,7 +20,13 @@ def town_parties(network: Network, end_s: float, rng: Generator) -> list[Party]:
     town, riding = _Town(network, rng), rng.choice([0.02, 0.2])
     count = rng.poisson(_PARTIES_PER_S * end_s * min(3.0, rng.lognormal(0, 0.7)))
     return [
-        Party(rng.uniform(0, end_s), town.itinerary(), rng.random() < riding) for _ in range(count)
+        Party(
+            rng.uniform(0, end_s),
+            town.itinerary(),
+            rng.random() < riding,
+            pace=min(1, rng.uniform(0.6, 1.8)),
+        )
+        for _ in range(count)
     ]
 
 
@@ -31,14 +37,14 @@ class _Town:
             arm: junction for junction in network.junctions for arm in junction.arms
         }
         self._starts = [arm for arm in self._junction_of for _ in range(1 + 2 * arm.crosswalk)]
-        self._jaywalking = rng.uniform(0, 0.35)
-        self._looseness_m = rng.uniform(0.5, 2.0)
+        self._jaywalking = 0.5 * rng.random() ** 2
+        self._looseness_m = rng.triangular(0.4, 0.8, 3.5)
 
     def itinerary(self) -> list[Waypoint]:
         """A random walk over the kerbs' corners, which never makes the same move twice running."""
         rng = self._rng
         arm, side = self._starts[rng.integers(len(self._starts))], 2 * int(rng.integers(2)) - 1
-        from_m = min(arm.crosswalk_m + 2 + rng.exponential(16), len(arm.samples[0]))
+        from_m = min(arm.crosswalk_m + 2 + rng.exponential(24), len(arm.samples[0]))
         start = arm.at_kerb(side, from_m, rng.uniform(0.7, 5))
         points = standing(start, rng.exponential(20)) if rng.random() < 0.15 else [Waypoint(start)]
         points += self._sidewalk(arm, side, from_m, arm.crosswalk_m)
@@ -48,7 +54,7 @@ class _Town:
             odds = {
                 "cross": 2.0 if arm.crosswalk or len(arms) > 2 else 0.2,
                 "corner": 1.5,
-                "leave": 1.0,
+                "leave": 2.0,
             }
             last = min((m for m in odds if m != last), key=lambda m: rng.exponential() / odds[m])
             if last == "corner":
@@ -56,7 +62,7 @@ class _Town:
             elif last == "cross":
                 points.append(self._kerb(arm, side, self._crossing(arm)))
                 side = -side
-                if len(arms) > 3 and rng.random() < 0.3 * self._jaywalking:  # diagonally
+                if len(arms) > 3 and rng.random() < 0.6 * self._jaywalking:  # diagonally
                     arm, side = arms[(arms.index(arm) + 2 * side) % len(arms)], -side
                 points.append(self._kerb(arm, side))
             else:
@@ -86,7 +92,9 @@ class _Town:
         xy = arm.at_kerb(side, along_m, rng.uniform(0.1, 1.8))
         if crossing is not None:
             return Waypoint(xy, crossing=crossing)
-        return Waypoint(xy, rng.uniform(1, 1.5 + 2 * self._looseness_m), pace=rng.uniform(1, 1.15))
+        return Waypoint(
+            xy, rng.uniform(1.5, 3 + 1.5 * self._looseness_m), pace=rng.uniform(1, 1.15)
+        )
 
     def _sidewalk(self, arm: Arm, side: int, from_m: float, to_m: float) -> Iterator[Waypoint]:
         """Yields waypoints up to a few metres before `to_m`."""

@@ -32,7 +32,7 @@ def all_way_stop(rng: Generator) -> Plan:
 def grid(rng: Generator) -> Plan:
     """Two or three streets each way, some of them one-way."""
     plan = _town((0.05, 0.13), rng)
-    xs, ys = (np.cumsum(rng.uniform(60, 125, count)) for count in (rng.integers(2, 4), 2))
+    xs, ys = (np.cumsum(rng.uniform(75, 150, count)) for count in (rng.integers(2, 4), 2))
     shear = rng.normal(0, 0.15)
     controls = [Control.SIGNALS, Control.STOP, Control.PRIORITY, Control.ALL_WAY_STOP]
     odds = rng.dirichlet([1.5, 0.7, 0.4, 0.4])
@@ -52,10 +52,10 @@ def grid(rng: Generator) -> Plan:
 
 def arterial(rng: Generator) -> Plan:
     """A wide, busy road through two or three junctions, most of them with lights."""
-    plan = _town((0.12, 0.3), rng)
+    plan = _town((0.1, 0.26), rng)
     lanes = int(rng.integers(2, 5))
     road = Street(lanes, lanes, rng.uniform(11, 19), rank=3, median_m=_median(0.75, rng))
-    gaps_m = rng.uniform(90, 150, rng.integers(1, 3))
+    gaps_m = rng.uniform(100, 190, rng.integers(1, 3))
     node, heading_rad = plan.node(complex(-gaps_m.sum() / 2), Control.SIGNALS), 0.0
     _arm(plan, node, np.pi, road, rng)
     across_rad = _crossing_angle(rng)  # shared, so that the side streets do not meet
@@ -73,7 +73,7 @@ def arterial(rng: Generator) -> Plan:
 
 def roundabout(rng: Generator) -> Plan:
     """A ring of one or two lanes with three to five arms."""
-    plan = _town((0.06, 0.15), rng, sidewalks=False)
+    plan = _town((0.05, 0.13), rng, sidewalks=False)
     plan.kerb_radius_m = rng.uniform(6, 12)
     lanes, arms = 1 + int(rng.random() < 0.25), rng.choice([3, 4, 4, 5])
     radius_m = rng.uniform(9, 20) + 6 * (lanes - 1) + 2 * (arms - 3)
@@ -166,14 +166,14 @@ ROADS: dict[str, Callable[[Generator], Plan]] = {
 def _town(flows_per_s: tuple[float, float], rng: Generator, *, sidewalks: bool = True) -> Plan:
     return Plan(
         lane_width_m=rng.uniform(2.9, 3.8),
-        flow_per_s=rng.uniform(*flows_per_s) * rng.choice([0.5, 1.15], p=[0.2, 0.8]),
+        flow_per_s=rng.uniform(*flows_per_s) * rng.choice([0.5, 1.0], p=[0.25, 0.75]),
         sidewalks=sidewalks and rng.random() < 0.75,
-        kerb_radius_m=rng.triangular(1.5, 4, 12),
+        kerb_radius_m=rng.triangular(2.5, 4.5, 12),
     )
 
 
 def _avenue(rng: Generator, rank: int = 3) -> Street:
-    lanes, speed_mps = int(rng.choice([1, 2, 2, 3])), rng.uniform(9, 17)
+    lanes, speed_mps = int(rng.choice([1, 2, 2, 3])), rng.uniform(10, 18)
     parking, cycle_lane = bool(rng.random() < 0.35), bool(rng.random() < 0.25)
     return Street(lanes, lanes, speed_mps, rank, 1.0, parking, cycle_lane, _median(0.55, rng))
 
@@ -184,7 +184,7 @@ def _median(odds: float, rng: Generator) -> float:
 
 def _side_street(rng: Generator, rank: int = 1) -> Street:
     use, parking = rng.uniform(0.5, 1), bool(rng.random() < 0.6)
-    return Street(1, 1, rng.uniform(6.5, 12.5), rank, use, parking)
+    return Street(1, 1, rng.uniform(7, 13), rank, use, parking)
 
 
 def _any_street(rng: Generator, rank: int = 2) -> Street:
@@ -210,7 +210,7 @@ def _crossing_angle(rng: Generator) -> float:
 
 def _arm(plan: Plan, node: Node, heading_rad: float, street: Street, rng: Generator) -> None:
     """Adds a street from a junction to the edge of the network, at times with a driveway on it."""
-    length_m, bend_rad = 50 + 7 * street.speed_mps, _bend(0.35, rng)
+    length_m, bend_rad = 55 + 8 * street.speed_mps, _bend(0.35, rng)
     if not street.median_m and rng.random() < 0.2:
         first_m = rng.uniform(40, 60)
         node = plan.extend(

@@ -15,7 +15,7 @@ CROSSWALK_M = 3.5
 
 _STRAIGHT_RAD = 0.65
 _FLAT_CORNER_RAD = 2.6
-_DRIVEWAY_M = 2.0  # kerb radius
+_DRIVEWAY_M = 2.5  # kerb radius
 _U_TURN_M = 8.0  # the narrowest that a car can make
 
 

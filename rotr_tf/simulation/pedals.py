@@ -49,15 +49,25 @@ def slow_to(driver: Record, speed_mps: float, target_mps: float, distance_m: flo
 def stop_within(driver: Record, speed_mps: float, distance_m: float) -> float:
     """Comes to rest after a distance."""
     wanted_m = 1 + speed_mps * (driver.easing_s + speed_mps / _braking_scale(driver))
-    return driver.accel_mps2 * (1 - (wanted_m / max(distance_m + 1, 0.3)) ** 2)
+    wanted = driver.accel_mps2 * (1 - (wanted_m / max(distance_m + 1, 0.3)) ** 2)
+    return max(wanted, _calmly(speed_mps, distance_m))
+
+
+@inner_kernel
+def approach(driver: Record, free: float, stopping: float) -> float:
+    """Joins the demands of the free road and of a stop, so that the pedal is eased early."""
+    # At 1 this is the IDM, at 0 IDM+.
+    both = driver.accel_mps2 - clip(max(free, stopping), 0, driver.accel_mps2)
+    return min(free, stopping) - driver.coasting * min(both, 1.0)
 
 
 @inner_kernel
 def follow(
     driver: Record, me: Record, movers: np.ndarray, sightings: np.ndarray, width_m: float
-) -> float:
-    """Keeps clear of everyone who is in the way, or about to be."""
-    speed_mps, demand, nearest_m = me.speed_mps, np.inf, np.inf
+) -> tuple[float, float]:
+    """Returns the demands of those who move ahead, and of those who stand or cross in the way."""
+    speed_mps, following, stopping, nearest_m = me.speed_mps, np.inf, np.inf, np.inf
+    faster_mps = 0.0
     goal_m = driver.left_m + me.signal_m * (driver.wanted_lane == driver.lane)
     for seen in sightings:
         if seen.ahead_m <= 0:
@@ -73,16 +83,24 @@ def follow(
             joining = abs(seen.left_m - driver.left_m - me.signal_m) < seen.reach_m
             if in_way or merging or (joining and abs(me.signal_m) > width_m / 2):
                 wanted = _behind(driver, speed_mps, seen, it)
-                demand = min(demand, wanted if in_way else max(wanted, _COURTESY_MPS2))
-                nearest_m = min(nearest_m, seen.gap_m) if in_way else nearest_m
+                following = min(following, wanted if in_way else max(wanted, _COURTESY_MPS2))
+                if in_way and seen.speed_mps < 1 and it.accel_mps2 < 0.1:
+                    stopping = min(stopping, wanted)
+                if in_way and seen.gap_m < nearest_m:
+                    nearest_m, faster_mps = seen.gap_m, seen.speed_mps - speed_mps
         elif _blocks(driver, speed_mps, seen, it, beside_m):
-            demand = min(demand, stop_within(driver, speed_mps, seen.gap_m - 1.5))
+            stopping = min(stopping, stop_within(driver, speed_mps, seen.gap_m - 1.5))
+    # Drivers tend to the leader's speed long before the gap demands it, and are drawn along.
+    nearness = min(1.0, (8 + 1.5 * speed_mps) / max(nearest_m, 1.0))
+    driver.pull_mps2 = (
+        driver.matching_per_s * nearness * clip(faster_mps, -3, 4) * min(1, speed_mps / 2)
+    )
     if speed_mps > 3:
         # Drivers get used to the gap that they have, and restore their usual one only slowly.
         actual_s = (nearest_m - driver.standstill_m) / speed_mps
         if actual_s < 1.6 * driver.headway_s:
             driver.headway_s += (max(actual_s, 0.3) - driver.headway_s) * STEP_S / 4
-    return demand
+    return following, stopping
 
 
 @inner_kernel
@@ -91,7 +109,14 @@ def _behind(driver: Record, speed_mps: float, seen: Record, leader: Record) -> f
     room_m = driver.standstill_m + 3.0 * (leader.passable and leader.speed_mps < 0.5)
     crowding = (room_m + speed_mps * max(0.0, driver.headway_s + closing_s)) / max(seen.gap_m, 0.2)
     copied = driver.anticipation * leader.accel_mps2 * min(crowding, 1.0)
-    return driver.accel_mps2 * (1 - crowding**2) + copied
+    calm = _calmly(speed_mps - seen.speed_mps, seen.gap_m - room_m / 2) + min(leader.accel_mps2, 0)
+    return max(driver.accel_mps2 * (1 - crowding**2) + copied, calm)
+
+
+@inner_kernel
+def _calmly(closing_mps: float, distance_m: float) -> float:
+    """Returns a little more braking than physics demands. The IDM overreacts to surprises."""
+    return -0.6 - 1.2 * max(closing_mps, 0.0) ** 2 / (2 * max(distance_m - 0.3 * closing_mps, 0.1))
 
 
 @inner_kernel
@@ -101,7 +126,9 @@ def _blocks(driver: Record, speed_mps: float, seen: Record, it: Record, beside_m
     if it.length_m > 3:
         leaves = abs(beside_m + seen.leftward_mps * 0.7 * arrival_s) > seen.reach_m
         stuck = driver.still_s > _DEADLOCK_S and it.speed_mps < 0.2
-        return abs(beside_m) < seen.reach_m and arrival_s < 4 and not leaves and not stuck
+        # The corner of an oncoming vehicle is easily steered round.
+        reach_m = seen.reach_m - 0.8 * (seen.alignment < -0.5)
+        return abs(beside_m) < reach_m and arrival_s < 4 and not leaves and not stuck
     early_m = beside_m + seen.leftward_mps * clip(arrival_s - 1.5, 0, 3)
     late_m = beside_m + seen.leftward_mps * min(arrival_s + 2, 5.0)
     nearest_m = 0.0 if early_m * late_m < 0 else min(abs(early_m), abs(late_m))

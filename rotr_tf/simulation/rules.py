@@ -11,6 +11,7 @@ from rotr_tf.simulation.network import Junction, Movement, Network
 from rotr_tf.simulation.plan import Control
 
 _HALF_CAR_M = 1.2
+_WAVE_MPS = 13.0
 
 
 class Aspect(enum.IntEnum):
@@ -64,6 +65,7 @@ def draw_rules(network: Network, time_s: FloatArray, rng: Generator) -> Rules:
         np.zeros((len(network.arms), len(time_s)), bool),
     )
     turn_on_red = rng.random() < 0.45
+    wave_s = rng.uniform(-40, 30) if rng.random() < 0.6 else None
     for junction in network.junctions:
         if not junction.movements:
             continue
@@ -81,7 +83,13 @@ def draw_rules(network: Network, time_s: FloatArray, rng: Generator) -> Rules:
         if control is Control.SIGNALS:
             rules.turn_on_red[own] = turn_on_red & (sides < 0)
             arms = [network.arms.index(arm) for arm in junction.arms]
-            rules.aspects[own], rules.walk[arms] = _programme(junction, time_s, rng)
+            # A green wave starts the main street's phase as its traffic comes from the west.
+            start_s = (
+                rng.uniform(0, 1e3)
+                if wave_s is None
+                else wave_s + junction.node.xy.real / _WAVE_MPS
+            )
+            rules.aspects[own], rules.walk[arms] = _programme(junction, time_s - start_s, rng)
         # Someone who turns across oncoming traffic waits inside the junction.
         ahead = np.array([movement.source.tangents[-1] for movement in junction.movements])
         oncoming = (ahead[:, None] / ahead).real < -0.7
@@ -118,8 +126,8 @@ def _programme(
     nobody = np.zeros_like(on_main)
 
     phases = []  # (aspects, arms that may be crossed, seconds)
-    for axis, longest_s in ((on_main, 50), (~on_main, 35)):
-        served, green_s, style = axis[origins], rng.uniform(12, longest_s), rng.random()
+    for axis, longest_s in ((on_main, 55), (~on_main, 30)):
+        served, green_s, style = axis[origins], rng.uniform(0.4, 1) * longest_s, rng.random()
         if style < 0.12:
             each = (origins == arm for arm in np.unique(origins[served]))
             phases += [(Aspect.GREEN * one, ~axis, 0.7 * green_s) for one in each]
@@ -133,7 +141,7 @@ def _programme(
     amber_s, all_red_s = rng.uniform(3, 4.5), rng.uniform(0.5, 2.5)
     greens, walks, greens_s = (np.array(column) for column in zip(*phases, strict=True))
     ends_s = np.cumsum(greens_s + amber_s + all_red_s)
-    clock_s = (time_s + rng.uniform(0, ends_s[-1])) % ends_s[-1]
+    clock_s = time_s % ends_s[-1]
     phase = np.searchsorted(ends_s, clock_s)
     left_s = ends_s[phase] - clock_s - amber_s - all_red_s
     shown = greens[phase].T

@@ -115,11 +115,10 @@ def steer(driver: Record, me: Record, samples: np.ndarray, width_m: float, moved
 @inner_kernel
 def place(driver: Record, me: Record, samples: np.ndarray) -> None:
     """Sets the vehicle's pose from its place on the route."""
-    at = int(driver.along_m)
-    share = driver.along_m - at
-    ahead = ((1 - share) * samples[at].tangent + share * samples[at + 1].tangent) * complex(
-        1, driver.slope
-    )
+    # The body points along the path of its rear half.
+    at, share = divmod(driver.along_m - 0.2 * me.length_m, 1.0)
+    tangent = (1 - share) * samples[int(at)].tangent + share * samples[int(at) + 1].tangent
+    ahead = tangent * complex(1, driver.slope)
     me.xy, me.ahead = position(samples, driver.along_m, driver.left_m), ahead / norm(ahead)
 
 

@@ -154,7 +154,7 @@ class Tracker:
             np.arange(len(rows.firsts)).astype(str),
             rows.track,
             rows.time_s,
-            curves.pairs(self.faults.apply(rows, self.rate_hz, rng)),
+            curves.pairs(self.faults.apply(rows, self.rate_hz, rng)).round(3),
             classes=classes if self.classes else AgentClass.VEHICLE,
             heading_rad=heading_rad,
             size_m=size_m.round(1)[agent] if self.sizes else np.nan,

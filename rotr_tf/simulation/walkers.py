@@ -39,12 +39,21 @@ class Waypoint(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Party:
-    """People who go together. A `steady` party holds its velocity, whatever happens round it."""
+    """People who go together.
+
+    Attributes:
+        enter_s: When they appear.
+        itinerary: Where they go, from where they appear.
+        rides: Whether they are on bicycles.
+        steady: Whether they hold their velocity, whatever happens round them.
+        pace: Share of the usual speed. Those who dawdle also waver more.
+    """
 
     enter_s: float
     itinerary: Sequence[Waypoint]
     rides: bool = False
     steady: bool = False
+    pace: float = 1.0
 
 
 class Crowd(NamedTuple):
@@ -57,13 +66,13 @@ class Crowd(NamedTuple):
 # Each habit is log-normal: (median on foot, median riding, spread between places, spread between
 # people).
 _HABITS = {
-    "pace_mps": (1.34, 3.8, 0.13, 0.15),
-    "mood_share": (0.075, 0.12, 0.3, 0.45),  # by which the wanted speed varies
-    "veer_rad": (0.07, 0.045, 0.35, 0.5),  # by which the wanted direction does
+    "pace_mps": (1.34, 4.0, 0.1, 0.15),
+    "mood_share": (0.11, 0.13, 0.3, 0.4),  # by which the wanted speed varies
+    "veer_rad": (0.1, 0.05, 0.3, 0.4),  # by which the wanted direction does
     "whims_per_s": (0.035, 0.04, 0.5, 0.5),  # sudden changes of both
     "relax_s": (0.6, 1.5, 0.15, 0.25),  # to reach the wanted velocity
-    "turn_s": (1.1, 1.3, 0.25, 0.4),  # to face the next waypoint
-    "shyness": (1.0, 1.2, 0.3, 0.4),
+    "turn_s": (1.4, 1.4, 0.25, 0.4),  # to face the next waypoint
+    "shyness": (0.6, 1.0, 0.3, 0.4),
     "fidget_mps": (0.03, 0.01, 0.6, 0.9),  # while standing
     "margin_s": (2.5, 2.5, 0.25, 0.35),  # left to vehicles
 }
@@ -101,6 +110,10 @@ def gather(parties: Sequence[Party], rng: Generator) -> tuple[np.ndarray, Crowd]
         walkers[name] = np.where(rides, riding, walking) * np.exp(spread)
     walkers["pace_mps"] *= (1 - 0.05 * (sizes[party] - 1)) * rng.lognormal(0, 0.2 * rides)
     walkers["pace_mps"][~rides & (rng.random(count) < _RUNNING_SHARE)] *= 2.1
+    pace = np.array([party.pace for party in parties])[party]
+    walkers["pace_mps"] *= pace
+    for name in ("mood_share", "veer_rad"):
+        walkers[name] /= pace**1.5
     steady = np.array([party.steady for party in parties], bool)[party]
     for name in ("mood_share", "veer_rad", "shyness"):
         walkers[name][steady] = 0

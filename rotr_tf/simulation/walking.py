@@ -52,7 +52,7 @@ def walk(
 
 @inner_kernel
 def _change_mind(walker: Record, rng: Generator) -> None:
-    walker.mood, walker.veer = drift(walker.mood, 7.0, rng), drift(walker.veer, 5.0, rng)
+    walker.mood, walker.veer = drift(walker.mood, 14.0, rng), drift(walker.veer, 7.0, rng)
     if rng.random() < walker.whims_per_s * STEP_S:
         walker.mood = clip(walker.mood + 2.2 * rng.standard_normal(), -6, 4)
         walker.veer += 2.5 * rng.standard_normal()

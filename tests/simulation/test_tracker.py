@@ -41,7 +41,7 @@ def speeds_with(**faults):
 def test_the_default_tracker_records_the_truth():
     traffic = eastbound(1, lambda time_s: time_s**2 / 2, AgentClass.CYCLIST)
     tracks = observe(Tracker(), traffic)
-    np.testing.assert_allclose(tracks.xy[:, 0], TIME_S**2 / 2, atol=1e-6)
+    np.testing.assert_allclose(tracks.xy[:, 0], TIME_S**2 / 2, atol=1e-3)
     np.testing.assert_array_equal(tracks.classes, AgentClass.CYCLIST)
     np.testing.assert_allclose(tracks.size_m[:, 0], traffic.movers["length_m"], atol=0.05)
 
