@@ -23,6 +23,7 @@ class Flaws:
         knee: [laser] below this brightness it falls away steeply, as KITTI's does in wheel tracks.
         flicker: [laser] how much brighter it reports every fourth return.
         masts: Each (azimuth, half its angle, range) of a shadow that the car itself casts.
+        own_car: [return, xyz] from the car's own bonnet and roof, with the ground at z = 0.
     """
 
     aim: FloatArray
@@ -30,6 +31,7 @@ class Flaws:
     knee: FloatArray
     flicker: FloatArray
     masts: list[tuple[float, float, float]]
+    own_car: FloatArray
 
     @property
     def noise(self) -> float:
@@ -50,6 +52,8 @@ class Flaws:
         for azimuth_rad, half_rad, reach_m in self.masts:
             aside_m = np.abs(y_m * math.cos(azimuth_rad) - x_m * math.sin(azimuth_rad))
             range_m[(aside_m < half_rad * range_m) & (range_m < reach_m)] = np.inf
+        own = slice(min(len(self.own_car), len(z_m)))
+        hits.xyz[own], hits.paved[own], range_m[own] = self.own_car[own], False, 1.0
 
 
 def draw_flaws(random: np.random.Generator, lasers: int, faint: bool) -> Flaws:
@@ -58,6 +62,7 @@ def draw_flaws(random: np.random.Generator, lasers: int, faint: bool) -> Flaws:
     if chance(random, 0.3):  # Two units, or two blocks of lasers, that disagree.
         aim[lasers // 2 :] += random.normal(0, 1.5e-3, 2)
     uneven = faint and chance(random, 0.7)
+    own_returns = round(log_uniform(random, 2, 120)) * chance(random, 0.5)
     masts = [
         (random.uniform(-1.6, 1.6), log_uniform(random, 0.03, 0.25), log_uniform(random, 5, 14))
         for _ in range(random.poisson(0.6))
@@ -70,4 +75,5 @@ def draw_flaws(random: np.random.Generator, lasers: int, faint: bool) -> Flaws:
             np.float32
         ),
         masts=masts,
+        own_car=random.uniform((0, -1.2, 0.8), (2.8, 1.2, 1.7), (own_returns, 3)),
     )

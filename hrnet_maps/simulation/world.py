@@ -95,7 +95,10 @@ def draw_world(random: np.random.Generator, road: Road, config: SimulationConfig
         mount, response = _draw_mount(random, scanner), _street_response(random, road, scanner)
         flaws = draw_flaws(random, scanner.lasers, response.is_faint)
         vividness = random.uniform(0.1, 0.5) if response.is_faint else random.uniform(0.3, 1.1)
-        ground = draw_land(random, road, segments, vividness)
+        worn = road.surroundings in ("town", "country") and chance(random, 0.7)
+        streakiness = worn * min(response.noise, 0.15) * random.uniform(0.2, 1.6)
+        ground = draw_land(random, road, segments, vividness, streakiness)
+        mount = mount._replace(range_noise_m=log_uniform(random, 0.004, 0.03))
         if road.lines and ground.edges and chance(random, _OUTLINED):
             road = _with_edge_lines(road, ground, random.uniform(0.2, 0.7))
         strokes, obstacles = draw_strokes(random, road), furnish(random, road, ground)

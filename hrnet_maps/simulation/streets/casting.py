@@ -8,6 +8,7 @@ from hrnet_maps.simulation import casting
 from hrnet_maps.simulation.casting import Hits, Mount, Outlook
 from hrnet_maps.simulation.sensors import Rays
 from hrnet_maps.simulation.streets.land import (
+    ALONG,
     BEYOND,
     BRIGHTNESS,
     END,
@@ -17,6 +18,8 @@ from hrnet_maps.simulation.streets.land import (
     PLOT,
     ROUGHNESS,
     RUTS,
+    STREAK_M,
+    STREAKS,
     Gutter,
     Land,
 )
@@ -26,7 +29,7 @@ _TALLEST_M = 0.3  # A ray is followed from this height above the smooth ground..
 _DROP_M, _DROPS = 0.075, 7  # ...in steps down, and then the step that hits is halved.
 _HALVINGS = 4
 _CLOSE_M = 0.004  # A first guess that is this near to the ground spares the steps.
-_MOST_POROUS = 0.45  # Foliage lets through as large a share of the rays as it is deep in metres.
+_OPAQUE_M, _MOST_POROUS = 0.2, 0.3  # Deeper foliage lets some rays through.
 
 
 def cast(
@@ -40,7 +43,7 @@ def cast(
 ) -> Hits:
     """Like `casting.cast`, for the grid that `Land.seen_from` gives."""
     outlook = casting.look_out(rays, span_rad, mount, grid, panels)
-    return Hits(*_cast(rays, outlook, mount, grid, land.bands, land.gutter, noise))
+    return Hits(*_cast(rays, outlook, mount, grid, land.bands, land.gutter, land.streaks, noise))
 
 
 @kernel
@@ -51,6 +54,7 @@ def _cast(
     grid: FloatArray,
     bands: FloatArray,
     gutter: Gutter,
+    streaks: FloatArray,
     noise: FloatArray,
 ) -> tuple[FloatArray, FloatArray, IntArray, FloatArray, BoolArray]:
     azimuths, slopes, lasers = rays
@@ -74,7 +78,9 @@ def _cast(
                 break
             top = walls[column, k, 2] + 0.3 * depth_m * noise[i, 2] / near_m
             luck = abs(1e3 * noise[i, 0] * (k + 1)) % 1
-            if walls[column, k, 1] <= slope <= top and luck >= min(depth_m, _MOST_POROUS):
+            if walls[column, k, 1] <= slope <= top and luck >= min(
+                depth_m - _OPAQUE_M, _MOST_POROUS
+            ):
                 wall_m = near_m + depth_m * abs(noise[i, 1])
                 surface = walls[column, k, 3] * max(1 + 0.25 * noise[i, 2], 0.1)
                 break
@@ -89,7 +95,7 @@ def _cast(
         if range_m < mount.blind_m or not casting.in_view(x_m, y_m):
             continue
         if range_m < wall_m:
-            surface, is_paved = _brightness(grid, bands, gutter, x_m, y_m, noise[i, 2])
+            surface, is_paved = _brightness(grid, bands, gutter, streaks, x_m, y_m, noise[i, 2])
         range_m += mount.range_noise_m * noise[i, 0]
         x_m, y_m = origin[0] + range_m * cos, origin[1] + range_m * sin
         if casting.in_view(x_m, y_m):
@@ -161,12 +167,20 @@ def _clearance(
 
 @hot_kernel
 def _brightness(
-    grid: FloatArray, bands: FloatArray, gutter: Gutter, x_m: float, y_m: float, noise: float
+    grid: FloatArray,
+    bands: FloatArray,
+    gutter: Gutter,
+    streaks: FloatArray,
+    x_m: float,
+    y_m: float,
+    noise: float,
 ) -> tuple[float, bool]:
     """Returns the ground's brightness, and whether it is road."""
     u, v = cell_of(x_m, y_m)
     beyond_m, shade = between(grid, u, v, BEYOND), between(grid, u, v, SHADE)
     if beyond_m < -gutter.width_m:
+        along, across = between(grid, u, v, ALONG), -beyond_m / STREAK_M
+        shade *= between(streaks, along % STREAKS, across % STREAKS, 0)
         rut = casting.rut_share(between(grid, u, v, IN_LANE))
         return shade * (1 - max(rut, 0.0) * between(grid, u, v, RUTS)), True
     if beyond_m < 0:

@@ -207,8 +207,8 @@ def _grass(random: np.random.Generator, width_m: float) -> Band:
 def _fence(random: np.random.Generator, offset_m: float) -> Fence:
     bottom_m, top_m, depth_m = (
         (-0.3, random.uniform(0.3, 2), 0.0),  # A wall,
-        (-0.3, random.uniform(0.7, 1.8), random.uniform(0.03, 0.2)),  # a fence,
+        (-0.3, random.uniform(0.7, 1.8), random.uniform(0.03, 0.1)),  # a fence,
         (-0.3, random.uniform(0.6, 2.5), random.uniform(0.12, 0.5)),  # or a hedge.
     )[random.integers(3)]
     fence = Fence(offset_m, bottom_m, top_m, log_uniform(random, 1, 4), depth_m)
-    return fence if chance(random, 0.75) else _NO_FENCE
+    return fence if chance(random, 0.8) else _NO_FENCE

@@ -21,10 +21,12 @@ from hrnet_maps.simulation.road import Pose, Road, length_of, outside_m
 from hrnet_maps.simulation.streets.frontages import Plot, plots_along
 from hrnet_maps.simulation.terrain import CELL_M, HEIGHT, SHADE
 
-# The layers of the grid, with `HEIGHT` and `SHADE`. `BEYOND` is the distance from the road's edge.
-BEYOND, KERB, IN_LANE, RUTS, PLOT = 0, 3, 4, 5, 6
+# The layers of the grid, with `HEIGHT` and `SHADE`. `BEYOND` is the distance from the road's edge,
+# and `ALONG` counts the lengths of streaks.
+BEYOND, KERB, IN_LANE, RUTS, ALONG, PLOT = 0, 3, 4, 5, 6, 7
 # The columns of `Land.bands`. `END` is a distance from the road, and `LIFT` is above the kerb.
 END, LIFT, BRIGHTNESS, ROUGHNESS = range(4)
+STREAKS, STREAK_M = 48, 0.22  # The table of streaks, and the width of one.
 
 _AROUND_M = 8.0  # The grid reaches this far beyond the view.
 _PAVE_REACH_M = 3.0
@@ -70,6 +72,7 @@ class Land:
         plots: What lies beside the road.
         bands: [plot, band, column] of those.
         gutter: Alike on all edges.
+        streaks: [along, across, 1] brightness of the marks that traffic draws out along the road.
     """
 
     first: complex
@@ -79,6 +82,7 @@ class Land:
     plots: list[Plot]
     bands: FloatArray
     gutter: Gutter
+    streaks: FloatArray
 
     def look_up(self, points: ComplexArray, layer: int) -> FloatArray:
         """Returns a layer's value in the cells that are nearest to points."""
@@ -98,7 +102,11 @@ class Land:
 
 
 def draw_land(
-    random: np.random.Generator, road: Road, segments: FloatArray, vividness: float
+    random: np.random.Generator,
+    road: Road,
+    segments: FloatArray,
+    vividness: float,
+    streakiness: float = 0.0,
 ) -> Land:
     """Surveys all that the car will see of a road.
 
@@ -107,6 +115,7 @@ def draw_land(
         road: The network.
         segments: Its lanes, from `segments_of`.
         vividness: The power to which the sensor raises the brightness of the roadside.
+        streakiness: Standard deviation of the streaks' brightness.
     """
     first, shape = _extent(road)
     from_lanes_m, lane = _pave(segments, first.real, first.imag, *shape)
@@ -127,7 +136,7 @@ def draw_land(
     plot = np.append(kerbside.plot, 0)
     kerb_m = np.convolve(np.pad(step_m[plot, 0], 1, "edge"), np.ones(3) / 3, "valid")
 
-    grid = np.empty((*shape, 7), np.float32)
+    grid = np.empty((*shape, PLOT + 1), np.float32)
     grid[..., BEYOND], grid[..., IN_LANE] = beyond_m, -from_lanes_m
     grid[..., KERB], grid[..., PLOT] = kerb_m[nearest], plot[nearest]
     grid[..., HEIGHT] = _roadside_relief(
@@ -136,7 +145,11 @@ def draw_land(
     grid[..., SHADE], grid[..., RUTS] = 1.0, 0.0
     if not ideal or chance(random, 0.3):
         _weather(random, grid, lane, len(road.lanes), vividness)
-    land = Land(first, grid, edges, kerbside, plots, bands, _draw_gutter(random, ideal, vividness))
+    rows, columns = np.indices(shape, sparse=True)
+    grid[..., ALONG] = (rows + 0.4 * columns) * CELL_M / log_uniform(random, 0.7, 5)
+    streaks = np.exp(random.normal(0, streakiness, (STREAKS + 1, STREAKS + 1, 1)), dtype=np.float32)
+    gutter = _draw_gutter(random, ideal, vividness)
+    land = Land(first, grid, edges, kerbside, plots, bands, gutter, streaks)
     if not road.drive_m:  # The poses of a drive are level.
         grid[..., HEIGHT] += _hills(random, first, shape, ideal)
     grid[..., HEIGHT] -= land.look_up(np.zeros(1, complex), HEIGHT)
