@@ -19,7 +19,7 @@ from rotr_tf.simulation.routes import MARGIN_M, Route, Routes, Stretch
 _CYCLIST_SHARES = {0.01: 0.55, 0.1: 0.27, 0.55: 0.18}
 _HALTING_SHARE = 0.025
 _PULL_OUTS_PER_S = 0.003  # on each carriageway with parking
-_U_TURN_APPEAL = 0.12
+_HAIRPIN_APPEAL = 0.06
 _JAM_LANES = 6
 
 
@@ -132,7 +132,7 @@ def _choices(network: Network, rng: Generator) -> _Choices:
     for movement in network.movements:
         street = movement.target.street
         appeal = street.use * street.lanes * (1 if movement.side else straight_appeal)
-        appeal *= rng.lognormal(0, 0.5) * (_U_TURN_APPEAL if movement.is_u_turn else 1)
+        appeal *= rng.lognormal(0, 0.5) * (_HAIRPIN_APPEAL if movement.turns_back else 1)
         choices.setdefault(movement.source, []).append((movement, appeal))
     return choices
 

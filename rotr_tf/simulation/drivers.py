@@ -4,12 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from drivecore.scene import AgentClass
+from rotr_tf.simulation.movers import draw_habits
 
 _HEAVY_M = 6.0
 _STEADY_SHARE = 0.05  # cruise control, or a very even rider
 
-# Each habit is log-normal: (median of drivers, median of cyclists, spread between places, spread
-# between people).
+# See `draw_habits` for the columns.
 _HABITS = {
     "pace": (1.0, 1.0, 0.04, 0.1),  # share of the street's speed
     "top_mps": (60.0, 4.8, 0.15, 0.24),
@@ -79,11 +79,7 @@ def random_drivers(movers: np.ndarray, rng: Generator) -> np.ndarray:
     count = len(movers)
     drivers = np.zeros(count, DRIVER)
     rides = drivers["rides"] = movers["agent_class"] == AgentClass.CYCLIST
-    for name, (driving, riding, by_place, by_person) in _HABITS.items():
-        spread = by_place * rng.standard_normal() + by_person * rng.standard_normal(count).clip(
-            -2.3, 2.3
-        )
-        drivers[name] = np.where(rides, riding, driving) * np.exp(spread)
+    draw_habits(drivers, _HABITS, rng)
     heavy = movers["length_m"] > _HEAVY_M
     for name, share in {"accel_mps2": 0.6, "cornering_mps2": 0.65, "pace": 0.9}.items():
         drivers[name][heavy] *= share

@@ -45,7 +45,7 @@ def drive(
             _halt(driver, me, samples, seen, width_m)
             continue
         steering.choose_lane(driver, me, samples, seen, width_m, rng)
-        steering.dodge(driver, me, movers, samples[int(driver.along_m)], seen, width_m)
+        steering.dodge(driver, me, movers, samples, seen, width_m)
         free = pedals.cruise(driver, me.speed_mps, samples, _jam_speed(driver, step, trips))
         following, stopping = pedals.follow(driver, me, movers, seen, width_m)
         stopping = min(

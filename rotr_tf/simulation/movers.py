@@ -1,6 +1,7 @@
 """What every road user is and shows to the others, and the clock that moves them all."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,23 @@ def random_movers(classes: np.ndarray, rng: Generator, heavy_share: float = 0.0)
     movers["agent_class"], movers["ahead"] = classes, 1
     movers["length_m"], movers["width_m"] = rng.uniform(bounds_m[..., 0], bounds_m[..., 1]).T
     return movers
+
+
+def draw_habits(
+    people: np.ndarray, habits: Mapping[str, tuple[float, float, float, float]], rng: Generator
+) -> None:
+    """Fills fields of records with log-normal values.
+
+    Args:
+        people: Records that have each habit as a field, and `rides`.
+        habits: For each: its median, its median among riders, and the spread of its logarithm
+            between places and between people.
+        rng: The source of chance.
+    """
+    for name, (usual, riding, by_place, by_person) in habits.items():
+        own = rng.standard_normal(len(people)).clip(-2.5, 2.5)
+        spread = by_place * rng.standard_normal() + by_person * own
+        people[name] = np.where(people["rides"], riding, usual) * np.exp(spread)
 
 
 @inner_kernel

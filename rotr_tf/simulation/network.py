@@ -127,6 +127,11 @@ class Movement:
     def is_u_turn(self) -> bool:
         return self.source.road is self.target.road
 
+    @property
+    def turns_back(self) -> bool:
+        """Whether it is a U-turn, or nearly as sharp."""
+        return (self.target.tangents[0] / self.source.tangents[-1]).real < -0.6
+
     def curve(self, lane: float, onto: float) -> Points:
         """Returns the line from a lane of the source to one of the target."""
         return curves.turn(*self.source.pose(lane, -1), *self.target.pose(onto, 0))

@@ -86,7 +86,7 @@ def open_parties(ground: Ground, end_s: float, rng: Generator) -> list[Party]:
             itinerary = [Waypoint(start), Waypoint(start + 3 * (end - start))]
         elif rng.random() < ground.loitering:
             itinerary = _with_pauses(itinerary, ground, rng)
-        pace = rng.uniform(0.45, 0.9) if not rides and rng.random() < strolling else 1.0
+        pace = rng.uniform(0.5, 0.9) if not rides and rng.random() < strolling else 1.0
         parties.append(Party(rng.uniform(0, end_s), itinerary, rides, steady, pace))
     return parties
 

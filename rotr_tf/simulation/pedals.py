@@ -9,11 +9,13 @@ import math
 import numpy as np
 
 from drivecore.compiled import inner_kernel
+from drivecore.scene import AgentClass
 from rotr_tf.simulation.movers import STEP_S, Record, clip
 
 _PREVIEW_S = 1.1
 _COURTESY_MPS2 = -1.5  # the hardest braking for someone who only signals
 _DEADLOCK_S = 5.0
+_VEHICLE, _PEDESTRIAN = int(AgentClass.VEHICLE), int(AgentClass.PEDESTRIAN)
 
 
 @inner_kernel
@@ -66,41 +68,45 @@ def follow(
     driver: Record, me: Record, movers: np.ndarray, sightings: np.ndarray, width_m: float
 ) -> tuple[float, float]:
     """Returns the demands of those who move ahead, and of those who stand or cross in the way."""
-    speed_mps, following, stopping, nearest_m = me.speed_mps, np.inf, np.inf, np.inf
-    faster_mps = 0.0
-    goal_m = driver.left_m + me.signal_m * (driver.wanted_lane == driver.lane)
+    speed_mps, following, stopping = me.speed_mps, np.inf, np.inf
+    nearest_m, faster_mps = np.inf, 0.0
+    shift_m = me.signal_m * (driver.wanted_lane == driver.lane)
     for seen in sightings:
         if seen.ahead_m <= 0:
             continue
         it = movers[seen.mover]
-        passing_m = driver.left_m + (goal_m - driver.left_m) * clip(
-            seen.gap_m / (4 + 2.5 * speed_mps), 0, 1
-        )
-        beside_m = seen.left_m - passing_m
-        if seen.alignment > 0.5 and it.length_m > 1:
-            in_way = abs(beside_m) < seen.reach_m + 0.15
-            merging = seen.gap_m > 0 and abs(beside_m + it.signal_m) < seen.reach_m
-            joining = abs(seen.left_m - driver.left_m - me.signal_m) < seen.reach_m
-            if in_way or merging or (joining and abs(me.signal_m) > width_m / 2):
+        # The farther off someone is, the more of a move across will be done by then.
+        done = clip(seen.gap_m / (4 + 2.5 * speed_mps), 0, 1)
+        beside_m = seen.left_m - driver.left_m - done * shift_m
+        if seen.alignment <= 0.5 or it.agent_class == _PEDESTRIAN:
+            if _blocks(driver, speed_mps, seen, it, beside_m):
+                stopping = min(stopping, stop_within(driver, speed_mps, seen.gap_m - 1.5))
+        elif abs(beside_m) < seen.reach_m + 0.15:
+            wanted = _behind(driver, speed_mps, seen, it)
+            following = min(following, wanted)
+            if seen.speed_mps < 1 and it.accel_mps2 < 0.1:
+                stopping = min(stopping, wanted)
+            if seen.gap_m < nearest_m:
+                nearest_m, faster_mps = seen.gap_m, seen.speed_mps - speed_mps
+        else:
+            merges = seen.gap_m > 0 and abs(beside_m + it.signal_m) < seen.reach_m
+            in_new_lane = abs(seen.left_m - driver.left_m - me.signal_m) < seen.reach_m
+            if merges or (in_new_lane and abs(me.signal_m) > width_m / 2):
                 wanted = _behind(driver, speed_mps, seen, it)
-                following = min(following, wanted if in_way else max(wanted, _COURTESY_MPS2))
-                if in_way and seen.speed_mps < 1 and it.accel_mps2 < 0.1:
-                    stopping = min(stopping, wanted)
-                if in_way and seen.gap_m < nearest_m:
-                    nearest_m, faster_mps = seen.gap_m, seen.speed_mps - speed_mps
-        elif _blocks(driver, speed_mps, seen, it, beside_m):
-            stopping = min(stopping, stop_within(driver, speed_mps, seen.gap_m - 1.5))
-    # Drivers tend to the leader's speed long before the gap demands it, and are drawn along.
-    nearness = min(1.0, (8 + 1.5 * speed_mps) / max(nearest_m, 1.0))
-    driver.pull_mps2 = (
-        driver.matching_per_s * nearness * clip(faster_mps, -3, 4) * min(1, speed_mps / 2)
-    )
+                following = min(following, max(wanted, _COURTESY_MPS2))
+    _adapt(driver, speed_mps, nearest_m, faster_mps)
+    return following, stopping
+
+
+@inner_kernel
+def _adapt(driver: Record, speed_mps: float, gap_m: float, faster_mps: float) -> None:
+    """Drivers tend to their leader's speed before the gap demands it, and get used to the gap."""
+    nearness = min(1.0, (8 + 1.5 * speed_mps) / max(gap_m, 1.0)) * min(1.0, speed_mps / 2)
+    driver.pull_mps2 = driver.matching_per_s * nearness * clip(faster_mps, -3, 4)
     if speed_mps > 3:
-        # Drivers get used to the gap that they have, and restore their usual one only slowly.
-        actual_s = (nearest_m - driver.standstill_m) / speed_mps
+        actual_s = (gap_m - driver.standstill_m) / speed_mps
         if actual_s < 1.6 * driver.headway_s:
             driver.headway_s += (max(actual_s, 0.3) - driver.headway_s) * STEP_S / 4
-    return following, stopping
 
 
 @inner_kernel
@@ -123,7 +129,7 @@ def _calmly(closing_mps: float, distance_m: float) -> float:
 def _blocks(driver: Record, speed_mps: float, seen: Record, it: Record, beside_m: float) -> bool:
     """Whether someone who crosses or stands on the route will be there when the driver comes."""
     arrival_s = seen.gap_m / max(speed_mps, 2.0)
-    if it.length_m > 3:
+    if it.agent_class == _VEHICLE:
         leaves = abs(beside_m + seen.leftward_mps * 0.7 * arrival_s) > seen.reach_m
         stuck = driver.still_s > _DEADLOCK_S and it.speed_mps < 0.2
         # The corner of an oncoming vehicle is easily steered round.

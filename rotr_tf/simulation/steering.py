@@ -6,10 +6,9 @@ from numpy.random import Generator
 from drivecore.compiled import inner_kernel
 from rotr_tf.simulation.movers import STEP_S, Record, clip, norm
 
-PULL_OVER_M = 16.0
-
+_PULL_OVER_M = 16.0
 _DECIDE_EVERY_S = 0.6
-_STEEPEST = 0.45  # of a lane change, in metres across for each metre along
+_STEEPEST = 0.5  # of a lane change, in metres across for each metre along
 
 
 @inner_kernel
@@ -29,26 +28,24 @@ def choose_lane(
         last = first
     side = int(driver.lane < first) - int(driver.lane > last)
     driver.wanted_lane = driver.lane
-    if abs(driver.aim_m - driver.lane * width_m) > 0.7 * width_m and ends_m > 25:
+    under_way = abs(driver.aim_m - _lane_m(driver, samples, width_m)) > 0.7 * width_m
+    if under_way and ends_m > 25:
         return
     if side:
-        if ends_m < 8 + 1.5 * me.speed_mps or has_gap(
-            me, sightings, (driver.lane + side) * width_m
-        ):
-            driver.lane += side
-            driver.wanted_lane = driver.lane
+        last_chance = ends_m < 8 + 1.5 * me.speed_mps
+        if last_chance or has_gap(me, sightings, (driver.lane + side) * width_m):
+            driver.lane = driver.wanted_lane = driver.lane + side
         elif ends_m < 25 + 6 * me.speed_mps:
             driver.wanted_lane += side
         return
-    side = 1 if rng.random() < 0.5 else -1
-    if first <= driver.lane + side <= last and me.speed_mps > 2:
-        here_m, there_m = driver.lane * width_m, (driver.lane + side) * width_m
+    lane = driver.lane + (1 if rng.random() < 0.5 else -1)
+    if first <= lane <= last and me.speed_mps > 2:
+        here_m, there_m = driver.lane * width_m, lane * width_m
         gain_mps = _prospect(me, sightings, there_m) - _prospect(me, sightings, here_m)
         urge = clip(1 + gain_mps, 0, 1) + 3 * clip(gain_mps - 1.5, 0, 6)
-        if rng.random() < 2 * _DECIDE_EVERY_S * driver.whims_per_s * urge and has_gap(
-            me, sightings, there_m
-        ):
-            driver.lane = driver.wanted_lane = driver.lane + side
+        tempted = rng.random() < 2 * _DECIDE_EVERY_S * driver.whims_per_s * urge
+        if tempted and has_gap(me, sightings, there_m):
+            driver.lane = driver.wanted_lane = lane
 
 
 @inner_kernel
@@ -67,12 +64,12 @@ def dodge(
     driver: Record,
     me: Record,
     movers: np.ndarray,
-    here: Record,
+    samples: np.ndarray,
     sightings: np.ndarray,
     width_m: float,
 ) -> None:
     """Goes round cyclists and halted vehicles, in the next or the oncoming lane if that is free."""
-    usual_m, needed_m = driver.lane * width_m - driver.rides * here.verge_m, 0.0
+    here, usual_m, needed_m = samples[int(driver.along_m)], _lane_m(driver, samples, width_m), 0.0
     for seen in sightings:
         near = seen.gap_m < (9 + 3 * (me.speed_mps - seen.speed_mps) if seen.ahead_m > 0 else 1.5)
         slower = seen.speed_mps < max(me.speed_mps - 0.3, 0.5 if driver.rides else 7.0)
@@ -87,18 +84,15 @@ def dodge(
 @inner_kernel
 def steer(driver: Record, me: Record, samples: np.ndarray, width_m: float, moved_m: float) -> None:
     """Moves the vehicle along its route, and towards its place across the road."""
-    here = samples[int(driver.along_m)]
-    lane_m = driver.lane * width_m - driver.rides * here.verge_m + driver.dodge_m
+    lane_m = _lane_m(driver, samples, width_m) + driver.dodge_m
     ahead = samples[int(min(driver.along_m + 0.7 * me.speed_mps, driver.end_m))]
     cut_m = driver.cutting_m * clip(12 * ahead.curvature, -1, 1)
     goal_m = lane_m + driver.bias_m + driver.wander_m * driver.sway + cut_m
-    if driver.halt_m - driver.along_m < PULL_OVER_M and not driver.back_m:
+    if driver.halt_m - driver.along_m < _PULL_OVER_M and not driver.back_m:
         goal_m = lane_m = driver.halt_left_m
     me.signal_m = lane_m - driver.left_m + (driver.wanted_lane - driver.lane) * width_m
 
-    stride_m = min(
-        driver.sideways_mps * STEP_S, _STEEPEST * moved_m
-    ) + 0.1 * _STEEPEST * moved_m * (me.speed_mps < 6)
+    stride_m = min(driver.sideways_mps * STEP_S, _STEEPEST * moved_m)
     driver.aim_m += clip(goal_m - driver.aim_m, -stride_m, stride_m)
     # A damped spring in distance, not in time: a standing vehicle cannot move sideways.
     settle_m = max(1.5, 0.6 * me.speed_mps)
@@ -133,6 +127,12 @@ def position(samples: np.ndarray, along_m: float, left_m: float) -> complex:
 
 
 @inner_kernel
+def _lane_m(driver: Record, samples: np.ndarray, width_m: float) -> float:
+    """Returns the middle of the driver's lane, or for a cyclist its side."""
+    return driver.lane * width_m - driver.rides * samples[int(driver.along_m)].verge_m
+
+
+@inner_kernel
 def _useful_lanes(driver: Record, speed_mps: float, samples: np.ndarray) -> tuple[int, int, float]:
     """Returns the first and last lane that lead farthest, and how soon the driver's own ends."""
     at = int(driver.along_m)
@@ -144,10 +144,8 @@ def _useful_lanes(driver: Record, speed_mps: float, samples: np.ndarray) -> tupl
             ends_m = min(ends_m, ahead - at)
         if narrowing:
             narrowing = sample.first_lane <= last and sample.last_lane >= first
-            first, last = (
-                min(max(first, sample.first_lane), last),
-                max(min(last, sample.last_lane), first),
-            )
+            first = min(max(first, sample.first_lane), last)
+            last = max(min(last, sample.last_lane), first)
     return first, last, ends_m
 
 

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from drivecore.arrays import IntArray
 from drivecore.scene import AgentClass
-from rotr_tf.simulation.movers import random_movers
+from rotr_tf.simulation.movers import draw_habits, random_movers
 
 NO_ROAD, UNMARKED, ZEBRA = -3, -2, -1
 """What lies between a waypoint and the next. From 0 on, it is that arm's signalled crosswalk."""
@@ -47,6 +48,7 @@ class Party:
         rides: Whether they are on bicycles.
         steady: Whether they hold their velocity, whatever happens round them.
         pace: Share of the usual speed. Those who dawdle also waver more.
+        wavering: Share of the usual changes of direction.
     """
 
     enter_s: float
@@ -54,6 +56,7 @@ class Party:
     rides: bool = False
     steady: bool = False
     pace: float = 1.0
+    wavering: float = 1.0
 
 
 class Crowd(NamedTuple):
@@ -63,8 +66,7 @@ class Crowd(NamedTuple):
     waypoints: np.ndarray
 
 
-# Each habit is log-normal: (median on foot, median riding, spread between places, spread between
-# people).
+# See `draw_habits` for the columns.
 _HABITS = {
     "pace_mps": (1.34, 4.0, 0.1, 0.15),
     "mood_share": (0.11, 0.13, 0.3, 0.4),  # by which the wanted speed varies
@@ -100,35 +102,21 @@ _RUNNING_SHARE = 0.02
 
 def gather(parties: Sequence[Party], rng: Generator) -> tuple[np.ndarray, Crowd]:
     """Draws the members of the parties, and returns their `MOVER` records and the crowd."""
-    rides = np.array([party.rides for party in parties], bool)
-    sizes = 1 + rng.poisson(rng.uniform(0.1, 0.9) * np.where(rides, 0.2, 1)).clip(max=4)
-    party = np.repeat(np.arange(len(parties)), sizes)
-    leader, count, rides = (np.cumsum(sizes) - sizes)[party], len(party), rides[party]
-    walkers = np.zeros(count, WALKER)
-    for name, (walking, riding, by_place, by_person) in _HABITS.items():
-        spread = by_place * rng.standard_normal() + by_person * rng.standard_normal(count)
-        walkers[name] = np.where(rides, riding, walking) * np.exp(spread)
-    walkers["pace_mps"] *= (1 - 0.05 * (sizes[party] - 1)) * rng.lognormal(0, 0.2 * rides)
-    walkers["pace_mps"][~rides & (rng.random(count) < _RUNNING_SHARE)] *= 2.1
-    pace = np.array([party.pace for party in parties])[party]
-    walkers["pace_mps"] *= pace
-    for name in ("mood_share", "veer_rad"):
-        walkers[name] /= pace**1.5
-    steady = np.array([party.steady for party in parties], bool)[party]
-    for name in ("mood_share", "veer_rad", "shyness"):
-        walkers[name][steady] = 0
+    sociability = rng.uniform(0.1, 0.9) * np.array([0.2 if p.rides else 1.0 for p in parties])
+    sizes = 1 + rng.poisson(sociability).clip(max=4)
+    members = [party for party, size in zip(parties, sizes, strict=True) for _ in range(size)]
+    walkers = _random_walkers(members, np.repeat(sizes, sizes), rng)
+    count, rides = len(walkers), walkers["rides"]
 
+    leader = walkers["leader"] = np.repeat(np.cumsum(sizes) - sizes, sizes)
     place = np.arange(count) - leader
     abreast = np.where(place % 2, 1j, -1j) * ((place + 1) // 2) * rng.uniform(0.55, 0.95, count)
     walkers["slot"] = abreast + place * np.where(rides, -2.5, rng.normal(-0.05, 0.25, count))
-    lengths = np.array([len(party.itinerary) for party in parties], int)
+
     waypoints = np.array([point for party in parties for point in party.itinerary], WAYPOINT)
-    first = (np.cumsum(lengths) - lengths)[party]
-    walkers["waypoint"], walkers["end_waypoint"] = first + 1, first + lengths[party]
-    walkers["enter_s"] = np.array([party.enter_s for party in parties])[party]
-    walkers["leader"], walkers["rides"] = leader, rides
-    walkers["heeds_lights"] = rng.random(count) > rng.uniform(0, 0.5)
-    walkers["mood"], walkers["veer"] = rng.standard_normal((2, count))
+    lengths = np.array([len(party.itinerary) for party in parties], int)
+    first = np.repeat(np.cumsum(lengths) - lengths, sizes)
+    walkers["waypoint"], walkers["end_waypoint"] = first + 1, first + np.repeat(lengths, sizes)
     onward = waypoints["xy"][first + 1] - waypoints["xy"][first]
     walkers["course"] = np.exp(1j * np.angle(onward))
     speed_mps = walkers["pace_mps"][leader] * waypoints["pace"][first + 1]
@@ -138,6 +126,24 @@ def gather(parties: Sequence[Party], rng: Generator) -> tuple[np.ndarray, Crowd]
     movers["xy"] = waypoints["xy"][first] + walkers["slot"] * walkers["course"]
     movers["ahead"] = walkers["course"]
     return movers, Crowd(walkers, waypoints)
+
+
+def _random_walkers(parties: Sequence[Party], sizes: IntArray, rng: Generator) -> np.ndarray:
+    """Returns `WALKER` records with habits, given [walker] the party of each and its size."""
+    count = len(parties)
+    walkers = np.zeros(count, WALKER)
+    walkers["enter_s"], walkers["rides"] = [p.enter_s for p in parties], [p.rides for p in parties]
+    rides, pace = walkers["rides"], np.array([party.pace for party in parties])
+    draw_habits(walkers, _HABITS, rng)
+    walkers["pace_mps"] *= pace * (1 - 0.05 * (sizes - 1)) * rng.lognormal(0, 0.2 * rides)
+    walkers["pace_mps"][~rides & (rng.random(count) < _RUNNING_SHARE)] *= 2.1
+    walkers["mood_share"] /= pace**1.5
+    walkers["veer_rad"] *= np.array([party.wavering for party in parties]) / pace**1.5
+    for name in ("mood_share", "veer_rad", "shyness"):
+        walkers[name] *= [not party.steady for party in parties]
+    walkers["heeds_lights"] = rng.random(count) > rng.uniform(0, 0.5)
+    walkers["mood"], walkers["veer"] = rng.standard_normal((2, count))
+    return walkers
 
 
 def standing(xy: complex, wait_s: float) -> list[Waypoint]:

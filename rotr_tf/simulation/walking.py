@@ -89,9 +89,7 @@ def _lead(
     if passes:
         walker.waypoint, walker.waited_s = walker.waypoint + 1, 0.0
         me.on_road = point.crossing != NO_ROAD
-        return walker.wish / cmath.exp(
-            complex(walker.mood_share * walker.mood, walker.veer_rad * walker.veer)
-        )
+        return walker.course * me.speed_mps
     if stops and (walker.waited_s or distance_m < _ARRIVED_M * (1 + walker.rides)):
         walker.waited_s += STEP_S
         return 0j
