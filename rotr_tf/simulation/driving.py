@@ -6,7 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from drivecore.arrays import IntArray
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from rotr_tf.simulation import giving_way, pedals, sight, steering
 from rotr_tf.simulation.demand import Trips
 from rotr_tf.simulation.movers import STEP_S, Record, clip, drift
@@ -17,7 +17,7 @@ _JAM_M = 70.0
 _REVERSING_MPS = 1.1
 
 
-@inner_kernel
+@lean_kernel
 def drive(
     step: int,
     movers: np.ndarray,
@@ -60,14 +60,14 @@ def drive(
         _move_on(driver, me, trips.passages)
 
 
-@inner_kernel
+@lean_kernel
 def _jam_speed(driver: Record, step: int, trips: Trips) -> float:
     lane = driver.lane - trips.samples[int(driver.along_m)].first_lane
     jam_mps = trips.jam_mps[lane % len(trips.jam_mps), step]
     return math.sqrt(jam_mps**2 + 2 * max(0.0, driver.end_m - driver.along_m - _JAM_M))
 
 
-@inner_kernel
+@lean_kernel
 def _enter(
     driver: Record, me: Record, samples: np.ndarray, seen: np.ndarray, jam_mps: float
 ) -> bool:
@@ -85,7 +85,7 @@ def _enter(
     return True
 
 
-@inner_kernel
+@lean_kernel
 def _halt(
     driver: Record, me: Record, samples: np.ndarray, seen: np.ndarray, width_m: float
 ) -> None:
@@ -109,7 +109,7 @@ def _halt(
         driver.halt_m, driver.still_s, me.passable = np.inf, 0.0, driver.rides
 
 
-@inner_kernel
+@lean_kernel
 def _accelerate(driver: Record, me: Record, rng: Generator) -> float:
     """Works the pedals, late and imperfectly, and returns the metres moved."""
     demand, speed_mps = max(driver.demand_mps2, -7.0), me.speed_mps
@@ -135,7 +135,7 @@ def _accelerate(driver: Record, me: Record, rng: Generator) -> float:
     return (speed_mps + me.speed_mps) / 2 * STEP_S
 
 
-@inner_kernel
+@lean_kernel
 def _move_on(driver: Record, me: Record, passages: np.ndarray) -> None:
     rear_m = driver.along_m - me.length_m / 2
     while driver.passage < driver.end_passage and passages[driver.passage].end_m < rear_m:

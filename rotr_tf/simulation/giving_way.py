@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drivecore.arrays import IntArray
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from rotr_tf.simulation import pedals
 from rotr_tf.simulation.demand import Trips
 from rotr_tf.simulation.movers import STEP_S, Record, clip
@@ -16,7 +16,7 @@ _TURNING_ON_RED, _CLEARING = -1, 9  # ranks below and above all others
 _AMBER, _RED = int(Aspect.AMBER), int(Aspect.RED)
 
 
-@inner_kernel
+@lean_kernel
 def at_junctions(
     index: int, step: int, movers: np.ndarray, on_road: IntArray, trips: Trips, rules: Rules
 ) -> float:
@@ -54,7 +54,7 @@ def at_junctions(
     return demand
 
 
-@inner_kernel
+@lean_kernel
 def _room(
     index: int,
     step: int,
@@ -97,7 +97,7 @@ def _room(
     return room_m
 
 
-@inner_kernel
+@lean_kernel
 def _would_meet(
     driver: Record,
     me: Record,
@@ -122,12 +122,12 @@ def _would_meet(
     )
 
 
-@inner_kernel
+@lean_kernel
 def _can_stop(mover: Record, distance_m: float, brake_mps2: float) -> bool:
     return distance_m > mover.speed_mps**2 / (2 * brake_mps2)
 
 
-@inner_kernel
+@lean_kernel
 def _time_to(distance_m: float, speed_mps: float, accel_mps2: float) -> float:
     distance_m = max(distance_m, 0.0)
     final_mps = math.sqrt(speed_mps**2 + 2 * accel_mps2 * distance_m)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from drivecore.scene import AgentClass
 
 STEP_S = 0.2
@@ -68,20 +68,20 @@ def draw_habits(
         people[name] = np.where(people["rides"], riding, usual) * np.exp(spread)
 
 
-@inner_kernel
+@lean_kernel
 def drift(value: float, memory_s: float, rng: Generator) -> float:
     """Returns the next value of an Ornstein-Uhlenbeck process of unit variance."""
     kept = 1 - STEP_S / memory_s
     return kept * value + math.sqrt(1 - kept * kept) * rng.standard_normal()
 
 
-@inner_kernel
+@lean_kernel
 def clip(value: float, least: float, most: float) -> float:
     """Like `np.clip`, for one number."""
     return min(max(value, least), most)
 
 
-@inner_kernel
+@lean_kernel
 def norm(vector: complex) -> float:
     """Like `abs`, without its slow guard against overflow."""
     return math.sqrt(vector.real * vector.real + vector.imag * vector.imag)

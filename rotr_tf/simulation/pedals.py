@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from drivecore.scene import AgentClass
 from rotr_tf.simulation.movers import STEP_S, Record, clip
 
@@ -18,7 +18,7 @@ _DEADLOCK_S = 5.0
 _VEHICLE, _PEDESTRIAN = int(AgentClass.VEHICLE), int(AgentClass.PEDESTRIAN)
 
 
-@inner_kernel
+@lean_kernel
 def cruise(driver: Record, speed_mps: float, samples: np.ndarray, cap_mps: float) -> float:
     """Tends to the wanted speed, and slows for bends and slower streets ahead."""
     at, mood = int(driver.along_m), math.exp(driver.mood_share * driver.mood)
@@ -39,7 +39,7 @@ def cruise(driver: Record, speed_mps: float, samples: np.ndarray, cap_mps: float
     return min(free, max((math.sqrt(squared) - speed_mps) / _PREVIEW_S, -2 * driver.brake_mps2))
 
 
-@inner_kernel
+@lean_kernel
 def slow_to(driver: Record, speed_mps: float, target_mps: float, distance_m: float) -> float:
     """Passes a place at no more than a speed."""
     braking_m = max(0.0, distance_m - _PREVIEW_S * speed_mps)
@@ -47,7 +47,7 @@ def slow_to(driver: Record, speed_mps: float, target_mps: float, distance_m: flo
     return (allowed_mps - speed_mps) / _PREVIEW_S
 
 
-@inner_kernel
+@lean_kernel
 def stop_within(driver: Record, speed_mps: float, distance_m: float) -> float:
     """Comes to rest after a distance."""
     wanted_m = 1 + speed_mps * (driver.easing_s + speed_mps / _braking_scale(driver))
@@ -55,7 +55,7 @@ def stop_within(driver: Record, speed_mps: float, distance_m: float) -> float:
     return max(wanted, _calmly(speed_mps, distance_m))
 
 
-@inner_kernel
+@lean_kernel
 def approach(driver: Record, free: float, stopping: float) -> float:
     """Joins the demands of the free road and of a stop, so that the pedal is eased early."""
     # At 1 this is the IDM, at 0 IDM+.
@@ -63,7 +63,7 @@ def approach(driver: Record, free: float, stopping: float) -> float:
     return min(free, stopping) - driver.coasting * min(both, 1.0)
 
 
-@inner_kernel
+@lean_kernel
 def follow(
     driver: Record, me: Record, movers: np.ndarray, sightings: np.ndarray, width_m: float
 ) -> tuple[float, float]:
@@ -98,7 +98,7 @@ def follow(
     return following, stopping
 
 
-@inner_kernel
+@lean_kernel
 def _adapt(driver: Record, speed_mps: float, gap_m: float, faster_mps: float) -> None:
     """Drivers tend to their leader's speed before the gap demands it, and get used to the gap."""
     nearness = min(1.0, (8 + 1.5 * speed_mps) / max(gap_m, 1.0)) * min(1.0, speed_mps / 2)
@@ -109,7 +109,7 @@ def _adapt(driver: Record, speed_mps: float, gap_m: float, faster_mps: float) ->
             driver.headway_s += (max(actual_s, 0.3) - driver.headway_s) * STEP_S / 4
 
 
-@inner_kernel
+@lean_kernel
 def _behind(driver: Record, speed_mps: float, seen: Record, leader: Record) -> float:
     closing_s = (speed_mps - seen.speed_mps) / _braking_scale(driver)
     room_m = driver.standstill_m + 3.0 * (leader.passable and leader.speed_mps < 0.5)
@@ -119,13 +119,13 @@ def _behind(driver: Record, speed_mps: float, seen: Record, leader: Record) -> f
     return max(driver.accel_mps2 * (1 - crowding**2) + copied, calm)
 
 
-@inner_kernel
+@lean_kernel
 def _calmly(closing_mps: float, distance_m: float) -> float:
     """Returns a little more braking than physics demands. The IDM overreacts to surprises."""
     return -0.6 - 1.2 * max(closing_mps, 0.0) ** 2 / (2 * max(distance_m - 0.3 * closing_mps, 0.1))
 
 
-@inner_kernel
+@lean_kernel
 def _blocks(driver: Record, speed_mps: float, seen: Record, it: Record, beside_m: float) -> bool:
     """Whether someone who crosses or stands on the route will be there when the driver comes."""
     arrival_s = seen.gap_m / max(speed_mps, 2.0)
@@ -141,6 +141,6 @@ def _blocks(driver: Record, speed_mps: float, seen: Record, it: Record, beside_m
     return nearest_m < seen.reach_m + 0.6 and seen.gap_m > speed_mps**2 / 12
 
 
-@inner_kernel
+@lean_kernel
 def _braking_scale(driver: Record) -> float:
     return 2 * math.sqrt(driver.accel_mps2 * driver.brake_mps2)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivecore.arrays import IntArray
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from rotr_tf.simulation.movers import Record, clip, norm
 
 SIGHTING = np.dtype(
@@ -23,7 +23,7 @@ _BEHIND_M = 35.0
 _BESIDE_M = 9.0
 
 
-@inner_kernel
+@lean_kernel
 def look(
     index: int,
     driver: Record,

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from rotr_tf.simulation.movers import STEP_S, Record, clip, norm
 
 _PULL_OVER_M = 16.0
@@ -11,7 +11,7 @@ _DECIDE_EVERY_S = 0.6
 _STEEPEST = 0.5  # of a lane change, in metres across for each metre along
 
 
-@inner_kernel
+@lean_kernel
 def choose_lane(
     driver: Record,
     me: Record,
@@ -48,7 +48,7 @@ def choose_lane(
             driver.lane = driver.wanted_lane = lane
 
 
-@inner_kernel
+@lean_kernel
 def has_gap(me: Record, sightings: np.ndarray, left_m: float) -> bool:
     """Whether moving across to `left_m` would make nobody brake hard."""
     for seen in sightings:
@@ -59,7 +59,7 @@ def has_gap(me: Record, sightings: np.ndarray, left_m: float) -> bool:
     return True
 
 
-@inner_kernel
+@lean_kernel
 def dodge(
     driver: Record,
     me: Record,
@@ -81,7 +81,7 @@ def dodge(
     driver.dodge_m = min(needed_m, width_m)
 
 
-@inner_kernel
+@lean_kernel
 def steer(driver: Record, me: Record, samples: np.ndarray, width_m: float, moved_m: float) -> None:
     """Moves the vehicle along its route, and towards its place across the road."""
     lane_m = _lane_m(driver, samples, width_m) + driver.dodge_m
@@ -106,7 +106,7 @@ def steer(driver: Record, me: Record, samples: np.ndarray, width_m: float, moved
     place(driver, me, samples)
 
 
-@inner_kernel
+@lean_kernel
 def place(driver: Record, me: Record, samples: np.ndarray) -> None:
     """Sets the vehicle's pose from its place on the route."""
     # The body points along the path of its rear half.
@@ -116,7 +116,7 @@ def place(driver: Record, me: Record, samples: np.ndarray) -> None:
     me.xy, me.ahead = position(samples, driver.along_m, driver.left_m), ahead / norm(ahead)
 
 
-@inner_kernel
+@lean_kernel
 def position(samples: np.ndarray, along_m: float, left_m: float) -> complex:
     """Returns the point at a place on a route."""
     at = int(along_m)
@@ -126,13 +126,13 @@ def position(samples: np.ndarray, along_m: float, left_m: float) -> complex:
     return start + share * (end - start)
 
 
-@inner_kernel
+@lean_kernel
 def _lane_m(driver: Record, samples: np.ndarray, width_m: float) -> float:
     """Returns the middle of the driver's lane, or for a cyclist its side."""
     return driver.lane * width_m - driver.rides * samples[int(driver.along_m)].verge_m
 
 
-@inner_kernel
+@lean_kernel
 def _useful_lanes(driver: Record, speed_mps: float, samples: np.ndarray) -> tuple[int, int, float]:
     """Returns the first and last lane that lead farthest, and how soon the driver's own ends."""
     at = int(driver.along_m)
@@ -149,7 +149,7 @@ def _useful_lanes(driver: Record, speed_mps: float, samples: np.ndarray) -> tupl
     return first, last, ends_m
 
 
-@inner_kernel
+@lean_kernel
 def _prospect(me: Record, sightings: np.ndarray, left_m: float) -> float:
     """Returns the speed that a lane promises for the next seconds."""
     speed_mps = me.speed_mps + 5

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from drivecore.arrays import BoolArray, IntArray
-from drivecore.compiled import inner_kernel
+from drivecore.compiled import lean_kernel
 from rotr_tf.simulation.movers import STEP_S, Record, clip, drift, norm
 from rotr_tf.simulation.walkers import NO_ROAD, ZEBRA, Crowd
 
@@ -18,7 +18,7 @@ _FORESIGHT_S = 3.0
 _PERSONAL_M = 0.45
 
 
-@inner_kernel
+@lean_kernel
 def walk(
     step: int,
     movers: np.ndarray,
@@ -34,15 +34,16 @@ def walk(
         me.present = walker.enter_s <= step * STEP_S and leader.waypoint < leader.end_waypoint
         if not me.present:
             continue
-        _change_mind(walker, rng)
-        whim = cmath.exp(complex(walker.mood_share * walker.mood, walker.veer_rad * walker.veer))
+        whim = _whim(walker, rng)
         if walker.leader == index:
             walker.wish = whim * _lead(walker, me, movers, present, crowd, signals[:, step], rng)
         else:
             ahead = movers[first + walker.leader]
             astray = (ahead.xy + walker.slot * leader.course - me.xy) / 2.5
-            keenness = min(1.0, 0.15 + norm(leader.wish))
-            walker.wish = leader.wish * (1 + 0.6 * (whim - 1)) + keenness * _at_most(astray, 0.5)
+            catching_up = min(1.0, 0.15 + norm(leader.wish)) * _at_most(
+                astray, 0.3 + norm(leader.wish) / 2
+            )
+            walker.wish = leader.wish * (1 + _at_most(0.6 * (whim - 1), 0.25)) + catching_up
             me.on_road = ahead.on_road
         wish = walker.wish + walker.fidget_mps * walker.fidget * (norm(walker.wish) < 0.3)
         force = (wish - walker.velocity) / walker.relax_s
@@ -50,19 +51,22 @@ def walk(
         _move(walker, me, force)
 
 
-@inner_kernel
-def _change_mind(walker: Record, rng: Generator) -> None:
+@lean_kernel
+def _whim(walker: Record, rng: Generator) -> complex:
+    """Lets the walker's mind drift, and returns what it multiplies the wanted velocity by."""
     walker.mood, walker.veer = drift(walker.mood, 14.0, rng), drift(walker.veer, 7.0, rng)
     if rng.random() < walker.whims_per_s * STEP_S:
-        walker.mood = clip(walker.mood + 2.2 * rng.standard_normal(), -6, 4)
+        walker.mood += 2.2 * rng.standard_normal()
         walker.veer += 2.5 * rng.standard_normal()
     if norm(walker.wish) < 0.3:
         walker.fidget = complex(
             drift(walker.fidget.real, 2.0, rng), drift(walker.fidget.imag, 2.0, rng)
         )
+    faster = min(walker.mood_share * walker.mood, 0.6)
+    return cmath.exp(complex(faster, clip(walker.veer_rad * walker.veer, -1, 1)))
 
 
-@inner_kernel
+@lean_kernel
 def _lead(
     walker: Record,
     me: Record,
@@ -102,7 +106,7 @@ def _lead(
     return walker.course * speed_mps / (1 + (0.12 + 0.4 * walker.rides) * error_rad**2)
 
 
-@inner_kernel
+@lean_kernel
 def _may_cross(
     walker: Record,
     start: complex,
@@ -130,7 +134,7 @@ def _may_cross(
     return True
 
 
-@inner_kernel
+@lean_kernel
 def _avoidance(index: int, movers: np.ndarray, present: IntArray, crowd: Crowd) -> complex:
     """Returns an acceleration away from where each other will be when they come closest."""
     first = len(movers) - len(crowd.walkers)
@@ -160,7 +164,7 @@ def _avoidance(index: int, movers: np.ndarray, present: IntArray, crowd: Crowd) 
     return _at_most(force, 1.5) * (1.0 if me.speed_mps > 0.3 else 0.3)
 
 
-@inner_kernel
+@lean_kernel
 def _move(walker: Record, me: Record, force: complex) -> None:
     if walker.rides:
         # A bicycle gains speed slowly, and cannot move sideways.
@@ -177,6 +181,6 @@ def _move(walker: Record, me: Record, force: complex) -> None:
         me.ahead = walker.velocity / me.speed_mps
 
 
-@inner_kernel
+@lean_kernel
 def _at_most(vector: complex, length: float) -> complex:
     return vector * min(1.0, length / math.sqrt(norm(vector) ** 2 + 1e-12))

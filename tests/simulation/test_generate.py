@@ -4,6 +4,8 @@ import functools
 import numpy as np
 import pytest
 from drive_commands import rotr_simulate
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks.native import read_scenes
@@ -12,6 +14,7 @@ from drivecore.scene import AgentClass
 from rotr_tf.simulation.config import KINDS, SimulationConfig
 from rotr_tf.simulation.generate import simulate
 from rotr_tf.simulation.layouts import ROADS
+from rotr_tf.simulation.open_ground import GROUNDS
 from rotr_tf.simulation.scenes import simulate_scene
 
 SMALL = SimulationConfig(scenes=3, duration_s=5, kinds=("priority",), scenes_per_file=2)
@@ -69,6 +72,53 @@ def test_vehicles_enter_a_junction_when_its_recorded_lights_allow():
     assert np.mean(np.array(states) == Light.PROHIBITED) < 0.1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_nobody_passes_the_grip_of_a_tyre_and_few_vehicles_touch(kind):
+    tracks = clean_scene(kind).tracks
+    track = np.repeat(np.arange(len(tracks)), np.diff(tracks.offsets))
+    xy = tracks.xy @ [1, 1j]
+    accel_mps2 = np.abs(xy[6:] - 2 * xy[3:-3] + xy[:-6])[track[6:] == track[:-6]] / 0.3**2
+    assert accel_mps2.max() < 8.5
+
+    touching = set()
+    for second in range(30):
+        rows = np.flatnonzero((tracks.time_s == second) & (tracks.classes[track] == 0))
+        local = (xy[rows] - xy[rows, None]) * np.exp(-1j * tracks.heading_rad[rows, None])
+        near = (np.abs(local.real) < 3.5) & (np.abs(local.imag) < 1.4) & (local != 0)
+        touching |= set(track[rows[near.any(axis=1)]])
+    assert len(touching) <= 2 + 0.02 * len(tracks)
+
+
+def test_drivers_all_but_stop_at_an_all_way_stop():
+    scene = clean_scene("all_way_stop")
+    tracks, slowest_mps = scene.tracks, []
+    for track in np.flatnonzero(tracks.classes == AgentClass.VEHICLE):
+        xy = tracks.xy[tracks.rows(track)] @ [1, 1j]
+        if abs(xy[0]) > 25 and np.abs(xy).min() < 6:
+            slowest_mps.append(10 * np.abs(np.diff(xy)).min())
+    assert len(slowest_mps) >= 3
+    assert np.median(slowest_mps) < 2
+
+
+@pytest.mark.parametrize("kind", GROUNDS)
+def test_open_ground_has_people_and_no_map(kind):
+    scene = clean_scene(kind)
+    assert not len(scene.road_map)
+    assert AgentClass.PEDESTRIAN in scene.tracks.classes
+    assert AgentClass.VEHICLE not in scene.tracks.classes
+
+
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(seed=st.integers(0, 2**32), duration_s=st.floats(5, 8), max_rate_hz=st.floats(2, 25))
+def test_any_scene_starts_at_zero_and_keeps_to_its_length_and_rate(seed, duration_s, max_rate_hz):
+    config = SimulationConfig(seed=seed, duration_s=duration_s, max_rate_hz=max_rate_hz)
+    scene = simulate_scene(config, 0)
+    assert scene.origin_s == 0
+    assert scene.duration_s < duration_s + 0.1
+    assert len(np.unique(scene.tracks.time_s)) <= duration_s * max_rate_hz + 1
+    assert np.abs(scene.tracks.xy).max() < 1000
+
+
 def test_a_grown_set_equals_one_made_at_once_by_two_workers(tmp_path):
     first, _ = simulate(SMALL, tmp_path / "grown")
     written = first.stat().st_mtime_ns
@@ -110,4 +160,5 @@ def test_the_command_has_the_defaults_and_kinds_of_the_library():
     flags = rotr_simulate.COMMAND.flags
     for name, default in dataclasses.asdict(SimulationConfig()).items():
         assert name == "kinds" or flags[name].default == default
+    assert list(KINDS) == [*ROADS, *GROUNDS]
     assert ", ".join(KINDS) in flags["kinds"].help
