@@ -61,15 +61,19 @@ class Sweeps:
 
 def real_roads(drive_data: Path, count: int = 1000) -> Sweeps:
     """Returns the test set. Sweep `i` is from `SOURCES[i % 4]`."""
+    return Sweeps(count, functools.partial(_real_road, real_maps(drive_data), _TEST_STREAM, _TEST))
+
+
+def real_maps(drive_data: Path) -> list[list[Map]]:
+    """Returns the maps of each of the `SOURCES`."""
     maps = drive_data / "maps"
     archives = sorted((drive_data / "argoverse2").rglob("log_map_archive_*.json"))
-    sources = [
+    return [
         [_read_a9(drive_data)],
         [Map(read_opendrive(next(maps.glob("zalazone/*.xodr"))))],
         [Map(_read_karlsruhe(next(maps.glob("lanelet2_karlsruhe/*.osm"))))],
         [Map(_read_argoverse(path)) for path in archives],
     ]
-    return Sweeps(count, functools.partial(_real_road, sources, _TEST_STREAM, _TEST))
 
 
 def development_roads(count: int = 500) -> Sweeps:

@@ -1,6 +1,7 @@
 """Joins the short pieces of a real map into whole boundaries and lanes, and cuts roads from it."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator
 
@@ -67,24 +68,42 @@ class Map:
 
     def road(self, start: int) -> Road:
         """Returns the surroundings of a car at one of `starts`, facing along its lane."""
-        index, point = self.starts[start]
+        return self._along(*self.starts[start], 24, np.array([(22.0, 0.0)]))
+
+    def drive_starts(self, length_m: float) -> list[tuple[int, int]]:
+        """Returns those of `starts` from which the lane goes on for so far."""
+        left_m = [geometry.arc_length(lane[::-1, :2])[::-1] for lane in self._lanes]
+        return [
+            (i, point) for i, point in self.starts if point > 1 and left_m[i][point] > length_m + 5
+        ]
+
+    def drive(self, rng: np.random.Generator, length_m: float) -> Road:
+        """Returns the surroundings of a car that drives so far from any of `drive_starts`."""
+        index, point = rng.choice(self.drive_starts(length_m))
+        along_m = geometry.arc_length(self._lanes[index][point:, :2])
+        road = self._along(index, point, int(np.searchsorted(along_m, length_m + _AROUND_M)))
+        return dataclasses.replace(road, drive_m=length_m)
+
+    def _along(self, index: int, point: int, count: int, middles: FloatArray | None = None) -> Road:
+        """Returns `count` points of a lane as the route, and what lies round it or `middles`."""
         lane = self._lanes[index][:, :2]
         dx, dy = lane[point + 1] - lane[max(point - 1, 0)]
         pose = Pose(*lane[point], math.atan2(dy, dx))
-        route = pose.to_local(lane[max(point - 6, 0) : point + 24])
+        route = pose.to_local(lane[max(point - 6, 0) : point + count])
+        near = functools.partial(_near, pose, KDTree(route if middles is None else middles))
         return Road(
-            [Line(run[:, :2].copy(), run[:, 2].astype(int)) for run in _near(self._lines, pose)],
-            [run[:, :3].copy() for run in _near(self._lanes, pose)],
+            [Line(run[:, :2].copy(), run[:, 2].astype(int)) for run in near(self._lines)],
+            [run[:, :3].copy() for run in near(self._lanes)],
             route,
-            list(_near(self._pieces.crossings, pose)),
-            list(_near(self._pieces.stop_lines, pose)),
+            list(near(self._pieces.crossings)),
+            list(near(self._pieces.stop_lines)),
         )
 
 
-def _near(shapes: list[FloatArray], pose: Pose) -> Iterator[FloatArray]:
-    """Yields the stretches of shapes that lie round a car's view, in its frame."""
+def _near(pose: Pose, middles: KDTree, shapes: list[FloatArray]) -> Iterator[FloatArray]:
+    """Yields the stretches of shapes that lie round some points, in the frame of a car."""
     for shape in map(pose.to_local, shapes):
-        inside = np.hypot(shape[:, 0] - 22, shape[:, 1]) < _AROUND_M
+        inside = middles.query(shape[:, :2])[0] < _AROUND_M
         if inside.any():
             changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
             yield from (shape[a:b] for a, b in changes.reshape(-1, 2) if b - a > 1)

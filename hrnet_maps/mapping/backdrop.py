@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import ComplexArray, FloatArray
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.curves import ComplexArray
 from hrnet_maps.mapping.views import View
 
 _PIXELS = 2048

@@ -2,11 +2,8 @@
 
 import numpy as np
 import scipy.linalg
-from numpy.typing import NDArray
 
-from drivecore.arrays import BoolArray, FloatArray
-
-ComplexArray = NDArray[np.complex128]
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray
 
 _THIRD_DIFFERENCE = np.array([-1.0, 3.0, -3.0, 1.0])
 

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import ComplexArray, FloatArray
 from drivecore.lanemap import Line
 from hrnet_maps.mapping import cross_sections, curves
 from hrnet_maps.mapping.cross_sections import Bound, Slot
-from hrnet_maps.mapping.curves import ComplexArray
 from hrnet_maps.mapping.legs import Leg
 
 # Lengths are in stations, which are a metre apart.

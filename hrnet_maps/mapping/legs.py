@@ -9,11 +9,10 @@ import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import ComplexArray, FloatArray
 from drivecore.geometry import arc_length
 from drivecore.lanemap import Line
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.curves import ComplexArray
 
 STEP_M = 1.0
 

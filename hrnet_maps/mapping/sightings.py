@@ -5,11 +5,10 @@ from typing import NamedTuple, get_args
 import numpy as np
 from scipy import ndimage
 
-from drivecore.arrays import FloatArray, IntArray
+from drivecore.arrays import ComplexArray, FloatArray, IntArray
 from drivecore.geometry import arc_length, resample
 from drivecore.labels import LineType
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.curves import ComplexArray
 from hrnet_maps.mapping.views import View
 from hrnet_maps.tracing import Tracing
 

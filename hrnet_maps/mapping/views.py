@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from drivecore.arrays import BoolArray, FloatArray
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray
 from drivecore.compiled import kernel
 from drivecore.errors import InputError
 from drivecore.sweep import Sweep
@@ -20,7 +20,6 @@ from hrnet_maps.birdseye import BirdseyeConfig, points_in_view
 from hrnet_maps.birdseye.contrast import ring_contrast
 from hrnet_maps.birdseye.ground import find_ground
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.curves import ComplexArray
 
 STEP_M = 0.5
 """A sweep nearer than this to the last adds nothing new, so a car that waits costs nothing."""

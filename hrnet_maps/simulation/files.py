@@ -11,12 +11,13 @@ import numpy as np
 import tqdm
 
 from drivecore import configs, simulated_sets, storage
+from drivecore.arrays import FloatArray
 from drivecore.formats.lidar.geojson import write_labels
 from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.config import Setting
-from hrnet_maps.simulation import SimulationConfig, simulate
-from hrnet_maps.simulation.drive import simulate_drive
+from hrnet_maps.simulation import SimulationConfig, simulate, traffic
+from hrnet_maps.simulation.drive import draw_drive, simulate_drive
 
 _STREAM = 104  # Apart from the sweeps that training, validation and evaluation draw.
 _BEFORE_SETTINGS = {"simulation.setting": "anywhere"}
@@ -47,10 +48,17 @@ class SweepSet:
         seeds = ([_STREAM, self.seed, index + 1] for index in range(self.sweeps))
         return (simulate(np.random.default_rng(seed), self.simulation) for seed in seeds)
 
+    def tracks(self, path: FloatArray) -> list[FloatArray]:
+        """Returns later traffic on a drive's road, beside its [point, xy] path."""
+        random = np.random.default_rng([_STREAM, self.seed])
+        road = draw_drive(random, self.sweeps, self.simulation).road
+        return traffic.simulate_tracks(random, road, path)
+
 
 def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]:
-    """Fills a folder with `<number>.bin` and `<number>.geojson`, and `poses.txt` for a drive.
+    """Fills a folder with `<number>.bin` and `<number>.geojson`.
 
+    A drive also gets `poses.txt`, and if its lanes are long enough for traffic, `tracks.csv`.
     Files that exist are left alone, so the same call again finishes an interrupted one. Unless it
     is a drive, a set may also grow.
 
@@ -72,9 +80,13 @@ def write_sweeps(sweep_set: SweepSet, out: str | os.PathLike[str]) -> list[Path]
                 with storage.writing(path) as file:
                     file.write(np.column_stack([sweep.xyz, sweep.intensity]).astype("<f4").data)
             if sweep.world_from_sensor is not None:
-                poses.append(" ".join(f"{value:.9f}" for value in sweep.world_from_sensor[:3].flat))
+                poses.append(sweep.world_from_sensor[:3].ravel())
         if poses and not (folder / "poses.txt").exists():
-            storage.write_text(folder / "poses.txt", "\n".join(poses) + "\n")
+            rows = (" ".join(f"{value:.9f}" for value in pose) + "\n" for pose in poses)
+            storage.write_text(folder / "poses.txt", "".join(rows))
+        tracks = sweep_set.tracks(np.array(poses)[:, [3, 7]]) if poses else []
+        if tracks and not (folder / "tracks.csv").exists():
+            storage.write_text(folder / "tracks.csv", traffic.as_csv(tracks))
     _log.info("%d labelled sweeps are in %s", len(paths), folder)
     return paths
 
