@@ -31,6 +31,15 @@ class Line:
         """Its commonest type."""
         return collections.Counter(self.types).most_common(1)[0][0]
 
+    def part(self, segments: slice) -> "Line":
+        """Returns a stretch of it."""
+        xyz = self.xyz[segments.start : segments.stop + 1]
+        return Line(xyz, self.types[segments], self.seen[segments], self.confidence)
+
+    def reversed(self) -> "Line":
+        """Returns it from its other end."""
+        return Line(self.xyz[::-1], self.types[::-1], self.seen[::-1], self.confidence)
+
 
 @dataclasses.dataclass(eq=False)
 class Way:

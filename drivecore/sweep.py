@@ -4,6 +4,7 @@ import dataclasses
 
 from drivecore.accounts import Account
 from drivecore.arrays import FloatArray, IntArray
+from drivecore.errors import InputError
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -25,6 +26,13 @@ class Sweep:
     laser: IntArray | None = None
     world_from_sensor: FloatArray | None = None
     dropped_points: int = 0
+
+    @property
+    def pose(self) -> FloatArray:
+        """`world_from_sensor`, which must be known."""
+        if self.world_from_sensor is None:
+            raise InputError(self.sweep_id, "has no pose, so it cannot be accumulated or mapped")
+        return self.world_from_sensor
 
     def count_into(self, account: Account) -> None:
         """Adds it to what a run has read."""

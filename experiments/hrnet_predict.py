@@ -36,7 +36,8 @@ DRIVE_OPTIONS = sweep_flags.define_drive(FLAGS)
 def main() -> None:
     """Traces one sweep after another, so that memory does not grow with the data."""
     from drivecore import bad_files
-    from hrnet_maps.predictions import Drawing, PredictConfig, predict_files, predict_simulated
+    from hrnet_maps.drive_predictions import predict_files
+    from hrnet_maps.predictions import Drawing, PredictConfig, predict_simulated
 
     tracer = hrnet_maps.load(FLAGS.model, FLAGS.runtime)
     if FLAGS.data is None:

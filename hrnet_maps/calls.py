@@ -21,6 +21,7 @@ from drivecore.training.runtime import Runtime
 from drivecore.training.workdir import Progress
 from hrnet_maps import predictions
 from hrnet_maps.config import RUNS, RunConfig
+from hrnet_maps.drive_predictions import predict_files
 from hrnet_maps.mapping.drives import is_one_sweep
 from hrnet_maps.predictions import PredictConfig
 from hrnet_maps.tracer import Tracer
@@ -104,7 +105,7 @@ def predict(
     config, tracer = PredictConfig(reading, drive, drawing, edges), load(model, runtime)
     if isinstance(data, str | os.PathLike):
         tracings: list[Tracing] = []
-        errors = predictions.predict_files(tracer, data, out, config, tracings.append)
+        errors = predict_files(tracer, data, out, config, tracings.append)
         result = tracings[0] if is_one_sweep(data, drive) else tracings
         bad_files.require_none(errors, result)
         return result

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
 from drivecore.geometry import transform
 from drivecore.sweep import Sweep
@@ -75,8 +74,8 @@ def _merge(target: Sweep, roads: Sequence[Sweep], view: BirdseyeConfig) -> Sweep
     xyz, intensity = points_in_view(target, view.ahead_m, view.side_m)
     require_usable(target, intensity, view)
     standing = xyz[find_ground(xyz, view.ahead_m, view.side_m).standing]
-    target_from_world = np.linalg.inv(_pose(target))
-    moved = [transform((target_from_world @ _pose(r)).astype(np.float32), r.xyz) for r in roads]
+    target_from_world = np.linalg.inv(target.pose)
+    moved = [transform((target_from_world @ r.pose).astype(np.float32), r.xyz) for r in roads]
     brightness = [np.zeros(len(standing), np.float32), *(road.intensity for road in roads)]
     return dataclasses.replace(
         target,
@@ -84,9 +83,3 @@ def _merge(target: Sweep, roads: Sequence[Sweep], view: BirdseyeConfig) -> Sweep
         intensity=np.concatenate(brightness),
         laser=None,
     )
-
-
-def _pose(sweep: Sweep) -> FloatArray:
-    if sweep.world_from_sensor is None:
-        raise InputError(sweep.sweep_id, "has no pose, so it cannot be accumulated")
-    return sweep.world_from_sensor

@@ -12,8 +12,8 @@ from scipy import ndimage
 from drivecore.arrays import FloatArray
 from drivecore.lanemap import Line, WayType
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.joining import OTHER_LEVEL_M
 from hrnet_maps.mapping.legs import STEP_M, Leg
+from hrnet_maps.mapping.views import OTHER_LEVEL_M
 
 NARROWEST_M, WIDEST_M = 2.3, 5.0
 """Of a lane for cars."""

@@ -93,17 +93,19 @@ class FolderDrive(Drive):
                 self.posed_by = _estimating(self.path, drive)
 
     def readings(self, account: Account | None = None) -> Iterator[Reading | InputError]:
-        register = None
+        register, options = None, self._options
         if self.posed_by == ESTIMATED:
             from hrnet_maps.mapping.odometry import Odometry
 
             register = Odometry().register
         for index, (path, name) in enumerate(self.names.items()):
             try:
-                sweep = read_sweep(path, self._options)
+                sweep = read_sweep(path, options)
             except InputError as error:
                 yield error
                 continue
+            if self.posed_by:  # One sensor made them all, so one check of its frame will do.
+                options = options.stated()
             given = None if self.poses is None else self.poses[index]
             pose = register(sweep) if register else given
             yield Reading(dataclasses.replace(sweep, sweep_id=name, world_from_sensor=pose), path)

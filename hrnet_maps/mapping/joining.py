@@ -19,9 +19,7 @@ from drivecore.lanemap import Line
 from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.mapping import curves, sightings
 from hrnet_maps.mapping.sightings import TYPES, Sightings
-
-OTHER_LEVEL_M = 3.0
-"""What lies this far above or below is another road."""
+from hrnet_maps.mapping.views import OTHER_LEVEL_M, is_on_level
 
 _STEP_M = 1.0
 _PARALLEL = np.cos(np.radians(35))
@@ -70,10 +68,12 @@ def join(
 
 def _coverage(world_from_view: FloatArray, xyz: FloatArray, extent: BirdseyeConfig) -> FloatArray:
     """Returns [point] how well a view shows each: less at its rim and far from the path."""
-    x, y, z = ((xyz - world_from_view[:3, 3]) @ world_from_view[:3, :3]).T
+    local = (xyz - world_from_view[:3, 3]) @ world_from_view[:3, :3]
+    x, y, _ = local.T
     inside_m = np.minimum(np.minimum(x, extent.ahead_m - x), extent.side_m - np.abs(y))
-    on_level = np.abs(z + 1) < OTHER_LEVEL_M + 0.15 * np.hypot(x, y)
-    return np.asarray(on_level * np.clip((inside_m + 0.3) / 4, 0, 1) / (1 + (y / 12) ** 2))
+    return np.asarray(
+        is_on_level(local) * np.clip((inside_m + 0.3) / 4, 0, 1) / (1 + (y / 12) ** 2)
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -196,9 +196,7 @@ def uncrossed(lines: list[Line]) -> list[Line]:
     cut = np.zeros(len(ends), bool)
     cut[worse[apart & (np.abs(ends[worse, 0, 2] - ends[better, 0, 2]) < OTHER_LEVEL_M)]] = True
     return [
-        Line(
-            line.xyz[part.start : part.stop + 1], line.types[part], line.seen[part], line.confidence
-        )
+        line.part(part)
         for index, line in enumerate(lines)
         for part in curves.runs(~cut[owner == index])
         if (part.stop - part.start) * _STEP_M >= _SHORTEST_M

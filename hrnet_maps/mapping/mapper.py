@@ -1,12 +1,12 @@
 """From posed sweeps or a survey's tiles to a `LaneMap`."""
 
-import dataclasses
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from drivecore.arrays import FloatArray
+from drivecore.geometry import arc_length
 from drivecore.lanemap import LaneMap, Line
 from drivecore.sweep import Sweep
 from hrnet_maps.mapping import curves, directions, joining, lanelets, lanes, legs, routes, views
@@ -32,25 +32,37 @@ class Mapper:
         self._pose: FloatArray | None = None
         self.backdrop = Backdrop()
 
+    @property
+    def has_begun(self) -> bool:
+        """Whether anything has been added, as `finish` needs."""
+        return bool(self._path)
+
     def add(self, sweep: Sweep) -> None:
         """Adds the drive's next sweep, which needs `world_from_sensor`."""
-        pose = sweep.world_from_sensor
-        if pose is None or self._pose is None or views.is_apart(self._pose, pose, views.STEP_M):
-            patch = views.patch_of(sweep, self._tracer.image)
-            self._pose = pose
+        self.add_patch(self.patch_of(sweep))
+
+    def patch_of(self, sweep: Sweep) -> views.Patch | None:
+        """The first half of `add`, which another thread may do. None adds nothing."""
+        if self._pose is not None and not views.is_apart(self._pose, sweep.pose, views.STEP_M):
+            return None
+        patch, self._pose = views.patch_of(sweep, self._tracer.image), sweep.pose
+        return patch
+
+    def add_patch(self, patch: views.Patch | None) -> None:
+        """The second half of `add`."""
+        if patch is not None:
             self._path.append(patch.foot)
             for view in self._views.add(patch):
                 self._trace(view)
 
     def add_tile(self, tile: Sweep) -> Tracing | None:
         """Adds a survey's next tile, and returns its tracing if it has enough ground for one."""
-        patch = views.patch_of(tile, self._tracer.image)
-        self._pose = patch.world_from_sensor
+        patch, self._pose = views.patch_of(tile, self._tracer.image), tile.pose
         self._path.append(patch.foot)
-        return self._trace(views.View(patch.world_from_sensor, [patch], self._tracer.image))
+        return self._trace(views.View(tile.pose, [patch], self._tracer.image))
 
     def finish(self, trajectory: FloatArray | None = None) -> LaneMap:
-        """Returns the map, once a sweep or a tile has been added.
+        """Returns the map.
 
         Args:
             trajectory: [point, xyz] the way that a survey took, which its tiles give only roughly.
@@ -68,7 +80,7 @@ class Mapper:
             return None
         tracing = self._tracer.trace(view.sweep, edges=True)
         self._traced.append((view.world_from_view, sightings_in(view, tracing)))
-        self.backdrop.add(view)
+        self.backdrop.add(view, sum(arc_length(line)[-1] for line in tracing.painted.boundaries))
         return tracing
 
 
@@ -100,9 +112,7 @@ def _in_driving_order(lines: Sequence[Line], driven: Sequence[legs.Leg]) -> list
         points, nearest = curves.plane(line.xyz), tree.query(line.xyz[:, :2])[1]
         left_m = np.median(((points - xy[nearest]) / forward[nearest]).imag)
         if (curves.tangents(points) / forward[nearest]).real.sum() < 0:
-            line = dataclasses.replace(
-                line, xyz=line.xyz[::-1], types=line.types[::-1], seen=line.seen[::-1]
-            )
+            line = line.reversed()
         keyed.append(((line.type == "road_edge", nearest.min() // 20, -left_m), line))
     return [line for _, line in sorted(keyed, key=lambda pair: pair[0])]
 

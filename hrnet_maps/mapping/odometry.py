@@ -6,6 +6,7 @@ from kiss_icp.kiss_icp import KissICP
 
 from drivecore.arrays import FloatArray
 from drivecore.formats.lidar.trajectory import Trajectory
+from drivecore.ground_plane import find_tilt
 from drivecore.sweep import Sweep
 
 _OWN_CAR_M, _RANGE_M = 2.5, 100.0
@@ -14,7 +15,7 @@ _AHEAD_S = 0.5
 
 
 class Odometry:
-    """Registers one sweep after another. The world is the first sweep's frame."""
+    """Registers one sweep after another. The world is the first sweep's frame, levelled."""
 
     def __init__(self) -> None:
         ranges = {"min_range": _OWN_CAR_M, "max_range": _RANGE_M, "deskew": False}
@@ -23,6 +24,8 @@ class Odometry:
 
     def register(self, sweep: Sweep, time_s: float = 0.0) -> FloatArray:
         """Returns the next sweep's [4, 4] `world_from_sensor`. Only `predict` needs its time."""
+        if not self._recent and (tilt := find_tilt(sweep.xyz)):
+            self._icp.last_pose[:3, :3] = tilt.level_from_sensor
         if len(sweep.xyz):
             self._icp.register_frame(sweep.xyz.astype(np.float64), np.empty(0))
         pose = np.array(self._icp.last_pose)

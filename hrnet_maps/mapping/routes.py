@@ -10,8 +10,8 @@ import shapely
 from drivecore.arrays import FloatArray
 from drivecore.lanemap import Lanelet, Way
 from hrnet_maps.mapping import curves
-from hrnet_maps.mapping.joining import OTHER_LEVEL_M
 from hrnet_maps.mapping.legs import Leg
+from hrnet_maps.mapping.views import OTHER_LEVEL_M
 
 _ON_PATH_M = 4.0  # A connection starts and ends this near to where the car passed.
 _AROUND = 40  # Stations: more than the length of a lanelet.

@@ -14,14 +14,16 @@ from scipy import ndimage
 
 from drivecore.arrays import BoolArray, ComplexArray, FloatArray
 from drivecore.compiled import kernel
-from drivecore.errors import InputError
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import BirdseyeConfig, points_in_view
+from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
 from hrnet_maps.birdseye.contrast import ring_contrast
 from hrnet_maps.birdseye.ground import find_ground
 from hrnet_maps.mapping import curves
 
-STEP_M = 0.5
+OTHER_LEVEL_M = 3.0
+"""What lies this far above or below is another road."""
+
+STEP_M = 0.9
 """A sweep nearer than this to the last adds nothing new, so a car that waits costs nothing."""
 
 _STATION_M, _STATION_RAD = 12.0, np.radians(20)  # A new view begins after either.
@@ -52,14 +54,13 @@ class Patch(NamedTuple):
 
 def patch_of(sweep: Sweep, extent: BirdseyeConfig) -> Patch:
     """Returns the part of a posed sweep that lies ahead of it."""
-    if (pose := sweep.world_from_sensor) is None:
-        raise InputError(sweep.sweep_id, "has no pose, so it cannot join a map")
-    level = level_pose(pose)
+    level = level_pose(pose := sweep.pose)
     level_from_sensor = (level[:3, :3].T @ pose[:3, :3]).astype(np.float32)
     if level_from_sensor[2, 2] < np.cos(np.radians(5)):
         xyz = np.einsum("ij,pj->pi", level_from_sensor, sweep.xyz)
         sweep, pose = dataclasses.replace(sweep, xyz=xyz), level
     xyz, intensity = points_in_view(sweep, extent.ahead_m, extent.side_m)
+    require_usable(sweep, intensity, extent)
     found = find_ground(xyz, extent.ahead_m, extent.side_m)
     # In a survey, passing traffic stands over ground that is none the worse for it.
     flat = np.flatnonzero(found.on_ground | (np.abs(found.height_m) < _FLAT_M))
@@ -77,6 +78,11 @@ def level_pose(pose: FloatArray) -> FloatArray:
     level[:2, :2] = (forward.real, -forward.imag), (forward.imag, forward.real)
     level[:3, 3] = pose[:3, 3]
     return level
+
+
+def is_on_level(xyz: FloatArray) -> BoolArray:
+    """Says which [point, xyz] from a sensor, along level axes, a slope could lead to."""
+    return np.asarray(np.abs(xyz[:, 2] + 1) < OTHER_LEVEL_M + 0.15 * np.hypot(*xyz[:, :2].T))
 
 
 def is_apart(one: FloatArray, other: FloatArray, distance_m: float = _STATION_M) -> bool:

@@ -9,13 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from scipy import ndimage
+from matplotlib.patches import Patch, Rectangle
 
 from drivecore.arrays import FloatArray
 from drivecore.geometry import arc_length, resample
 from drivecore.lanemap import Lanelet, LaneMap, WayType
-from hrnet_maps.mapping.backdrop import Backdrop
+from hrnet_maps.mapping.backdrop import Backdrop, Raster
 from hrnet_maps.plots import view
 
 _WAYS: dict[WayType, tuple[str, dict[str, Any]]] = {
@@ -27,41 +26,42 @@ _WAYS: dict[WayType, tuple[str, dict[str, Any]]] = {
 }
 _LANES = {True: ("lane driven", "#2fd6a0"), False: ("direction inferred", "#b49bff")}
 _LANE_ALPHA = 0.16
-_CLOSE_UP_M = 56.0
+_CLOSE_UP_M = 40.0
+_BRIGHTNESS = (1.5, 10.0)  # From asphalt to white, in units of noise.
 _GREYS = colors.LinearSegmentedColormap.from_list("ground", [view.GROUND, view.PAINT])
 
 
 def world_figure(lane_map: LaneMap, backdrop: Backdrop, drive: str) -> Figure:
-    """Draws the whole map, and beside it a close-up of the middle of the drive."""
-    figure = Figure(figsize=(15, 8), dpi=110, facecolor="white", layout="constrained")
-    whole, close_up = figure.subplots(1, 2, width_ratios=(9, 7))
-    for axes in (whole, close_up):
-        draw_map(axes, lane_map, backdrop)
-    whole.set_aspect("equal", adjustable="datalim")
-    middle = middle_of(lane_map)
-    close_up.set(xlim=middle[0] + _CLOSE_UP_M * np.array([-0.5, 0.5]))
-    close_up.set(ylim=middle[1] + _CLOSE_UP_M * np.array([-0.5, 0.5]))
-    corner = middle - _CLOSE_UP_M / 2
-    whole.indicate_inset((*corner, _CLOSE_UP_M, _CLOSE_UP_M), edgecolor=view.PAINT)
+    """Draws the whole map, and beside it a close-up of its busiest part."""
+    figure = Figure(figsize=(15, 7.6), dpi=110, facecolor="white")
+    figure.subplots_adjust(0.065, 0.13, 0.99, 0.94, wspace=0.17)
+    whole, close_up = figure.subplots(1, 2, width_ratios=(8, 7))
+    corners = np.reshape(backdrop.whole.extent(), (2, 2)).T
+    _draw_map(whole, lane_map, backdrop.whole, corners.mean(axis=0), np.ptp(corners, axis=0))
+    detail, middle = backdrop.detail()
+    _draw_map(close_up, lane_map, detail, middle, np.full(2, _CLOSE_UP_M))
+    frame = Rectangle(tuple(middle - _CLOSE_UP_M / 2), _CLOSE_UP_M, _CLOSE_UP_M)
+    whole.add_patch(frame).set(fill=False, edgecolor=view.PAINT, linewidth=0.6)
     counts = f"{len(lane_map.lines)} lines and {len(lane_map.lanelets)} lanelets"
     figure.suptitle(f"{drive[-100:]}: {counts}", fontsize=12, parse_math=False)
-    add_legend(figure)
+    _add_legend(figure)
     return figure
 
 
-def middle_of(lane_map: LaneMap) -> FloatArray:
-    """Returns the [xy] half-way along the path, or along the lines if the path is short."""
-    if arc_length(lane_map.path)[-1] < _CLOSE_UP_M and lane_map.lines:
-        return np.concatenate([line.xyz[:, :2] for line in lane_map.lines]).mean(axis=0)
-    return lane_map.path[len(lane_map.path) // 2, :2]
-
-
-def draw_map(axes: Axes, lane_map: LaneMap, backdrop: Backdrop) -> None:
-    """Draws the ground, the lanes with an arrow each, and their sides."""
-    pixels, extent = backdrop.cropped()
-    around = ndimage.maximum_filter(pixels, 3)  # Cells are longer than the finest pixels.
-    ground = np.ma.masked_invalid(np.where(np.isfinite(pixels), pixels, around))
-    axes.imshow(ground, _GREYS, vmin=1.5, vmax=10, origin="lower", extent=extent)
+def _draw_map(
+    axes: Axes, lane_map: LaneMap, ground: Raster, middle: FloatArray, least_m: FloatArray
+) -> None:
+    """Draws the ground, the lanes and their sides, at least [xy] metres wide round a middle."""
+    pixels = np.array(axes.bbox.size)
+    size_m = pixels * np.max(least_m / pixels)
+    (left, bottom), (right, top) = middle - size_m / 2, middle + size_m / 2
+    axes.set(xlim=(left, right), ylim=(bottom, top), autoscale_on=False)
+    brightness = ground.sampled(middle - size_m / 2, size_m, pixels.astype(int))
+    rgba = _GREYS(
+        ((brightness.clip(*_BRIGHTNESS) - _BRIGHTNESS[0]) / np.ptp(_BRIGHTNESS)), bytes=True
+    )
+    rgba[brightness == -np.inf] = 0
+    axes.imshow(rgba, origin="lower", extent=(left, right, bottom, top), interpolation="nearest")
     for driven, (_, colour) in _LANES.items():
         if lanelets := [lanelet for lanelet in lane_map.lanelets if lanelet.driven == driven]:
             _draw_lanes(axes, lanelets, colour)
@@ -73,13 +73,12 @@ def draw_map(axes: Axes, lane_map: LaneMap, backdrop: Backdrop) -> None:
     axes.ticklabel_format(useOffset=False, style="plain")
 
 
-def add_legend(figure: Figure, *more: Artist) -> None:
-    """Explains `draw_map`, and more artists by their labels."""
+def _add_legend(figure: Figure) -> None:
     handles: list[Artist] = [Patch(color=view.PAINT, label="bright return")]
     handles += [Line2D([], [], label=label, **look) for label, look in _WAYS.values()]
     handles += [Patch(color=colour, alpha=0.5, label=label) for label, colour in _LANES.values()]
     look: dict[str, Any] = {"facecolor": view.NIGHT, "framealpha": 1, "labelcolor": view.PAINT}
-    figure.legend(handles=[*handles, *more], loc="outside lower center", ncols=12, **look)
+    figure.legend(handles=handles, loc="lower center", ncols=12, **look)
 
 
 def _draw_lanes(axes: Axes, lanelets: list[Lanelet], colour: str) -> None:

@@ -17,7 +17,7 @@ from drivecore.geometry import transform
 from drivecore.prefetching import prefetched
 from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.mapping import views
-from hrnet_maps.mapping.backdrop import Backdrop
+from hrnet_maps.mapping.backdrop import Raster
 from hrnet_maps.mapping.drives import find_drives
 from tests.commands.manual import run_command
 from tests.lidar.bags import write_bag, write_strip
@@ -52,6 +52,9 @@ def test_a_folder_a_bag_and_a_strip_give_one_map_that_rotr_reads(sweeps, tmp_pat
         collection = json.loads((out / "map.geojson").read_text())
         assert collection["drive"] == data
         assert len(list(out.iterdir())) == 3 + len(sweeps) * (data != "strip.laz")
+        for last in sorted(out.glob("[0-9]*.geojson"))[-1:]:
+            starts = [line[0] for line in read_boundaries(last)]
+            np.testing.assert_allclose(starts, [(0, y) for y in LINES_Y], atol=0.04)
         for feature, true in zip(collection["features"], truth, strict=True):
             xyz = np.array(feature["geometry"]["coordinates"])
             xy = xyz if data == "folder" else Georeference(CRS).from_wgs84(xyz[:, :2])
@@ -134,11 +137,12 @@ def test_views_hold_only_the_sweeps_round_the_open_stations():
     assert [view.world_from_view[0, 3] for view in made] == [*range(0, 300, 12), 299]
     assert len(made[10].ground) == 48
 
-    backdrop = Backdrop()
+    backdrop = Raster(512, 0.1)
     for view in made:
         backdrop.add(view)
-    pixels, (left, right, *_) = backdrop.cropped()
-    assert (left, right) == pytest.approx((5, 304), abs=0.5) and np.isfinite(pixels).sum() == 300
+    assert backdrop.extent()[:2] == pytest.approx((5, 304), abs=1)
+    pixels = backdrop.sampled(np.array([-17, -6]), np.array([40, 8]), np.array([10, 2]))
+    assert np.argwhere(pixels > 0).tolist() == [[1, column] for column in range(5, 10)]
 
 
 def test_what_passed_over_open_ground_does_not_stand_in_a_view():

@@ -105,6 +105,7 @@ class Bag:
         pose = pose_at(scan.time_s)
         with blaming(f"{self.path}, sweep {scan.name}"):
             sweeps = [self._read_cloud(topic, scan, pose, pose_at) for topic in scan.clouds]
+        self._options = self._options.stated()  # One check of the sensors' frames will do.
         return dataclasses.replace(_merged(sweeps), world_from_sensor=pose)
 
     def _from_file(self, drive: DriveOptions) -> PoseAt:

@@ -51,6 +51,10 @@ class SweepOptions:
         """The file's axis that points up."""
         return self.up or ("-y" if self.forward.endswith("z") else "z")
 
+    def stated(self) -> "SweepOptions":
+        """Returns the same with the axis up and the unit spelled out, so that they are not checked."""
+        return dataclasses.replace(self, up=self.up_axis, length_unit=self.length_unit or "m")
+
     @property
     def axes(self) -> tuple[Vector, Vector, Vector]:
         """Ahead, left and up in the file's coordinates: the rows of `sensor_from_file`."""

@@ -29,6 +29,7 @@ _SQUARE_M = 8.0
 _DENSEST_M2 = 300  # More points than this add time, and nothing to the image.
 _BELOW_M, _ABOVE_M = 4.0, 2.5  # Beyond this from the trajectory lie other levels of road.
 _CHUNK_POINTS = 250_000
+_FEWEST_POINTS = 100
 _ROW_BYTES = 16
 _SENSOR_M = 10.0
 _FRAME_NUMBER = re.compile(r"\d+|.*\d{4}")
@@ -85,7 +86,7 @@ class Survey:
             self._sort(store, KDTree(world_from_tiles[:, :2, 3]), np.hypot(ahead_m, side_m))
             for number, pose in enumerate(world_from_tiles):
                 xyz, intensity = self._tile(store, pose, ahead_m, side_m)
-                if len(xyz):
+                if len(xyz) >= _FEWEST_POINTS:
                     found = True
                     yield Sweep(f"tile-{number:06d}", xyz, intensity, world_from_sensor=pose)
         if not found:
