@@ -6,12 +6,17 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 .PHONY: demo test test-long lint generated
 
 demo: .venv/installed
+	$(BIN)/hrnet simulate --drive --sweeps=200 --seed=3 --out=$(DEMO)/drive
+	$(BIN)/hrnet predict --data=$(DEMO)/drive --join --edges --pictures=1 --out=$(DEMO)/map
+	$(BIN)/rotr predict --data=$(DEMO)/drive/tracks.csv --map=$(DEMO)/map/map.osm --now_s=10 --out=$(DEMO)/on_map
 	$(BIN)/rotr train --workdir=$(DEMO)/model --steps=600 --set=decay_steps=600
 	$(BIN)/rotr evaluate --model=$(DEMO)/model --out=$(DEMO)
 	$(BIN)/rotr predict --model=$(DEMO)/model --out=$(DEMO)/trained $(SAMPLE)
 	$(BIN)/rotr predict --out=$(DEMO)/bundled $(SAMPLE)
 	$(BIN)/hrnet predict --out=$(DEMO)/lanes
 	@echo
+	@echo "The map of a simulated drive: $(DEMO)/map/map.png, and map.osm for Lanelet2"
+	@echo "Forecasts on that map:        $(DEMO)/on_map/pictures"
 	@echo "Metrics on unseen roads:      $(DEMO)/metrics.md"
 	@echo "The model just trained:       $(DEMO)/trained/pictures"
 	@echo "The bundled model:            $(DEMO)/bundled/pictures"

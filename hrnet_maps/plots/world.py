@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch, Rectangle
 
 from drivecore.arrays import FloatArray
-from drivecore.geometry import arc_length, resample
+from drivecore.geometry import resample
 from drivecore.lanemap import Lanelet, LaneMap, WayType
 from hrnet_maps.mapping.backdrop import Backdrop, Raster
 from hrnet_maps.plots import view

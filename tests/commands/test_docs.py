@@ -1,5 +1,6 @@
 """The manual's commands and examples run, on small stand-ins for the files that they name."""
 
+import dataclasses
 import re
 import shutil
 
@@ -10,6 +11,8 @@ from drivecore.formats.tracks import native
 from rotr_tf import bundled
 from tests.commands.manual import PAGES, commands, fresh_script, run_command, run_examples
 from tests.hrnet.made_up import painted_road, write_sweep
+from tests.lidar.bags import write_bag
+from tests.lidar.roads import pose
 from tests.made_up import csv_text, street
 
 # A later flag replaces an earlier one, so these make any command short.
@@ -44,7 +47,9 @@ def make_stand_ins(folder, page, streets):
         native.write_scenes(folder / "recordings/a.scenes", scenes[:4])
     elif page not in ("rotr_simulation.md", "rotr_model_card.md", "hrnet_simulation.md"):
         shutil.copytree(bundled.MODEL, folder / "runs/trained")
-        write_sweep(folder / "sweep.bin", painted_road()[0])
+        write_sweep(folder / "sweep.bin", sweep := painted_road()[0])
+        posed = (dataclasses.replace(sweep, world_from_sensor=pose(x)) for x in (0, 2))
+        write_bag(folder / "drive.bag", posed)
         for name in ("recordings", "held_out", "traffic/train", "traffic/test"):
             (folder / name).mkdir(parents=True)
             shutil.copy(streets, folder / name)
@@ -91,6 +96,15 @@ def test_a_page_runs(page, tmp_path, monkeypatch, streets):
             if flag.startswith(("--out=", "--workdir=")):
                 assert any((tmp_path / flag.partition("=")[2]).iterdir())
     assert run_examples(page) or runnable
+
+
+@pytest.mark.long
+def test_the_chain_from_a_drive_to_forecasts_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for program, verb, *flags in commands("hrnet_mapping.md"):
+        run_command(program, verb, *flags)
+    assert (tmp_path / "runs/forecasts/predictions.parquet").exists()
+    assert run_examples("hrnet_mapping.md")["lane_map"].lanelets
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands(page)])

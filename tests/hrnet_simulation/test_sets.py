@@ -10,6 +10,8 @@ from hrnet_maps.recordings import find_recordings
 from hrnet_maps.simulation import SimulationConfig
 from hrnet_maps.simulation.files import SweepSet, setting_of, write_sweeps
 from hrnet_maps.simulation.layouts import generate_road
+from hrnet_maps.simulation.road import Road
+from hrnet_maps.simulation.traffic import simulate_tracks
 from hrnet_maps.simulation.world import draw_world
 
 
@@ -86,3 +88,20 @@ def test_the_test_set_is_the_same_each_time(benchmarks, drive_data):
     sweeps = hrnet_roads.real_roads(drive_data, 8)
     assert sum(len(boundaries) for _, boundaries in sweeps) > 8
     np.testing.assert_array_equal(sweeps[5][0].xyz, sweeps[5][0].xyz)
+
+
+def test_a_drives_traffic_keeps_to_its_lanes_and_slows_for_a_bend():
+    angle = np.linspace(0, np.pi, 100)
+    bend = np.stack([200 + 20 * np.sin(angle), 20 - 20 * np.cos(angle)], axis=-1)
+    path = np.concatenate([np.linspace((0, 0), (199, 0), 200), bend])
+    lane, too_narrow = (np.pad(path, ((0, 0), (0, 1)), constant_values=half) for half in (1.7, 1))
+    road = Road([], [lane, too_narrow + np.array([0, -3, 0])], path)
+    rows = np.concatenate(
+        [
+            np.hstack([car[5:], car[:-5]])
+            for car in simulate_tracks(np.random.default_rng(0), road, path)
+        ]
+    )
+    speed_mps = 2 * np.hypot(*(rows[:, 1:3] - rows[:, 4:]).T)
+    assert np.abs(rows[rows[:, 1] < 195, 2]).max() < 1
+    assert speed_mps[rows[:, 1] > 210].max() < 7 < speed_mps[rows[:, 1] < 100].min()

@@ -52,7 +52,7 @@ class SweepOptions:
         return self.up or ("-y" if self.forward.endswith("z") else "z")
 
     def stated(self) -> "SweepOptions":
-        """Returns the same with the axis up and the unit spelled out, so that they are not checked."""
+        """Returns the same with `up` and the unit spelled out, so that they are not checked."""
         return dataclasses.replace(self, up=self.up_axis, length_unit=self.length_unit or "m")
 
     @property
