@@ -11,7 +11,6 @@ OPTIONAL = {
     "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
     "minari": ["minari[hdf5]>=0.6.0"],  # Earlier ones reorder the keys of Dict observations.
     "odometry": ["kiss-icp>=1.2.0"],
-    "sim": ["eclipse-sumo>=1.20"],
 }
 
 setup(

@@ -24,3 +24,12 @@ def divide(drive_data: Path) -> dict[str, tuple[list[Path], list[Path]]]:
         name: ([path for path in paths if path not in aside], aside)
         for name, (paths, aside) in datasets.items()
     }
+
+
+def divide_walking(drive_data: Path) -> dict[str, tuple[list[Path], list[Path]]]:
+    """Likewise for the datasets that have only pedestrians."""
+    ucy, sind = drive_data / "ucy", drive_data / "sind"
+    return {
+        "UCY": (sorted(ucy.glob("*.txt")), [ucy / "zara02"]),
+        "SinD": ([sind / "Chongqing"], [sind / "Xi'an"]),
+    }

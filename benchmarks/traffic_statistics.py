@@ -18,9 +18,12 @@ from scipy import spatial
 
 from drivecore.arrays import Arrays, FloatArray
 from drivecore.formats.sources import find_sources
+from drivecore.formats.tracks.csv_options import DEFAULT_OPTIONS, CsvOptions
 from drivecore.geometry import arc_length, resample
 from drivecore.roadmap import CENTRE_LINES
 from drivecore.scene import LONGEST_GAP_S, AgentClass, Scene
+from drivecore.tables import markdown_table
+from rotr_tf.simulation.open_ground import GROUNDS
 
 STEP_S = 0.5
 PAST, FUTURE = 5, 10  # steps
@@ -28,6 +31,14 @@ MOVING_MPS = 1.0
 WALKING_MPS = 0.3
 TURNING_RAD = np.radians(45)
 MOST_SCENES = 400
+UCY_OPTIONS = CsvOptions(
+    time_column="0",
+    id_column="1",
+    x_column="2",
+    y_column="3",
+    frame_rate_hz=25,
+    default_class="pedestrian",
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -236,36 +247,50 @@ def regression(predictors: FloatArray, outcome: FloatArray) -> list[float]:
     return [*coefficients, 1 - squares[0] / known.sum() / outcome[known].var()]
 
 
-def read(paths: Iterable[Path]) -> Iterator[Scene]:
+def read(paths: Iterable[Path], options: CsvOptions = DEFAULT_OPTIONS) -> Iterator[Scene]:
     """Yields the scenes under the paths."""
     for path in paths:
-        for source in find_sources(path)[:MOST_SCENES]:
-            yield from source.read()
+        for source in find_sources(path, options)[:MOST_SCENES]:
+            yield from source.read(options)
 
 
 def columns(simulated: Path, drive_data: Path | None) -> dict[str, list[Scene]]:
-    """Returns the scenes of each column. Places that are held out are never opened."""
+    """Returns the scenes of each place. Places that are held out are never opened."""
     groups = collections.defaultdict(list)
     for scene in read([simulated]):
-        on_motorway = scene.scene_id.startswith("motorway")
-        groups["simulated motorway" if on_motorway else "simulated town"].append(scene)
-    for dataset, (paths, _) in (places.divide(drive_data) if drive_data else {}).items():
-        for path in paths:
-            road = "US-101" if "US101" in path.name else "Lankershim"
-            groups[road if dataset == "CommonRoad" else dataset].extend(read([path]))
+        kind = scene.scene_id.partition("-")[0]
+        place = "open ground" if kind in GROUNDS else "motorway" if kind == "motorway" else "town"
+        groups[f"simulated {place}"].append(scene)
+    groups = collections.defaultdict(list, sorted(groups.items(), reverse=True))
+    if drive_data:
+        for dataset, (paths, _) in places.divide(drive_data).items():
+            for path in paths:
+                road = "US-101" if "US101" in path.name else "Lankershim"
+                groups[road if dataset == "CommonRoad" else dataset].extend(read([path]))
+        for dataset, (paths, _) in places.divide_walking(drive_data).items():
+            groups[dataset].extend(
+                read(paths, UCY_OPTIONS if dataset == "UCY" else DEFAULT_OPTIONS)
+            )
     return groups
 
 
 def main() -> None:
-    """Prints the table in Markdown."""
+    """Prints a Markdown table for each class."""
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     drive_data = Path(os.environ["DRIVE_DATA"]) if os.environ.get("DRIVE_DATA") else None
     groups = columns(Path(sys.argv[1]), drive_data)
-    table = {name: summarise(scenes) for name, scenes in groups.items()}
-    print("| |", " | ".join(table), "|\n" + "|---" * (len(table) + 1) + "|")
-    for row in next(iter(table.values())):
-        print("|", row, "|", " | ".join(column[row] for column in table.values()), "|")
+    for agent_class in (AgentClass.VEHICLE, AgentClass.PEDESTRIAN, AgentClass.CYCLIST):
+        table = {
+            name: summarise(scenes)
+            if agent_class is AgentClass.VEHICLE
+            else summarise_people(scenes, agent_class)
+            for name, scenes in groups.items()
+            if any(agent_class in scene.tracks.classes for scene in scenes)
+        }
+        names = next(iter(table.values()), ())
+        rows = [[name, *(column[name] for column in table.values())] for name in names]
+        print(markdown_table([f"{agent_class.name.lower()}s", *table], rows), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -15,23 +15,18 @@ from drivecore.errors import UserError
 MUST_STOP = ("s", "w", "o", "O")
 """The states of links with a stop line: a stop sign, an all-way stop, and under a light."""
 
-_LIBRARIES = "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
+HOW_TO_INSTALL = (
+    "install it with `pip install '.[maps]'` in a clone; on Debian and Ubuntu it also needs "
+    "`apt-get install libgl1 libx11-6 libxext6 libxrender1 libatomic1`"
+)
 _PROJ_CHATTER = ("pj_obj_create:", "proj_create:")
 
 
-def how_to_install(extra: str) -> str:
-    """Returns the advice for a missing SUMO, which this extra of the package brings."""
-    return (
-        f"install it with `pip install '.[{extra}]'` in a clone; on Debian and Ubuntu it also "
-        f"needs {_LIBRARIES}"
-    )
-
-
-def find_program(name: str, extra: str = "sim") -> str:
+def find_program(name: str) -> str:
     """Returns the path of a SUMO program: pip's, else that under `SUMO_HOME` or on `PATH`.
 
     Raises:
-        UserError: If SUMO is not installed. The message names `extra`.
+        UserError: If SUMO is not installed.
     """
     package = importlib.util.find_spec("sumo")
     homes = [Path(package.origin).parent] if package and package.origin else []
@@ -39,7 +34,7 @@ def find_program(name: str, extra: str = "sim") -> str:
     folders = [*(str(home / "bin") for home in homes), *os.get_exec_path()]
     if found := shutil.which(name, path=os.pathsep.join(folders)):
         return found
-    raise UserError(f"this needs SUMO, whose `{name}` was not found; {how_to_install(extra)}")
+    raise UserError(f"this needs SUMO, whose `{name}` was not found; {HOW_TO_INSTALL}")
 
 
 def run(
@@ -47,7 +42,6 @@ def run(
     options: Mapping[str, object],
     folder: Path,
     *,
-    extra: str = "sim",
     limit_s: float | None = None,
     limit_bytes: int | None = None,
 ) -> None:
@@ -59,7 +53,7 @@ def run(
     # Validation would look for schemas on the web, and PROJ for grids.
     options = {"xml-validation": "never", "no-warnings": True, **options}
     environment = {**os.environ, "PROJ_NETWORK": "OFF"}
-    command = [find_program(name, extra), *(f"--{k}={_text(v)}" for k, v in options.items())]
+    command = [find_program(name), *(f"--{k}={_text(v)}" for k, v in options.items())]
     with subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     ) as process:
@@ -75,7 +69,7 @@ def run(
         finally:
             process.kill()
     if process.returncode:
-        advice = f"; {how_to_install(extra)}" if "shared libraries" in complaints else ""
+        advice = f"; {HOW_TO_INSTALL}" if "shared libraries" in complaints else ""
         lines = (line for line in complaints.splitlines() if not line.startswith(_PROJ_CHATTER))
         cause = " ".join(" ".join(lines).split()) or f"exit status {process.returncode}"
         raise UserError(f"SUMO's `{name}` failed: {cause}{advice}")
@@ -88,12 +82,6 @@ def element(
     made = ElementTree.Element(tag, {k.rstrip("_"): _text(v) for k, v in attributes.items()})
     made.extend(list(children))
     return made
-
-
-def write_xml(path: Path, tag: str, children: Iterable[ElementTree.Element]) -> str:
-    """Writes one of SUMO's input files, and returns its name."""
-    ElementTree.ElementTree(element(tag, children)).write(path, encoding="utf-8")
-    return path.name
 
 
 def _text(value: object) -> str:

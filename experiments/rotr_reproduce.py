@@ -1,7 +1,7 @@
 """Redoes the paper's experiments with the paper's own network, on simulated towns.
 
 It simulates traffic, trains the three heads and the context ablation, and writes their table and
-the supplement's figures. The same command again resumes. Needs `pip install '.[sim]'` in a clone.
+the supplement's figures. The same command again resumes.
 """
 
 from absl import flags

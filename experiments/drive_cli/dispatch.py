@@ -14,7 +14,7 @@ _ROTR_VERBS = {
     "predict": "forecast the road users of a recording",
     "evaluate": "score a model beside the physics baselines",
     "prepare": "convert a dataset once into a store that training streams",
-    "simulate": "make traffic with SUMO on generated roads",
+    "simulate": "make traffic in generated places",
     "ablate": "repeat the paper's experiments on context and heads",
     "reproduce": "simulate towns, and run those experiments with the paper's own network",
     "export": "write a model as a SavedModel or for LiteRT",

@@ -1,5 +1,6 @@
 """The maps that go through SUMO: its own networks, OpenDRIVE and OpenStreetMap."""
 
+import importlib.util
 import sys
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 import shapely
 
 from drivecore import sumo
-from drivecore.errors import InputError
+from drivecore.errors import InputError, UserError
 from drivecore.formats.common import xml_file
 from drivecore.formats.maps import driving_side, opendrive, openstreetmap, sumo_network
 from drivecore.formats.maps.map_formats import read_map
@@ -187,3 +188,16 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch, writer):
     monkeypatch.setitem(sys.modules, "sumolib", None)
     with pytest.raises(InputError, match=r"pip install '\.\[maps\]'"):
         read_map(writer(tmp_path))
+
+
+def test_a_failure_of_sumo_is_passed_on(tmp_path):
+    with pytest.raises(UserError, match=r"`netconvert` failed.*absent\.net\.xml"):
+        sumo.run("netconvert", {"sumo-net-file": "absent.net.xml"}, tmp_path)
+
+
+def test_without_sumo_the_error_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    monkeypatch.delenv("SUMO_HOME", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(UserError, match=r"pip install '\.\[maps\]'"):
+        sumo.run("netconvert", {}, tmp_path)

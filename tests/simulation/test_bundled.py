@@ -2,7 +2,8 @@ from pathlib import Path
 
 import rotr_tf
 from drivecore.formats.tracks.native import read_scenes
-from rotr_tf.simulation.layouts import ROADS
+from drivecore.scene import AgentClass
+from rotr_tf.simulation.config import KINDS
 
 TRAFFIC = Path(rotr_tf.__file__).parent / "data" / "traffic"
 
@@ -15,4 +16,9 @@ def test_the_bundled_sample_is_small_varied_and_split_by_network():
     )
     assert val
     assert not train & val
-    assert {place.split("-")[0] for place in train} == set(ROADS)
+    assert {place.split("-")[0] for place in train} == set(KINDS)
+
+
+def test_the_bundled_sample_has_every_class():
+    scenes = read_scenes(TRAFFIC / "val" / "000000.scenes")
+    assert {kind for scene in scenes for kind in scene.tracks.classes} == set(AgentClass)

@@ -22,7 +22,6 @@ from drivecore.roadmap import Element
 MAX_CONVERSION_S = 300
 MAX_CONVERSION_BYTES = 3_000_000_000
 
-_EXTRA = "maps"
 _CARS = {"passenger", "delivery"}  # SUMO opens OpenStreetMap's service roads to the second.
 _OTHER_MOTORS = {"bus", "coach", "truck", "taxi", "emergency", "authority", "motorcycle"}
 _MOST_PARTS = 10
@@ -70,7 +69,7 @@ def convert(documents: Mapping[str, Node], options: Mapping[str, object]) -> Map
         }
         limits: dict[str, Any] = {"limit_s": MAX_CONVERSION_S, "limit_bytes": MAX_CONVERSION_BYTES}
         try:
-            sumo.run("netconvert", options, folder, extra=_EXTRA, **limits)
+            sumo.run("netconvert", options, folder, **limits)
         except UserError as error:
             raise ValueError(f"cannot be converted: {error}") from error
         require_at_most(output.stat().st_size, MAX_DOCUMENT_BYTES, "bytes as a SUMO network")
@@ -81,7 +80,7 @@ def _sumolib() -> Any:
     try:
         import sumolib
     except ImportError as error:
-        raise ValueError(f"needs SUMO's sumolib; {sumo.how_to_install(_EXTRA)}") from error
+        raise ValueError(f"needs SUMO's sumolib; {sumo.HOW_TO_INSTALL}") from error
     return sumolib
 
 
