@@ -138,6 +138,7 @@ class HeadConfig:
         modes: Latent categories, or trajectories sampled from the grids.
         latent: The `exact` sum over categories, or the paper's bound with a `sampled` one.
         temperature: Of the Gumbel-softmax.
+        posterior_reads: The `future`, or its `residual` over the prior's mean forecast.
         grid_widths: Channels of the transposed convolutions; all but the first double the grid.
         skip_widths: Channels of the road map's skip branch.
         joined_widths: Channels of the convolutions after the two meet.
@@ -155,6 +156,7 @@ class HeadConfig:
     modes: Count = 6
     latent: Literal["exact", "sampled"] = "exact"
     temperature: Positive = 0.5
+    posterior_reads: Literal["future", "residual"] = "future"
     grid_widths: tuple[Count, ...] = (48, 32)
     skip_widths: tuple[Count, ...] = (16,)
     joined_widths: tuple[Count, ...] = (32,)

@@ -65,7 +65,7 @@ class GmmCvaeHead(MixtureHead):
         from tensorflow_probability import distributions as tfd
 
         head, steps = self.config.head, len(self.config.inputs.t_s)
-        future = ops.reshape(batch["future"] / _FUTURE_SCALE_M, (-1, 2 * steps))
+        future = ops.reshape(self._future_for_posterior(embedding, batch), (-1, 2 * steps))
         evidence = ops.concatenate([embedding, ops.cast(future, embedding.dtype)], axis=-1)
         q = tfd.Categorical(self.posterior(self.posterior_hidden(evidence)))
         p = tfd.Categorical(self.prior(embedding))
@@ -80,6 +80,17 @@ class GmmCvaeHead(MixtureHead):
             "distance_m": distance[:, 0],
             "mode_wins": ops.one_hot(ops.argmax(q.logits, axis=-1), head.modes),
         }
+
+    def _future_for_posterior(self, embedding: KerasTensor, batch: Tensors) -> KerasTensor:
+        """Returns Y as q reads it, [batch, step, xy]."""
+        if self.config.head.posterior_reads == "future":
+            return batch["future"] / _FUTURE_SCALE_M
+        # Most of Y follows from X. Unless that part is taken away, q learns to ignore Y.
+        outputs = self(embedding, batch)
+        prior = ops.softmax(outputs["logits"])[..., None, None]
+        expected = ops.stop_gradient(ops.sum(prior * binormal.means_of(outputs["y_pred"]), axis=1))
+        t_s = np.array(self.config.inputs.t_s, np.float32)[:, None]
+        return ops.where(batch["future_valid"][..., None], (batch["future"] - expected) / t_s, 0.0)
 
 
 @keras.saving.register_keras_serializable("rotr_tf")
