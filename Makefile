@@ -1,4 +1,5 @@
-PYTHON ?= python3
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(or $(shell command -v python$(VERSION)),python3)
 BIN := .venv/bin
 DEMO := runs/demo
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
@@ -48,9 +49,9 @@ generated: .venv/installed
 
 # An install that did not finish is started afresh, perhaps with another Python.
 .venv/installed: setup.py requirements.txt constraints.txt
-	@$(PYTHON) -c 'import sys; v = sys.version_info[:2]; (3, 11) <= v <= (3, 13) or sys.exit( \
-	"$(PYTHON) is Python %d.%d, but TensorFlow and the tested versions need 3.11 to 3.13. " \
-	"Name one of those, as in: make demo PYTHON=python3.12" % v)'
+	@$(PYTHON) -c 'import sys; found = "%d.%d" % sys.version_info[:2]; found == "$(VERSION)" or sys.exit( \
+	f"$(PYTHON) is Python {found}, but this needs $(VERSION), the newest that TensorFlow is built for. " \
+	"Name it, as in: make demo PYTHON=/path/to/python$(VERSION)")'
 	test -e $@ || $(PYTHON) -m venv --clear .venv
 	$(INSTALL) .
 	touch $@

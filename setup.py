@@ -8,9 +8,9 @@ from setuptools import find_packages, setup
 LINES = Path("requirements.txt").read_text(encoding="utf-8").splitlines()
 REQUIREMENTS = [line for line in LINES if not line.startswith("#")]
 OPTIONAL = {
-    "maps": ["eclipse-sumo>=1.20", "sumolib>=1.20"],
-    "minari": ["minari[hdf5]>=0.6.0"],  # Earlier ones reorder the keys of Dict observations.
-    "odometry": ["kiss-icp>=1.2.0"],
+    "maps": ["eclipse-sumo>=1.29.0.1", "sumolib>=1.29.0"],
+    "minari": ["minari[hdf5]>=0.6.0"],
+    "odometry": ["kiss-icp>=1.3.0"],
 }
 
 setup(
@@ -20,7 +20,7 @@ setup(
     long_description=Path("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0",
-    python_requires=">=3.11",
+    python_requires=">=3.13",  # 3.14, but for TPUs: tensorflow-tpu has no build for it.
     packages=[
         *find_packages(include=["drivecore*", "rotr_tf*", "hrnet_maps*", "human_input*"]),
         "drive_cli",
@@ -34,7 +34,7 @@ setup(
         "human_input": ["py.typed"],
         "rotr_tf": ["py.typed", "data/model/*", "data/litert/*", "data/traffic/*/*"],
     },
-    install_requires=[*REQUIREMENTS, "tensorflow>=2.20.0", "tf-keras>=2.20.1"],
+    install_requires=[*REQUIREMENTS, "tensorflow>=2.22.1", "tf-keras>=2.22.0"],
     extras_require={
         **OPTIONAL,
         "all": sorted({name for names in OPTIONAL.values() for name in names}),

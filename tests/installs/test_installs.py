@@ -43,9 +43,9 @@ def test_kernels_compile_where_neither_the_install_nor_the_home_is_writable(tmp_
 
 
 def test_make_explains_an_unsupported_python_and_leaves_nothing_behind(tmp_path):
-    for name in ("Makefile", "setup.py", "requirements.txt", "constraints.txt"):
+    for name in ("Makefile", "setup.py", "requirements.txt", "constraints.txt", ".python-version"):
         shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 14, 0)")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.version_info = (3, 15, 0)")
     result = subprocess.run(
         ["make", "demo", f"PYTHON={sys.executable}"],
         cwd=tmp_path,
@@ -54,7 +54,7 @@ def test_make_explains_an_unsupported_python_and_leaves_nothing_behind(tmp_path)
         text=True,
     )
     assert result.returncode
-    assert re.search(r"is Python 3\.14.*3\.11 to 3\.13.*PYTHON=", result.stderr)
+    assert re.search(r"is Python 3\.15.*needs 3\.14.*PYTHON=", result.stderr)
     assert not (tmp_path / ".venv").exists()
 
 
