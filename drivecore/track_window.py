@@ -67,7 +67,7 @@ class TrackWindow:
         for name, column in values.items():
             frame[:, _COLUMNS[name]] = column
         usable = ~np.isnan(frame[:, _XY]).any(axis=1)
-        account.count("blank_rows", len(ids) - usable.sum())
+        account.count("blank_rows", len(ids) - int(usable.sum()))
         self._remember(time_s, ids[usable].tolist(), frame[usable])
         since_s = time_s - self._span_s
         seen = {name: rows for name, rows in self._rows.items() if rows[-1, _TIME] >= since_s}

@@ -163,7 +163,7 @@ class Means:
         """Counts the chosen cases."""
         for name, column in values.items():
             known = column[chosen][~np.isnan(column[chosen])]
-            self._totals[name] += known.sum(), len(known)
+            self._totals[name] += np.array([known.sum(), len(known)])
 
     def result(self) -> dict[str, float]:
         """Returns the means. Those of squared errors become root mean squares.

@@ -91,7 +91,7 @@ def draw_truth(axes: Axes, lines: Sequence[FloatArray]) -> list[Artist]:
 def draw_attention(axes: Axes, attention: FloatArray, view: BirdseyeConfig) -> list[Artist]:
     """Draws [row, column] probabilities with a ring round the likeliest, and returns both."""
     rgba = np.zeros((*attention.shape, 4)) + colors.to_rgba(ATTENTION)
-    rgba[..., 3] = np.sqrt(attention / max(attention.max(), 1e-12))
+    rgba[..., 3] = np.sqrt(attention / attention.max(initial=1e-12))
     heat = axes.imshow(
         rgba, extent=_extent(view), origin="upper", interpolation="nearest", zorder=3
     )

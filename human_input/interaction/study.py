@@ -111,7 +111,7 @@ def score(
     expected = Cars(*(values.reshape(actual.x_m.shape) for values in flat))
     error_m = np.hypot(expected.x_m - actual.x_m, expected.y_m - actual.y_m)[..., -1]
     crash_rate = played.crashed.any(axis=1).mean()
-    return Score(played.cost.mean(), error_m.mean(), crash_rate, played, expected)
+    return Score(float(played.cost.mean()), error_m.mean(), crash_rate, played, expected)
 
 
 def samples_to_match(costs: Mapping[int, float], target: float) -> tuple[int, bool]:

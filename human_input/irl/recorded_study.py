@@ -121,9 +121,9 @@ def _resample(drivers: IntArray, rng: np.random.Generator) -> IntArray:
     return np.repeat(np.arange(len(drivers)), draws[driver])
 
 
-def _gain_percent(error_m: float, reference_m: float) -> float:
+def _gain_percent(error_m: np.floating, reference_m: np.floating) -> float:
     """Errors under a millimetre count as equal: simulated traffic can be exactly steady."""
-    return 100 * (1 - max(error_m, 1e-3) / max(reference_m, 1e-3))
+    return 100 * (1 - max(float(error_m), 1e-3) / max(float(reference_m), 1e-3))
 
 
 def _gain_interval(errors_m: FloatArray, reference_m: FloatArray, drivers: IntArray) -> FloatArray:

@@ -80,7 +80,7 @@ def _best_offer(table: FloatArray, mode: int, offers: FloatArray) -> int:
         top_1[mode] = alone[offer]
         cost = best_of_k[offer] + _TOP_1_WEIGHT * top_1[held.argmax()]
         if cost < least:
-            best, least = offer, cost
+            best, least = int(offer), cost
     return best
 
 

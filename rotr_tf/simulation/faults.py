@@ -145,7 +145,8 @@ class Faults:
         """Returns [row] the positions as they are reported."""
         xy = rows.xy + self._noise(rows, rate_hz, rng)
         if self.stale_share:
-            stale = (rng.random(rows.frame.max() + 1) < self.stale_share)[rows.frame] & ~rows.starts
+            stale = rng.random(int(rows.frame.max()) + 1)[rows.frame] < self.stale_share
+            stale &= ~rows.starts
             xy = np.where(stale, np.roll(xy, 1), xy)
         if self.keyframes_s:
             xy = self._between_keyframes(rows, xy, rate_hz, rng)

@@ -29,7 +29,7 @@ def town_parties(network: Network, end_s: float, rng: Generator) -> list[Party]:
         Party(
             rng.uniform(0, end_s),
             list(town.itinerary()),
-            rides=rng.random() < riding,
+            rides=bool(rng.random() < riding),
             pace=min(1, rng.uniform(0.6, 1.8)),
             wavering=_WAVERING,
         )

@@ -81,7 +81,7 @@ def roundabout(rng: Generator) -> Plan:
     angles *= 2 * np.pi
     ring = [plan.node(radius_m * curves.direction(a), Control.PRIORITY) for a in angles[:-1]]
     for index, (angle, following) in enumerate(itertools.pairwise(angles)):
-        axis = radius_m * np.exp(1j * np.linspace(angle, following, 12))
+        axis = (radius_m * np.exp(1j * np.linspace(angle, following, 12))).astype(complex)
         plan.join(ring[index], ring[(index + 1) % arms], Street(lanes, 0, 11.0, RING_RANK), axis)
         arm = Street(lanes, lanes, rng.uniform(9, 15), median_m=rng.uniform(0, 2.5))
         _arm(plan, ring[index], angle, arm, rng)

@@ -201,7 +201,7 @@ def _set_back(arms: list[Arm], plan: Plan, rng: Generator) -> None:
     painted = 0.9 if arms[0].node.control is Control.SIGNALS else rng.choice([0.0, 0.5, 1.0])
     painted *= plan.sidewalks and all(arm.street.rank for arm in arms)
     for arm in arms:
-        arm.crosswalk = rng.random() < painted
+        arm.crosswalk = bool(rng.random() < painted)
         if arm.crosswalk:
             arm.setback_m += CROSSWALK_M + 1 - rng.uniform(0.2, 0.7) * min(plan.kerb_radius_m, 8)
         arm.setback_m = min(max(arm.setback_m, 3.0), 0.42 * curves.distances(arm.axis)[-1])

@@ -87,7 +87,7 @@ def open_parties(ground: Ground, end_s: float, rng: Generator) -> list[Party]:
         elif rng.random() < ground.loitering:
             itinerary = _with_pauses(itinerary, ground, rng)
         pace = rng.uniform(0.5, 0.9) if not rides and rng.random() < strolling else 1.0
-        parties.append(Party(rng.uniform(0, end_s), itinerary, rides, steady, pace))
+        parties.append(Party(rng.uniform(0, end_s), itinerary, bool(rides), steady, pace))
     return parties
 
 

@@ -190,7 +190,7 @@ class Tracker:
 
 def _random_rate(max_rate_hz: float, rng: Generator, *, on_road: bool) -> float:
     shares = [both[not on_road] for both in _RATES_HZ.values()]
-    return min(rng.choice(list(_RATES_HZ), p=shares), max_rate_hz)
+    return min(float(rng.choice(list(_RATES_HZ), p=shares)), max_rate_hz)
 
 
 def _hidden(offsets: Points, solid: BoolArray) -> BoolArray:

@@ -57,8 +57,8 @@ class MapBuilder:
             key = min(landmarks.tobytes(), landmarks[::-1].tobytes())
             if self._lines.setdefault(key, index) != index:
                 return self._lines[key]
-        if np.size(heights_m):
-            self._heights_m[index] = (np.min(heights_m), np.max(heights_m))
+        if (heights := np.asarray(heights_m, float)).size:
+            self._heights_m[index] = (heights.min(), heights.max())
         self._kinds.append(kind)
         self._points.append(points)
         return index
