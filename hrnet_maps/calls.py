@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from drivecore import bad_files, configs, reports, storage
 from drivecore.accounts import Account
 from drivecore.errors import InputError, UserError
-from drivecore.formats.lidar.options import DriveOptions, SweepOptions
-from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, sweep_from_array
+from drivecore.formats.lidar.options import BAG_OPTIONS, DriveOptions, SweepOptions
+from drivecore.formats.lidar.sweeps import sweep_from_array
 from drivecore.storage import PathLike
 from drivecore.sweep import Sweep
 from drivecore.training.runs import training_changes
@@ -22,7 +22,7 @@ from drivecore.training.workdir import Progress
 from hrnet_maps import predictions
 from hrnet_maps.config import RUNS, RunConfig
 from hrnet_maps.drive_predictions import predict_files
-from hrnet_maps.mapping.drives import is_one_sweep
+from hrnet_maps.mapping.drives import find_drives, is_one_sweep
 from hrnet_maps.predictions import PredictConfig
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
@@ -47,24 +47,27 @@ def load(model: Model = None, runtime: Runtime = "auto") -> Tracer:
 
 
 def read_sweeps(path: LocalPath, **options: Any) -> list[Sweep]:
-    """Returns the sweep of a file, or those below a folder in order of time.
+    """Returns the sweep of a file, or those of a bag or below a folder in order of time.
 
     Args:
         path: A file or a folder.
-        **options: `forward`, `up`, `length_unit`, `intensity_field` and `bin_columns`.
+        **options: `forward`, `up`, `length_unit`, `intensity_field` and `bin_columns`; for a bag,
+            `topic`, `pose_topic` and `mount`. A bag's sweeps come with its poses.
 
     Raises:
         PartlyDone: If some files are bad. Its `result` holds the other sweeps.
     """
-    reading = configs.take(SweepOptions, options)
+    about_bags = {name: options.pop(name, None) for name in BAG_OPTIONS}
+    reading, drive = configs.take(SweepOptions, options), configs.take(DriveOptions, about_bags)
     configs.require_no_more(options, SweepOptions)
     sweeps, errors, account = [], [], Account()
-    for file in find_sweeps(path, account):
-        try:
-            sweeps.append(read_sweep(file, reading))
-            sweeps[-1].count_into(account)
-        except InputError as error:
-            errors.append(error)
+    for found in find_drives(path, reading, drive, account=account):
+        for item in [found] if isinstance(found, InputError) else found.readings(account):
+            if isinstance(item, InputError):
+                errors.append(item)
+            else:
+                sweeps.append(item.sweep)
+                item.sweep.count_into(account)
     if not sweeps:
         raise bad_files.nothing_usable(path, errors)
     account.log()

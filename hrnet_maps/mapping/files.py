@@ -93,7 +93,7 @@ class MapFiles:
 def _name_of(path: Path) -> str:
     """Returns the end of a drive's path, which tells it from others and gives no home away."""
     parts = path.resolve().parts if path.name in ("", "..") else path.parts
-    return one_line("/".join(parts[parts[0] == "/" :][-3:]))
+    return one_line("/".join(parts[parts[0] == "/" :][-4:]))
 
 
 def summary(lane_map: LaneMap) -> str:

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+import hrnet_maps
 from drivecore import configs
 from drivecore.accounts import Account
 from drivecore.errors import InputError, UserError
@@ -206,7 +207,8 @@ def test_a_cut_bag_is_called_so(tmp_path, name, share):
 
 def test_each_bag_of_a_folder_is_a_drive(tmp_path):
     record(tmp_path / "a.bag"), record(tmp_path / "more/mcap")
-    names = [next(drive.readings()).sweep.sweep_id for drive in find_drives(tmp_path)]
+    assert_in_place(sweeps := hrnet_maps.read_sweeps(tmp_path, topic="/points"), 6)
+    names = [sweep.sweep_id for sweep in sweeps[::3]]
     assert names == [f"{bag}/{START_S}010000000" for bag in ("a.bag", "more/mcap")]
 
 

@@ -6,14 +6,14 @@ import pytest
 
 from drivecore.errors import InputError
 from drivecore.formats.lidar.geojson import read_labels
-from drivecore.formats.maps import projections
+from drivecore.formats.maps import lanelet2_writer, projections
 from drivecore.formats.maps.map_formats import read_map
 from drivecore.roadmap import Element
 from hrnet_maps.mapping.backdrop import Backdrop
 from hrnet_maps.mapping.drives import FolderDrive
 from hrnet_maps.mapping.files import MapFiles
 from hrnet_maps.mapping.mapper import lane_map
-from tests.formats.samples import shapes
+from tests.formats.samples import read_one, shapes
 from tests.mapping.roads import line, straight
 
 KINDS = {5.4: "solid", 1.8: "double", -1.8: "road_edge"}
@@ -88,3 +88,11 @@ def test_a_map_is_replaced_unless_it_was_edited(tmp_path):
     with pytest.raises(InputError, match=r"map\.osm: .* has been edited"):
         write(tmp_path)
     assert path.read_text() == edited
+
+
+def test_traffic_on_other_roads_does_not_unseat_a_drives_map(tmp_path):
+    lines = [line(straight(y, stop=60)) for y in (-1.8, 1.8, 40)]
+    lanelet2_writer.write(tmp_path / "map.osm", lane_map(lines, straight(0, stop=60)), "a", None)
+    rows = [f"{y},{100 * n},car,{n},{y}" for y in (0, 20, 24, 28) for n in range(20, 40)]
+    (tmp_path / "a.csv").write_text("\n".join(["track_id,timestamp_ms,agent_type,x,y", *rows, ""]))
+    assert len(read_one(tmp_path / "a.csv", map=tmp_path / "map.osm").road_map)

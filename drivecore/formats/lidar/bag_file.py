@@ -82,9 +82,13 @@ class BagFile:
             store = _typestore(self._is_ros1)
             decode = store.deserialize_ros1 if self._is_ros1 else store.deserialize_cdr
             wanted = [connection for connection in reader.connections if connection.topic in topics]
-            for connection, _, content in reader.messages(wanted):
+            for connection, recorded_ns, content in reader.messages(wanted):
                 kind = _TRANSFORMS[0] if connection.msgtype in _TRANSFORMS else connection.msgtype
-                yield connection.topic, decode(content, kind)
+                message = decode(content, kind)
+                stamp = message.header.stamp if hasattr(message, "header") else None
+                if stamp and not (stamp.sec or stamp.nanosec):  # Some drivers leave it unset.
+                    stamp.sec, stamp.nanosec = divmod(recorded_ns, 10**9)
+                yield connection.topic, message
 
     @property
     def _is_ros1(self) -> bool:

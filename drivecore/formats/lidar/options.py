@@ -16,6 +16,7 @@ AXES: dict[str, Vector] = {
     "-y": (0, -1, 0),
     "-z": (0, 0, -1),
 }
+BAG_OPTIONS = ("topic", "pose_topic", "mount")
 POSE_DIRECTIONS = ("world_from_sensor", "sensor_from_world")
 
 
@@ -112,7 +113,7 @@ class DriveOptions:
     @property
     def about_bags(self) -> list[str]:
         """The flags that are given, and apply only to a bag."""
-        return [f"--{name}" for name in ("topic", "pose_topic", "mount") if getattr(self, name)]
+        return [f"--{name}" for name in BAG_OPTIONS if getattr(self, name)]
 
     @property
     def needs_poses(self) -> bool:

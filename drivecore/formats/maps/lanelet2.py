@@ -57,7 +57,9 @@ def read(root: Node) -> MapFile:
     if len(broken) == len(lanelets):
         raise ValueError(f"has no whole lanelet: {broken[0]}")
     builder.infer_connections()
-    return MapFile(builder.build(), to_degrees, has_metres, left_out("lanelet", broken))
+    notes = left_out("lanelet", broken)
+    of_one_drive = any(about.get("drive") for about in root.findall("MetaInfo"))
+    return MapFile(builder.build(), to_degrees, has_metres, notes, is_partial=of_one_drive)
 
 
 def _coordinates(nodes: list[Node]) -> tuple[FloatArray, _ToDegrees | None, bool]:

@@ -20,6 +20,8 @@ class MapFile:
         notes: What was left out or assumed.
         around: For a map too large to build whole, returns its part round [point, (longitude,
             latitude)]. `road_map` is then only a sketch.
+        is_partial: Whether it has only the roads that one drive took, so that most traffic around
+            may well be off it.
     """
 
     road_map: RoadMap
@@ -27,6 +29,7 @@ class MapFile:
     has_metres: bool = True
     notes: tuple[str, ...] = ()
     around: Callable[[FloatArray], "MapFile"] | None = None
+    is_partial: bool = False
 
 
 def left_out(what: str, causes: list[str]) -> tuple[str, ...]:

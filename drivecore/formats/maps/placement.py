@@ -72,7 +72,7 @@ def place(map_file: MapFile, tracks: Tracks, known: Whereabouts) -> tuple[RoadMa
             causes.append(f"it cannot be placed: {error}")
             continue
         found = fit.measure(tracks, road_map)
-        if found.is_plausible:
+        if found.is_plausible or (map_file.is_partial and found.tracks_on_map):
             return road_map, [f"is the map, placed {placement.how}", *part.notes]
         causes.append(f"placed {placement.how}, {describe_misfit(found)}")
     if known == Whereabouts():
