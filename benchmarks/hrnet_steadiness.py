@@ -24,7 +24,7 @@ from drivecore.tables import markdown_table
 from hrnet_maps.tracer import Tracer
 
 _SHAKES = 3
-_UNMOVED_M, _UNMOVED_SHARE = 0.05, 0.7
+_UNMOVED_M, _UNMOVED_SHARE = 0.05, 0.55
 
 
 def drives(drive_data: Path, set_aside: bool) -> dict[str, list[Path]]:
