@@ -10,7 +10,7 @@ REQUIREMENTS = [line for line in LINES if not line.startswith("#")]
 OPTIONAL = {
     "maps": ["eclipse-sumo>=1.29.0.1", "sumolib>=1.29.0"],
     "minari": ["minari[hdf5]>=0.6.0"],
-    "odometry": ["kiss-icp>=1.3.0"],
+    "odometry": ["uv>=0.14.1"],  # It runs KISS-ICP, which has no wheel for Python 3.14.
 }
 
 setup(

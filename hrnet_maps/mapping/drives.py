@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import dataclasses
+import importlib.util
 import itertools
 import logging
 import os
@@ -26,7 +27,7 @@ from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep, sweep_ids
 from drivecore.sweep import Sweep
 
 if TYPE_CHECKING:  # What needs SciPy is imported late, so that single sweeps do not wait for it.
-    from drivecore.formats.lidar.bag_poses import PoseAt
+    from hrnet_maps.mapping.odometry import Odometry
 
 ESTIMATED = "estimated by KISS-ICP"
 
@@ -62,6 +63,13 @@ class Drive(abc.ABC):
     def readings(self, account: Account | None = None) -> Iterator[Reading | InputError]:
         """Yields each sweep in order of time, or why it cannot be used."""
 
+    def _odometry(self) -> contextlib.AbstractContextManager["Odometry | None"]:
+        if self.posed_by != ESTIMATED:
+            return contextlib.nullcontext()
+        from hrnet_maps.mapping.odometry import Odometry
+
+        return Odometry()
+
 
 class FolderDrive(Drive):
     """The sweeps of one folder.
@@ -93,22 +101,20 @@ class FolderDrive(Drive):
                 self.posed_by = _estimating(self.path, drive)
 
     def readings(self, account: Account | None = None) -> Iterator[Reading | InputError]:
-        register, options = None, self._options
-        if self.posed_by == ESTIMATED:
-            from hrnet_maps.mapping.odometry import Odometry
-
-            register = Odometry().register
-        for index, (path, name) in enumerate(self.names.items()):
-            try:
-                sweep = read_sweep(path, options)
-            except InputError as error:
-                yield error
-                continue
-            if self.posed_by:  # One sensor made them all, so one check of its frame will do.
-                options = options.stated()
-            given = None if self.poses is None else self.poses[index]
-            pose = register(sweep) if register else given
-            yield Reading(dataclasses.replace(sweep, sweep_id=name, world_from_sensor=pose), path)
+        options = self._options
+        with self._odometry() as odometry:
+            for index, (path, name) in enumerate(self.names.items()):
+                try:
+                    sweep = read_sweep(path, options)
+                except InputError as error:
+                    yield error
+                    continue
+                if self.posed_by:  # One sensor made them all, so one check of its frame will do.
+                    options = options.stated()
+                given = None if self.poses is None else self.poses[index]
+                pose = odometry.register(sweep) if odometry else given
+                named = dataclasses.replace(sweep, sweep_id=name, world_from_sensor=pose)
+                yield Reading(named, path)
 
 
 class BagDrive(Drive):
@@ -147,23 +153,21 @@ class BagDrive(Drive):
             yield InputError(self.path, f"has no pose in {self.posed_by} at the time of any cloud")
 
     def _read(self) -> Iterator[Reading | InputError]:
-        odometry = None
-        pose_at: PoseAt = self._bag.pose_at
-        if self.posed_by == ESTIMATED:
-            from hrnet_maps.mapping.odometry import Odometry
-
-            pose_at = (odometry := Odometry()).predict
-        for scan in self._bag.scans():
-            try:
-                sweep = self._bag.read(scan, pose_at)
-            except InputError as error:
-                yield error
-                continue
-            pose = odometry.register(sweep, scan.time_s) if odometry else sweep.world_from_sensor
-            named = dataclasses.replace(
-                sweep, sweep_id=self._prefix + scan.name, world_from_sensor=pose
-            )
-            yield Reading(named, f"{self.path}, sweep {scan.name}")
+        with self._odometry() as odometry:
+            for scan in self._bag.scans():
+                try:
+                    sweep = self._bag.read(
+                        scan, odometry.predict if odometry else self._bag.pose_at
+                    )
+                except InputError as error:
+                    yield error
+                    continue
+                pose = (
+                    odometry.register(sweep, scan.time_s) if odometry else sweep.world_from_sensor
+                )
+                name = self._prefix + scan.name
+                named = dataclasses.replace(sweep, sweep_id=name, world_from_sensor=pose)
+                yield Reading(named, f"{self.path}, sweep {scan.name}")
 
 
 class SurveyDrive(Drive):
@@ -264,13 +268,11 @@ def _estimating(path: Path, drive: DriveOptions) -> str:
     if drive.crs or drive.pose_direction:
         flag = "--crs" if drive.crs else "--pose_direction"
         raise InputError(path, f"has no poses for {flag} to describe; --poses names a file of them")
-    with contextlib.suppress(ImportError):
-        import hrnet_maps.mapping.odometry  # noqa: F401
-
-        log.warning("%s has no poses, so they are %s. They drift with distance.", path, ESTIMATED)
-        return ESTIMATED
-    raise InputError(
-        path,
-        "has no poses; --poses names a file in KITTI's or TUM's form. To have them estimated, "
-        "install the extra `odometry`: `pip install '.[odometry]'` in a clone",
-    )
+    if not importlib.util.find_spec("uv"):
+        raise InputError(
+            path,
+            "has no poses; --poses names a file in KITTI's or TUM's form. To have them estimated, "
+            "install the extra `odometry`: `pip install '.[odometry]'` in a clone",
+        )
+    log.warning("%s has no poses, so they are %s. They drift with distance.", path, ESTIMATED)
+    return ESTIMATED

@@ -17,6 +17,7 @@ from drivecore.lanemap import LaneMap, Line
 from hrnet_maps.mapping.backdrop import Backdrop
 from hrnet_maps.mapping.drives import Drive, FolderDrive
 
+_NAME_PARTS = 4  # As in Argoverse 2's `val/<log>/sensors/lidar`.
 _LOCAL_NOTE = "Coordinates are metres in the frame of the drive's poses, and not degrees."
 # GeoJSON's first edition could name a system. GDAL still obeys it, and so does every GIS on top.
 _LOCAL_CRS = (
@@ -92,8 +93,9 @@ class MapFiles:
 
 def _name_of(path: Path) -> str:
     """Returns the end of a drive's path, which tells it from others and gives no home away."""
-    parts = path.resolve().parts if path.name in ("", "..") else path.parts
-    return one_line("/".join(parts[parts[0] == "/" :][-4:]))
+    path = path.resolve() if path.name in ("", "..") else path
+    root = Path.home() if Path.home() in path.parents else path.anchor
+    return one_line("/".join(path.relative_to(root).parts[-_NAME_PARTS:]))
 
 
 def summary(lane_map: LaneMap) -> str:

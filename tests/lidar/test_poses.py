@@ -237,6 +237,6 @@ def test_poses_are_needed_only_when_asked_for_and_describe_one_folder(tmp_path, 
         find_drives(tmp_path, drive=DriveOptions(poses="poses.txt"))
     (error,) = find_drives(tmp_path / "a", drive=DriveOptions(crs="EPSG:32632"))
     assert "has no poses for --crs" in error.cause
-    monkeypatch.setitem(sys.modules, "hrnet_maps.mapping.odometry", None)
+    monkeypatch.setitem(sys.modules, "uv", None)
     (error,) = find_drives(tmp_path / "a", drive=DriveOptions(join=True))
     assert "has no poses; --poses" in error.cause and ".[odometry]" in error.cause

@@ -111,7 +111,7 @@ def test_las_sweeps_round_their_sensor_are_no_strips(sweeps, tmp_path):
 
 
 def test_missing_poses_are_estimated_and_that_is_said(tmp_path, caplog):
-    pytest.importorskip("kiss_icp")
+    pytest.importorskip("uv")
     street, rng = road_sweep(), np.random.default_rng(0)
     street = dataclasses.replace(street, xyz=street.xyz[::30], intensity=street.intensity[::30])
     for x, y in rng.uniform(-30, 30, (8, 2)):
@@ -125,6 +125,14 @@ def test_missing_poses_are_estimated_and_that_is_said(tmp_path, caplog):
     np.testing.assert_allclose(
         [one.sweep.world_from_sensor for one in drive.readings()], truth, atol=0.08
     )
+
+
+def test_without_a_python_for_kiss_icp_the_error_says_what_to_do(sweeps, tmp_path, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("hrnet_maps.mapping.odometry"), "_PYTHONS", "==3.99")
+    for step in range(2):
+        write_bin(tmp_path / f"{step}.bin", sweeps[step])
+    with pytest.raises(UserError, match=r"(?s)uv tool install .* --poses.*3\.99"):
+        hrnet_maps.predict(tmp_path, out=tmp_path / "out", join=True)
 
 
 def test_views_hold_only_the_sweeps_round_the_open_stations():
