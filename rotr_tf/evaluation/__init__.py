@@ -12,7 +12,7 @@ from drivecore.arrays import BoolArray
 from drivecore.errors import InputError
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import AgentClass
-from rotr_tf.challenges import CHALLENGES, ChallengeName
+from rotr_tf.challenges import CHALLENGES, CLASSES, ChallengeName
 from rotr_tf.datasets import cases, moments, splits, timing
 from rotr_tf.datasets.store import open_store
 from rotr_tf.evaluation.reports import Report
@@ -54,6 +54,7 @@ def evaluate(
         blank_raster=blank_raster,
         benchmark=config.benchmark,
         fit_horizon=not (config.horizon_s or config.benchmark),
+        also=CLASSES if config.targets is None else (),
     )
     if not report.groups:
         lasting = f"no target is observed {report.t_s[-1]:g} s after the present"
@@ -73,13 +74,14 @@ def score_subset(
     blank_raster: bool = False,
     benchmark: ChallengeName | None = None,
     fit_horizon: bool = True,
+    also: Sequence[str] = (),
 ) -> Report:
-    """Like `evaluate`, for part of a store."""
+    """Like `evaluate`, for part of a store. The classes in `also` count in their own group only."""
     inputs, challenge = predictor.inputs, CHALLENGES[benchmark] if benchmark else None
     inputs = timing.fit_horizon(inputs, subset.entries) if fit_horizon else inputs
     t_s, chunk = np.array(inputs.t_s), drawn_at_once(inputs)
     board = WaymoScoreboard(predictor) if benchmark == "waymo" else Scoreboard(predictor, t_s)
-    found = cases.find_cases(subset, inputs, classes, now_s, every_s, challenge=challenge)
+    found = cases.find_cases(subset, inputs, (*classes, *also), now_s, every_s, challenge=challenge)
     account, has_cases = subset.account(), []
     for shard in tqdm(found, "Scoring", len(subset.shards), unit="shard", disable=None):
         scored = shard.table.tracks.scene[shard.requests["track"]]

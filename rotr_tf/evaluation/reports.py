@@ -1,6 +1,7 @@
 """The result of an evaluation, as JSON and as Markdown tables."""
 
 import dataclasses
+import os
 
 from drivecore.accounts import Account
 from drivecore.reports import StoredReport, seen_in_training
@@ -9,6 +10,8 @@ from drivecore.traffic import AgentClass
 from rotr_tf.challenges import CHALLENGES, ChallengeName
 
 _MOST_NAMED = 5
+# What the tables call some of the keys of `metrics.json`.
+_TITLES = {"marked": "scored targets", "fan": "constant acceleration"}
 _CLASSES = tuple(kind.name.lower() for kind in AgentClass)
 _SHARES = {
     "final/coverage": "in the mixture's 90% region",
@@ -99,7 +102,8 @@ class Report(StoredReport):
             for key, label in labels.items()
             if key in group.scores["model"]
         ]
-        return markdown_table([f"{name}: {group.cases:,} cases", *group.scores], rows)
+        group_title, *titles = (_TITLES.get(key, key) for key in (name, *group.scores))
+        return markdown_table([f"{group_title}: {group.cases:,} cases", *titles], rows)
 
     def _class_table(self) -> str:
         groups = {name: self.groups[name] for name in _CLASSES if name in self.groups}
@@ -122,9 +126,10 @@ class Report(StoredReport):
 
     def _inputs(self) -> list[str]:
         """Says which files were scored, and what became of the rest."""
-        more = len(self.files) - _MOST_NAMED
-        named = ", ".join(self.files[:_MOST_NAMED])
-        named += f" and {more:,} more, as metrics.json lists" if more > 0 else ""
+        named = ", ".join(self.files)
+        if len(self.files) > _MOST_NAMED:
+            folder = os.path.commonpath(self.files) or "."
+            named = f"{len(self.files):,} files in {folder}, as metrics.json lists"
         lines = [f"- Scored: {named}." if named else "", self.account.summary()]
         if self.bad_files:
             lines.append(f"- {len(self.bad_files):,} of the files could not be read.")

@@ -10,7 +10,7 @@ from drivecore.scene import SAME_TIME_S, Scene
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.plots import context, heat, trajectories
 from rotr_tf.plots.sheet import Sheet
-from rotr_tf.plots.targets import Target, coloured, named, subjects, targets_of
+from rotr_tf.plots.targets import Target, coloured, named, narrowest_m, subjects, targets_of
 from rotr_tf.plots.view import View
 
 _LONE_PANEL_IN = 7.5
@@ -48,12 +48,10 @@ def forecast_figure(
     if not (chosen := named(targets, tracks) if tracks else subjects(targets)):
         raise ValueError(f"none of the tracks {', '.join(tracks)} is among the forecasts")
     groups = [target.points for target in chosen]
-    view = View.around([np.concatenate(groups)] if tracks else groups)
+    view = View.around([np.concatenate(groups)] if tracks else groups, narrowest_m(chosen))
     others = [target for target in targets if target not in chosen and target.is_in(view)]
-    colours: dict[int, int] = {}
-    chosen = coloured([target for target in chosen if target.is_in(view)], colours)
-    now_s = float(forecasts.now_s[0])
-    return moment_sheet(scene, now_s, view, chosen, coloured(others, colours), title).finish()
+    chosen, others = coloured([target for target in chosen if target.is_in(view)], others, {})
+    return moment_sheet(scene, float(forecasts.now_s[0]), view, chosen, others, title).finish()
 
 
 def moment_sheet(

@@ -14,7 +14,7 @@ ROAD = "#d9dbdf"
 # One for each target. The first are the furthest from each other, and from the lights' colours.
 TARGETS = (
     *("#0066b3", "#aa3377", "#8c510a", "#332288", "#117733"),
-    *("#ee7733", "#2299bb", "#882255", "#808019", "#7b52c7"),
+    *("#ee7733", "#2299bb", "#cc6677", "#808019", "#7b52c7"),
 )
 TIME_COLOURS = "viridis_r"  # Darkest at the horizon, where the mass is spread thinnest.
 

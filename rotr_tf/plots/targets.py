@@ -1,22 +1,24 @@
 """Each target's forecast beside what it did, and which targets a picture is about."""
 
 import dataclasses
+from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
 from drivecore.geometry import arc_length
-from drivecore.scene import Scene
+from drivecore.scene import AgentClass, Scene
 from rotr_tf.forecasts import Forecasts
 from rotr_tf.plots import observed, style
-from rotr_tf.plots.view import View
+from rotr_tf.plots.view import NARROWEST_M, View
 
 LEAST_PROBABILITY = 0.05
 """As in the paper's figures, only likelier modes are shown. The likeliest always is."""
 
 _MOVING_M = 2.5
 _MOST_SUBJECTS = 3
+_NARROWEST_ON_FOOT_M = 12.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -27,6 +29,7 @@ class Target:
         track: Index into the scene's tracks.
         name: The source's own id of that track.
         marked: Whether the dataset marks it as a target.
+        kind: Its class at the present.
         history: [point, xy], ending at the present.
         future: [point, xy] as recorded, from the present to the horizon at most.
         truth: [step, xy] recorded positions at the forecast's steps, NaN where there are none.
@@ -39,6 +42,7 @@ class Target:
     track: int
     name: str
     marked: bool
+    kind: AgentClass
     history: FloatArray
     future: FloatArray
     truth: FloatArray
@@ -87,6 +91,7 @@ def targets_of(scene: Scene, forecasts: Forecasts, history_s: float) -> list[Tar
                 track=int(track),
                 name=str(tracks.ids[track]),
                 marked=bool(tracks.marked[track]),
+                kind=tracks.class_at(track, now_s),
                 history=observed.path(tracks, track, now_s - history_s, now_s),
                 future=observed.path(tracks, track, now_s, now_s + forecasts.t_s[-1]),
                 truth=observed.positions(tracks, track, now_s + forecasts.t_s),
@@ -103,11 +108,33 @@ def named(targets: Sequence[Target], ids: Collection[str]) -> list[Target]:
     return [target for name in dict.fromkeys(ids) for target in targets if target.name == name]
 
 
-def coloured(targets: Sequence[Target], numbers: dict[int, int]) -> list[Target]:
-    """Gives each target a colour of its own, and remembers it in `numbers`, by track."""
-    own = (numbers.setdefault(target.track, len(numbers)) for target in targets)
-    colours = (style.TARGETS[number % len(style.TARGETS)] for number in own)
-    return [dataclasses.replace(t, colour=c) for t, c in zip(targets, colours, strict=True)]
+def narrowest_m(targets: Sequence[Target]) -> float:
+    """Returns how close a view of these targets may come."""
+    on_foot = all(target.kind == AgentClass.PEDESTRIAN for target in targets)
+    return _NARROWEST_ON_FOOT_M if on_foot else NARROWEST_M
+
+
+def coloured(
+    chosen: Sequence[Target], others: Sequence[Target], colours: dict[int, str]
+) -> tuple[list[Target], list[Target]]:
+    """Colours a picture's subjects and its other targets.
+
+    A target keeps its entry in `colours`, which are by track. A new one gets the colour that is
+    rarest among the subjects, and then among all.
+    """
+
+    def counted(targets: Sequence[Target]) -> Counter[str | None]:
+        return Counter(colours.get(target.track) for target in targets)
+
+    for target in (*chosen, *others):
+        if target.track not in colours:
+            bold, faint = counted(chosen), counted(others)
+            colours[target.track] = min(style.TARGETS, key=lambda hue: (bold[hue], faint[hue]))
+    first, second = (
+        [dataclasses.replace(target, colour=colours[target.track]) for target in group]
+        for group in (chosen, others)
+    )
+    return first, second
 
 
 def subjects(targets: Sequence[Target]) -> list[Target]:

@@ -10,6 +10,7 @@ from matplotlib.colors import to_rgba_array
 
 from drivecore.arrays import FloatArray
 from drivecore.geometry import rotation
+from drivecore.scene import AgentClass
 from rotr_tf.plots import style
 from rotr_tf.plots.sheet import points_per_metre, shorten, write
 from rotr_tf.plots.targets import Target
@@ -97,7 +98,8 @@ def write_names(axes: Axes, targets: Sequence[Target]) -> list[FloatArray]:
         name = shorten(target.name, _LONGEST_ID)
         half_label_pt = np.array([2.6 * len(name), 4.0])
         aside = _aside(target.modes[0, -1] - target.xy)
-        places.append(target.xy + aside * (2.0 + (half_label_pt + 4) / scale))
+        half_width_m = 1.0 if target.kind == AgentClass.VEHICLE else 0.4
+        places.append(target.xy + aside * (half_width_m + (half_label_pt + 3) / scale))
         write(axes, places[-1], name, target.colour)
     return places
 

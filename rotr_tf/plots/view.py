@@ -23,7 +23,7 @@ class View:
     side_m: float
 
     @classmethod
-    def around(cls, groups: Sequence[FloatArray]) -> Self:
+    def around(cls, groups: Sequence[FloatArray], narrowest_m: float = NARROWEST_M) -> Self:
         """Frames whole groups of [point, xy]: all if that is readable, else the densest part."""
         lows = np.array([points.min(axis=0) for points in groups])
         highs = np.array([points.max(axis=0) for points in groups])
@@ -36,7 +36,7 @@ class View:
             wider = np.minimum(low, lows[group]), np.maximum(high, highs[group])
             if (wider[1] - wider[0]).max() <= widest:
                 low, high = wider
-        return cls((low + high) / 2, max(NARROWEST_M, _MARGIN * float((high - low).max())))
+        return cls((low + high) / 2, max(narrowest_m, _MARGIN * float((high - low).max())))
 
     @property
     def low(self) -> FloatArray:

@@ -9,7 +9,7 @@ from PIL import Image
 import rotr_tf
 from drivecore.errors import InputError, UserError
 from drivecore.scene import Scene
-from rotr_tf.plots import album, animation
+from rotr_tf.plots import album, animation, scenes, style, targets
 from rotr_tf.plots.view import View
 from tests.commands.manual import run_command
 from tests.made_up import csv_text, straight, street, tracks_of
@@ -55,11 +55,27 @@ def test_an_animation_spans_a_long_recording_in_few_frames(tmp_path, monkeypatch
         assert film.n_frames == 4
 
 
-@pytest.mark.parametrize(("speed", "pans"), [(0.5, False), (9, True)])
+@pytest.mark.parametrize(("speed", "pans"), [(0.5, False), (3, False), (9, True)])
 def test_the_camera_stands_still_or_follows_smoothly(speed, pans):
     centres = np.outer(np.arange(40), [speed, 0])
     shaken = centres + np.random.default_rng(0).uniform(-5, 5, centres.shape)
-    views = animation._steadied([View(centre, 60.0) for centre in shaken])
+    views = animation._steadied([View(centre, 60.0) for centre in shaken], shaken)
     steps = np.diff([view.centre for view in views], axis=0)
     np.testing.assert_allclose(steps, np.broadcast_to([speed * pans, 0], steps.shape), atol=1.5)
     assert all(view.meets(xy, xy) for view, xy in zip(views, shaken, strict=True))
+
+
+def test_a_newcomer_takes_a_colour_that_is_free_and_the_others_keep_theirs():
+    scene = Scene("s", tracks_of({f"{n:02d}": straight([0, 4 * n], [9, 0]) for n in range(12)}))
+    stayer, *passers = targets.targets_of(scene, rotr_tf.load().predict(scene, 3.0), 2.5)
+    colours = {}
+    for passer in passers:
+        shown, _ = targets.coloured([stayer, passer], [], colours)
+        assert [target.colour for target in shown] == list(style.TARGETS[:2])
+
+
+@pytest.mark.parametrize(("kind", "close"), [("pedestrian", True), ("car", False)])
+def test_people_on_foot_are_shown_closer(kind, close):
+    scene = Scene("s", tracks_of({"1": straight([0, 0], [1, 0])}, classes=[kind]))
+    forecasts = rotr_tf.load().predict(scene, 3.0, ("vehicle", "pedestrian"))
+    assert (np.ptp(scenes.forecast_figure(scene, forecasts).axes[0].get_xlim()) < 30) == close

@@ -44,6 +44,12 @@ def test_each_class_is_reported_apart():
         "vehicle": 2,
         "pedestrian": 2,
     }
+    by_default = rotr_tf.evaluate(scene, now_s=[3, 4]).groups
+    assert (by_default["moving"].cases, by_default["pedestrian"]) == (
+        2,
+        report.groups["pedestrian"],
+    )
+    assert "pedestrian" not in rotr_tf.evaluate(scene, targets="vehicle").groups
     car, walker = (report.groups[name].scores["model"] for name in ("vehicle", "pedestrian"))
     assert (car["truth/off_road"], walker["truth/off_road"]) == (0, 1)
     assert sum(car[f"rank{rank}/nearest"] for rank in range(1, 7)) == pytest.approx(1)
