@@ -21,6 +21,7 @@ from drivecore.tables import markdown_table
 from rotr_tf import bundled
 
 STEPS = 91
+TOLERANCE = 1e-4  # Waymo's scorer computes in float32.
 
 
 def waymo_states(scene: Scene, rng: np.random.Generator) -> dict[str, list]:
@@ -58,7 +59,7 @@ def compare(peer: list[str], benchmark: str, data: Path, out: Path) -> list[list
 
 
 def main() -> None:
-    """Prints a Markdown table."""
+    """Prints a Markdown table, and fails if a figure differs."""
     peer = [sys.argv[1], str(Path(__file__).with_name("challenges_peer.py"))]
     rng = np.random.default_rng(0)
     states = [waymo_states(scene, rng) for scene in rotr_tf.read_scenes(bundled.TRAFFIC / "val")]
@@ -69,6 +70,7 @@ def main() -> None:
         for folder in sys.argv[2:]:
             rows += compare(peer, "argoverse2", Path(folder), Path(name, "argoverse2"))
     print(markdown_table(["figure", "ours", "theirs", "difference"], rows))
+    sys.exit(not all(float(row[-1]) <= TOLERANCE for row in rows))
 
 
 if __name__ == "__main__":

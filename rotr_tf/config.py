@@ -215,6 +215,8 @@ class DataConfig:
         stretch: Likewise larger or smaller.
         faults: Share of scenes to which each pass adds a poor tracker's faults.
         val_share: Share kept for validation when no validation data is given.
+        val_score: What picks the best model: the mean `distance` of the likeliest and the nearest
+            mode, or `metrics.balanced_error`, which adds likelihood and tracks that end early.
         val_cases: Size of the fixed validation sample.
         open_shards: How many shards are in memory and shuffled together.
     """
@@ -232,6 +234,7 @@ class DataConfig:
     stretch: Share = 0.0
     faults: Share = 0.0
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.15
+    val_score: Literal["distance", "balanced"] = "distance"
     val_cases: Count = 1024
     open_shards: Count = 16
 
@@ -338,5 +341,9 @@ RUNS = Runs(
     PRESETS,
     bundled.MODEL,
     digests_file="training_scenes.json",
-    fine_tuning={"val_cases": DataConfig.val_cases, "open_shards": DataConfig.open_shards},
+    fine_tuning={
+        "val_cases": DataConfig.val_cases,
+        "open_shards": DataConfig.open_shards,
+        "val_score": "balanced",
+    },
 )

@@ -53,6 +53,27 @@ def case_metrics(modes: Modes, truth: FloatArray, valid: BoolArray, t_s: FloatAr
     return values
 
 
+def balanced_error(modes: Modes, truth: FloatArray, valid: BoolArray) -> float:
+    """Returns one score in metres, of which each part counts by its relative change.
+
+    It is the geometric mean of the top-1 error, the best mode's error and, if there are ellipses,
+    exp(NLL / 2), which is a length too. Each averages over all steps that were recorded.
+
+    Args:
+        modes: Forecasts, the likeliest first.
+        truth: [case, step, xy].
+        valid: [case, step].
+    """
+    offset = (truth[:, :, None] - modes.xy.swapaxes(1, 2))[valid]
+    errors = np.linalg.norm(offset, axis=-1)
+    parts = [errors[:, 0].mean(), errors.min(axis=1).mean()]
+    if modes.covariance is not None:
+        root = np.linalg.cholesky(modes.covariance.swapaxes(1, 2)[valid])
+        weight = modes.probability[np.nonzero(valid)[0]]
+        parts.append(np.exp(-_log_density(offset, root, weight).mean() / 2))
+    return float(np.prod(parts) ** (1 / len(parts)))
+
+
 def _paper_metrics(prefix: str, errors: FloatArray, t_s: FloatArray) -> Values:
     """Each metric takes its own best mode of [case, mode, step] errors."""
     values = {f"{prefix}/mse": np.nanmean(errors**2, axis=-1).min(axis=1)}
@@ -95,11 +116,9 @@ def _rank_metrics(final_errors: FloatArray, probability: FloatArray) -> Values:
 def _likelihood_metrics(offset: FloatArray, covariance: FloatArray, weight: FloatArray) -> Values:
     """Scores the [case, mode] Gaussians of the last step, whose means are `offset` off."""
     root = np.linalg.cholesky(covariance)
-    log_peak = -np.log(2 * np.pi * root[..., 0, 0] * root[..., 1, 1])
-    squared = _squared_mahalanobis(offset, root)
-    log_density = special.logsumexp(log_peak - squared / 2, b=weight, axis=1)
-    inside, cases = (squared <= _ELLIPSE_90).astype(float), np.arange(len(offset))
-    denser = _mass_denser_than(np.exp(log_density), -offset, root, weight, np.exp(log_peak))
+    log_density, cases = _log_density(offset, root, weight), np.arange(len(offset))
+    inside = (_squared_mahalanobis(offset, root) <= _ELLIPSE_90).astype(float)
+    denser = _mass_denser_than(np.exp(log_density), -offset, root, weight)
     return {
         "final/nll": -log_density,
         "final/coverage": 1.0 * (denser <= 0.9),
@@ -108,8 +127,19 @@ def _likelihood_metrics(offset: FloatArray, covariance: FloatArray, weight: Floa
     }
 
 
+def _log_density(offset: FloatArray, root: FloatArray, weight: FloatArray) -> FloatArray:
+    """Returns [case] of a mixture of [case, mode] Gaussians, at `offset` from their means."""
+    exponent = -_squared_mahalanobis(offset, root) / 2
+    return np.asarray(special.logsumexp(exponent + np.log(_peak(root)), b=weight, axis=1))
+
+
+def _peak(root: FloatArray) -> FloatArray:
+    """Returns [...] the densities of Gaussians at their means, from their Cholesky factors."""
+    return 1 / (2 * np.pi * root[..., 0, 0] * root[..., 1, 1])
+
+
 def _mass_denser_than(
-    level: FloatArray, mean: FloatArray, root: FloatArray, weight: FloatArray, peak: FloatArray
+    level: FloatArray, mean: FloatArray, root: FloatArray, weight: FloatArray
 ) -> FloatArray:
     """Returns [case] how much of a mixture lies where its density is above `level`.
 
@@ -120,7 +150,6 @@ def _mass_denser_than(
         mean: [case, mode, xy].
         root: [case, mode, 2, 2] Cholesky factors of the covariances.
         weight: [case, mode].
-        peak: [case, mode] each Gaussian's density at its mean.
     """
     # A sunflower spiral, on which each point stands for an equal share of a standard normal.
     index = np.arange(_QUADRATURE_POINTS)
@@ -131,7 +160,7 @@ def _mass_denser_than(
     for mode in range(weight.shape[1]):
         points = mean[:, mode, None] + (root[:, mode] @ spiral).swapaxes(1, 2)
         squared = _squared_mahalanobis(points[:, None] - mean[:, :, None], root[:, :, None])
-        density = np.einsum("cm,cmp->cp", weight * peak, np.exp(-squared / 2))
+        density = np.einsum("cm,cmp->cp", weight * _peak(root), np.exp(-squared / 2))
         mass += weight[:, mode] * (density > level[:, None]).mean(axis=1)
     return mass
 

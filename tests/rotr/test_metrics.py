@@ -100,3 +100,17 @@ def test_a_path_is_impossible_above_eight_metres_a_second_squared_in_any_directi
     modes = Modes(np.array([*braking, *circles])[:, None], np.ones((4, 1)))
     values = metrics.case_metrics(modes, modes.xy[:, 0], np.ones((4, 20), bool), t_s)
     assert values["modes/impossible"].tolist() == [0, 1, 0, 1]
+
+
+def test_the_balanced_error_weighs_both_errors_and_the_likelihood_of_recorded_steps():
+    xy = np.array([[[[3.0, 0], [9, 9]], [[0, 2.0], [9, 9]]]])  # The second step was not recorded.
+    truth, valid, odds = np.zeros((1, 2, 2)), np.array([[True, False]]), np.array([[0.7, 0.3]])
+    assert metrics.balanced_error(Modes(xy, odds), truth, valid) == pytest.approx(6**0.5)
+
+    def with_spread(sigma):
+        covariance = np.broadcast_to(sigma**2 * np.eye(2), (1, 2, 2, 2, 2))
+        return metrics.balanced_error(Modes(xy, odds, covariance), truth, valid)
+
+    density = odds[0] @ stats.multivariate_normal([0, 0], 4).pdf(xy[0, :, 0])
+    assert with_spread(2) == pytest.approx((6 / density**0.5) ** (1 / 3))
+    assert with_spread(0.5) > with_spread(2) < with_spread(20)

@@ -7,7 +7,7 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 from drivecore import storage
-from drivecore.errors import InputError
+from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
@@ -15,7 +15,7 @@ from drivecore.training.workdir import Workdir
 from rotr_tf.evaluation import evaluate
 from rotr_tf.predictor import Predictor
 from rotr_tf.training import train
-from tests.made_up import TIME_S, csv_text, straight, street, tiny, tracks_of
+from tests.made_up import TIME_S, csv_text, straight, street, tiny, tracks_of, until
 
 
 def state(workdir):
@@ -83,6 +83,13 @@ def test_an_own_encoder_is_trained_saved_and_fine_tuned(tmp_path, streets):
     first, second = (Predictor.load(tmp_path / run).model.encoder.get_layer("my") for run in "ab")
     assert np.abs(first.bias.numpy()).max() > 0
     np.testing.assert_allclose(first.kernel.numpy(), second.kernel.numpy(), atol=0.01)
+
+
+def test_fine_tuning_validates_on_tracks_that_end_before_the_horizon(tmp_path, ten_steps):
+    scene, config = until(street(), 3.0), tiny(steps=1, val_score="balanced")
+    assert train(tmp_path / "short", config, scene, init_from=ten_steps).start_score > 0
+    with pytest.raises(UserError, match="no track to validate on"):
+        train(tmp_path / "none", config, scene, until(scene, 0.5), init_from=ten_steps)
 
 
 def test_too_many_bad_files_stop_training(tmp_path):
