@@ -173,7 +173,7 @@ def train(
     changes = training_changes(set, {"head.kind": head, **options})
     config = RUNS.configure(preset, init_from, changes)
     data = bundled.TRAFFIC if data is None else data
-    asked = any(key.rpartition(".")[2] == "horizon_s" for key in changes)
+    asked = {key.rpartition(".")[2] for key in changes}
     return training.train(
         workdir,
         config,
@@ -182,7 +182,8 @@ def train(
         reading,
         init_from=init_from,
         encoder=encoder,
-        fit_horizon=not asked,
+        fit_horizon="horizon_s" not in asked,
+        fit_targets="targets" not in asked,
     )
 
 

@@ -98,7 +98,7 @@ class PredictConfig:
             return challenges.CLASSES
         if self.targets is not None:
             return self.targets
-        return ("vehicle",) if has_vehicles else ("cyclist", "pedestrian")
+        return ("vehicle",) if has_vehicles else moments.PEOPLE
 
 
 def predict_files(

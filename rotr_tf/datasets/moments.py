@@ -16,6 +16,9 @@ from rotr_tf.inputs.table import TrackTable
 PARKED_M = 2.0
 """A track that moves less than this is standing still."""
 
+PEOPLE = ("cyclist", "pedestrian")
+"""The default targets in data without vehicles."""
+
 _RECENT_ROWS = 6
 _USUAL_INTERVAL_S = 0.1
 _JITTER = 0.2  # As a share of the interval between frames.

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from drivecore.accounts import Account
 from drivecore.arrays import BoolArray, IntArray
 from drivecore.errors import InputError, UserError
-from drivecore.scene import Scene
+from drivecore.scene import AgentClass, Scene
 from rotr_tf.datasets.catalogue import Entry
 from rotr_tf.datasets.overlap import overlap_groups, share_tracks
 from rotr_tf.datasets.store import Store
@@ -44,6 +44,11 @@ class Subset:
     def entries(self) -> list[Entry]:
         """The chosen entries."""
         return [self.store.entries[index] for index in np.flatnonzero(self.chosen)]
+
+    @property
+    def has_vehicles(self) -> bool:
+        """Whether it has vehicles or scored targets. If not, people are the default targets."""
+        return any(entry.tracks[AgentClass.VEHICLE] or entry.reach_s for entry in self.entries)
 
     @functools.cached_property
     def shards(self) -> IntArray:

@@ -44,11 +44,10 @@ def evaluate(
         blank_raster: Whether to show the network an empty raster, to see what it gains from it.
     """
     config, subset = config or PredictConfig(), splits.whole(open_store(data, options), "val")
-    classes = config.classes(any(e.tracks[AgentClass.VEHICLE] or e.reach_s for e in subset.entries))
     report = score_subset(
         config.timed(predictor),
         subset,
-        classes,
+        config.classes(subset.has_vehicles),
         config.now_s,
         config.every_s,
         blank_raster=blank_raster,

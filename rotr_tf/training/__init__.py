@@ -6,14 +6,14 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from drivecore import bad_files, storage
+from drivecore import bad_files, configs, storage
 from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.training.runs import TrainingData
 from drivecore.training.startup import start_tensorflow
 from drivecore.training.workdir import Progress, Workdir
 from rotr_tf import bundled
 from rotr_tf.config import RUNS, RunConfig, fit_to_stored
-from rotr_tf.datasets import splits, timing
+from rotr_tf.datasets import moments, splits, timing
 from rotr_tf.datasets.catalogue import describe
 from rotr_tf.datasets.store import Store, open_store
 from rotr_tf.datasets.stream import ExampleStream
@@ -35,6 +35,7 @@ def train(
     init_from: storage.PathLike | None = None,
     encoder: "keras.Layer | None" = None,
     fit_horizon: bool = True,
+    fit_targets: bool = True,
 ) -> Progress:
     """Trains, or continues the same run exactly.
 
@@ -47,6 +48,7 @@ def train(
         init_from: The workdir of a model to fine-tune, or `bundled`.
         encoder: Your own, in place of the convolutions; see `Forecaster`. A copy is trained.
         fit_horizon: Whether the horizon shrinks to what the dataset's scored targets reach.
+        fit_targets: Whether people stand in for the target class `vehicle` in data without any.
     """
     config = RUNS.configure(config, init_from)
     earlier = workdir if Workdir(workdir).config.exists() else init_from
@@ -59,6 +61,9 @@ def train(
     if fit_horizon:
         inputs = timing.fit_horizon(inputs, training.entries)
     config = dataclasses.replace(config, model=dataclasses.replace(config.model, inputs=inputs))
+    if fit_targets and config.data.targets == ("vehicle",) and not training.has_vehicles:
+        log.info("Targets: cyclists and pedestrians, as there is no vehicle.")
+        config = configs.override(config, {"data.targets": moments.PEOPLE})
 
     stream = ExampleStream(training, config)
     passes = config.train.steps * config.train.batch_size / len(stream)

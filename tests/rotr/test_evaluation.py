@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 import rotr_tf
+from drivecore.errors import UserError
 from drivecore.formats.maps.fit import is_off_road
 from drivecore.roadmap import Element, RoadMap
 from drivecore.scene import Scene
+from drivecore.training.runs import Runs
 from rotr_tf.evaluation import Scoreboard
 from rotr_tf.forecasts import Modes
-from tests.made_up import draw, moved, straight, street, tracks_of
+from tests.made_up import draw, moved, straight, street, tiny, tracks_of
 
 
 def test_off_the_road_is_away_from_areas_and_lanes_but_within_the_map():
@@ -56,3 +58,13 @@ def test_each_class_is_reported_apart():
     table = report.markdown().partition("| each class")[2]
     for row in ("90% region", "calibration error", "modes off the road", "impossible", "mode 6"):
         assert row in table
+
+
+def test_without_vehicles_people_are_scored_and_learned_from(monkeypatch, tmp_path):
+    paths = {str(number): straight([0, number], [1, 0]) for number in range(8)}
+    scene = Scene("s", tracks_of(paths, classes=["pedestrian"] * 8))
+    assert rotr_tf.evaluate(scene, now_s=3).groups["moving"].cases == 8
+    monkeypatch.setattr(Runs, "fit", lambda _, workdir, config, *rest: config.data)
+    assert "pedestrian" in rotr_tf.train(tmp_path, scene, preset=tiny()).targets
+    with pytest.raises(UserError, match="no vehicle track"):
+        rotr_tf.train(tmp_path, scene, preset=tiny(), targets="vehicle")
