@@ -142,7 +142,8 @@ def _between_paint(strip: Slot, usual_m: float) -> list[Slot]:
     """A strip that is too wide for one lane lacks a line, unless it is an island."""
     if strip.width_m <= WIDEST_M:
         return [strip] if strip.width_m >= NARROWEST_M else []
-    if not (strip.holds_car or "dashed" in (strip.right.type, strip.left.type)):
+    types = [strip.right.type, strip.left.type]
+    if not (strip.holds_car or "dashed" in types or types.count("double") == 1):
         return []
     return _divided(strip, count) if (count := int(strip.width_m / usual_m + 0.3)) <= 3 else []
 

@@ -55,7 +55,7 @@ def simulate_drive(
         rear, front = stations(road.route, axles_m)[:, :2]
         (x_m, y_m), (dx, dy) = (rear + front) / 2, front - rear
         pose = Pose(x_m, y_m, math.atan2(dy, dx))
-        sweep, boundaries, _ = render(random, world, config, pose, driven_m=index * STEP_M)
+        sweep, boundaries, _ = render(random, world, config, pose, index * STEP_M, keep_paint=True)
         world_from_sensor = np.eye(4)
         world_from_sensor[:2, :2] = geometry.rotation(pose.heading_rad)
         world_from_sensor[:2, 3] = pose.x_m, pose.y_m

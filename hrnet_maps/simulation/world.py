@@ -73,7 +73,7 @@ class Rendering(NamedTuple):
     Attributes:
         sweep: The returns in view.
         boundaries: Each from its end with the lower x, ordered from left to right.
-        unseen: Lines in view that left too little evidence; their paint was taken out.
+        unseen: Lines in view that left too little evidence for a label.
     """
 
     sweep: Sweep
@@ -166,6 +166,7 @@ def render(
     pose: Pose = Pose(),  # noqa: B008 (immutable)
     driven_m: float = 0.0,
     scans_m: Sequence[float] = (0.0,),
+    keep_paint: bool = False,
 ) -> Rendering:
     """Scans a world.
 
@@ -176,6 +177,8 @@ def render(
         pose: The car's, in the road's frame. The result is in the car's frame.
         driven_m: How far the traffic has come.
         scans_m: For each accumulated scan, how far ahead of `pose` it is taken.
+        keep_paint: Whether in `streets` a line too faint for a label keeps its paint. Along a drive
+            it must, or it would come and go from sweep to sweep.
     """
     route, strokes = pose.to_local(world.road.route), pose.to_local(world.strokes, 2)
     nearest = int(np.hypot(*route.T).argmin())
@@ -196,7 +199,8 @@ def render(
     returns = Returns(*map(np.concatenate, zip(*scans, strict=True))) if scans[1:] else scans[0]
     lines = [Line(pose.to_local(line.xy), line.marks) for line in world.road.lines]
     if config.setting == "streets":
-        boundaries, unseen = labels.label_all(lines, returns, config.most_lines)
+        judged = returns._replace(intensity=returns.intensity.copy()) if keep_paint else returns
+        boundaries, unseen = labels.label_all(lines, judged, config.most_lines)
         edges = (
             [pose.to_local(edge) for edge in world.ground.edges]
             if isinstance(world.ground, Land)

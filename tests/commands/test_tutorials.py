@@ -27,6 +27,7 @@ def test_the_tracing_tutorial_traces_and_fine_tunes(tmp_path, monkeypatch):
     names = run_notebook("hrnet", tmp_path, monkeypatch)
     assert len(names["tracing"].boundaries) >= 2
     assert names["report"].scores["model"].recall[20] > 0.7
+    assert names["along"][-1].boundaries and (tmp_path / "runs/tutorial_map/map.osm").exists()
 
 
 def test_the_reference_is_up_to_date():

@@ -143,3 +143,13 @@ def test_the_labels_of_a_drive_lie_on_its_true_map():
         placed = found.map(lambda line, pose=pose: line @ pose[:2, :2].T + pose[:2, 3])
         assert nearest_m(np.concatenate(placed.lines), truth.lines).max() < 1e-6
         assert nearest_m(np.concatenate(placed.edges), truth.edges).max() < 1e-6
+
+
+def test_a_drive_keeps_the_paint_of_lines_without_a_label():
+    config = SimulationConfig(max_boundaries=1)
+    world = draw_drive(np.random.default_rng(5), 40)
+    bare, kept = (
+        render(np.random.default_rng(0), world, config, keep_paint=keep) for keep in (False, True)
+    )
+    assert len(bare.boundaries) == len(kept.boundaries) == 1
+    assert kept.sweep.intensity.sum() > bare.sweep.intensity.sum()

@@ -56,6 +56,16 @@ def routes(found):
             id="a median parts the directions",
         ),
         pytest.param(
+            {-1.8: "solid", 1.8: "double", 9: "solid"},
+            [(-1.8, 1.8, True), (1.8, 5.4, False), (5.4, 9, False)],
+            id="the oncoming lanes have lost their divider",
+        ),
+        pytest.param(
+            {-1.8: "solid", 1.8: "double", 9: "double", 12.6: "solid"},
+            [(-1.8, 1.8, True), (9, 12.6, False)],
+            id="a painted island is no lane",
+        ),
+        pytest.param(
             {-2: EDGE, 1.5: "solid", 5: EDGE},
             [(-2, 1.5, True), (1.5, 5, False)],
             id="kerbs and a centre line",
