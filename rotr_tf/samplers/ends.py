@@ -71,7 +71,8 @@ def _best_offer(table: FloatArray, mode: int, offers: FloatArray) -> int:
 
     best, least = 0, np.inf
     held = np.empty(len(table), np.int64)
-    for offer in np.argsort(best_of_k):
+    for place in np.argsort(best_of_k):
+        offer = int(place)
         if best_of_k[offer] + _TOP_1_WEIGHT * min(least_top_1, alone[offer]) >= least:
             continue
         held[:] = 0
@@ -80,7 +81,7 @@ def _best_offer(table: FloatArray, mode: int, offers: FloatArray) -> int:
         top_1[mode] = alone[offer]
         cost = best_of_k[offer] + _TOP_1_WEIGHT * top_1[held.argmax()]
         if cost < least:
-            best, least = int(offer), cost
+            best, least = offer, cost
     return best
 
 
