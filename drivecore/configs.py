@@ -5,13 +5,11 @@ import difflib
 import os
 import typing
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 
 from drivecore.errors import UserError
-
-Config = TypeVar("Config")
 
 Count = Annotated[int, msgspec.Meta(ge=1)]
 Whole = Annotated[int, msgspec.Meta(ge=0)]
@@ -26,7 +24,7 @@ def to_dict(config: Any) -> dict[str, Any]:
     return dict(msgspec.json.decode(msgspec.json.encode(dataclasses.asdict(config))))
 
 
-def from_dict(kind: type[Config], values: Mapping[str, Any]) -> Config:
+def from_dict[Config](kind: type[Config], values: Mapping[str, Any]) -> Config:
     """Builds a configuration, checking each value against its field's annotation."""
     try:
         return msgspec.convert(values, kind, strict=False)
@@ -43,7 +41,7 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return leaves
 
 
-def override(config: Config, changes: Mapping[str, Any]) -> Config:
+def override[Config](config: Config, changes: Mapping[str, Any]) -> Config:
     """Returns a checked copy with some fields changed.
 
     Args:
@@ -76,7 +74,7 @@ def parse_changes(settings: Mapping[str, Any] | Sequence[str] | None) -> dict[st
     return {key: value for key, _, value in pairs}
 
 
-def take(kind: type[Config], options: dict[str, Any]) -> Config:
+def take[Config](kind: type[Config], options: dict[str, Any]) -> Config:
     """Builds a flat configuration from those of a call's options that it has, and removes them.
 
     An option that is None keeps its default. One value, or text with commas, may stand for a tuple.

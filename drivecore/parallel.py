@@ -11,17 +11,14 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 
 from drivecore.errors import UserError
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def process_map(
+def process_map[Item, Result](
     function: Callable[[Item], Result],
     items: Sequence[Item],
     workers: int | None = None,
@@ -47,7 +44,7 @@ def process_map(
     return _in_workers(function, items, count)
 
 
-def _in_workers(
+def _in_workers[Item, Result](
     function: Callable[[Item], Result], items: Sequence[Item], count: int
 ) -> Iterator[Result]:
     lifeline, held_end = multiprocessing.Pipe(duplex=False)
@@ -82,7 +79,7 @@ def _start_worker(lifeline: Any) -> None:
     threading.Thread(target=end_with_the_caller, daemon=True).start()
 
 
-def _with_log(
+def _with_log[Item, Result](
     function: Callable[[Item], Result], item: Item
 ) -> tuple[Result, list[logging.LogRecord]]:
     records: queue.SimpleQueue[logging.LogRecord] = queue.SimpleQueue()

@@ -3,12 +3,9 @@
 import collections
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def prefetched(items: Iterable[Item], depth: int = 3) -> Iterator[Item]:
+def prefetched[Item](items: Iterable[Item], depth: int = 3) -> Iterator[Item]:
     """Yields the same items, of which a thread makes up to `depth` before they are asked for."""
     boxed = ([item] for item in items)
 

@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 from tqdm import tqdm
 
@@ -28,7 +28,6 @@ if TYPE_CHECKING:  # Mapping is slow to import, and single sweeps should not wai
     from hrnet_maps.mapping.mapper import Mapper
     from hrnet_maps.mapping.views import Patch
 
-_Item = TypeVar("_Item")
 
 log = logging.getLogger(__name__)
 
@@ -186,7 +185,7 @@ class _Job:
             except InputError as error:
                 yield InputError(item.source, error.cause)
 
-    def _good(self, drive: Drive, items: Iterable[_Item | InputError]) -> Iterator[_Item]:
+    def _good[Item](self, drive: Drive, items: Iterable[Item | InputError]) -> Iterator[Item]:
         """Has a thread make the items, shows progress, and keeps the errors."""
         for item in tqdm(
             prefetched(items), total=drive.count, unit="sweep", disable=None, leave=False

@@ -13,7 +13,7 @@ import tempfile
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import filelock
 import fsspec
@@ -23,7 +23,6 @@ from drivecore.errors import InputError
 from drivecore.storage.signatures import SEALED, is_ours, sealed
 
 PathLike = str | Path | UPath
-AnyPath = TypeVar("AnyPath", Path, UPath)
 
 _PARTIAL = re.compile(r"\.(.+)\.[0-9a-f]{32}\.partial")
 _WITHOUT_BUCKETS = ("", "file", "local", "memory")
@@ -249,5 +248,5 @@ def _take_lock(path: UPath, file: IO[bytes]) -> bool:
     return True
 
 
-def _partial_name(path: AnyPath) -> AnyPath:
+def _partial_name[AnyPath: (Path, UPath)](path: AnyPath) -> AnyPath:
     return path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")

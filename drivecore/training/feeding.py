@@ -18,7 +18,7 @@ _MOST_THREADS = 32
 
 def feed(
     batch: Callable[[int, slice], Arrays], cluster: Cluster, config: TrainConfig, first_step: int
-) -> Generator[Any, None, None]:
+) -> Generator[Any]:
     """Yields the distributed batches from `first_step` up to `config.steps`, in order.
 
     Args:

@@ -6,7 +6,7 @@ Each model package has one `Runs`. Nothing here needs TensorFlow until `fit`.
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol
 
 from drivecore import bad_files, configs, storage
 from drivecore.errors import InputError, UserError
@@ -30,9 +30,6 @@ class _RunConfig(Protocol):
     def train(self) -> TrainConfig: ...
 
 
-Config = TypeVar("Config", bound=_RunConfig)
-
-
 @dataclasses.dataclass(frozen=True)
 class TrainingData:
     """What a run records of its data.
@@ -51,7 +48,7 @@ class TrainingData:
 
 
 @dataclasses.dataclass(frozen=True)
-class Runs(Generic[Config]):
+class Runs[Config: _RunConfig]:
     """The training runs of one kind of model.
 
     Attributes:

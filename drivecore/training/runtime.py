@@ -16,7 +16,7 @@ import threading
 import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Self, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 from drivecore import cache, configs, storage
 from drivecore.arrays import Arrays
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 Runtime = Literal["auto", "litert", "tensorflow"]
 Forward = Callable[[Arrays], Arrays]
-ModelConfig = TypeVar("ModelConfig")
 
 _REVISION = 1  # Raise it when a stored network is to compute or return something else.
 _KEPT_CONVERSIONS = 20
@@ -40,7 +39,7 @@ _LARGEST_DESCRIPTION_BYTES = 10_000_000
 log = logging.getLogger(__name__)
 
 
-class Runner(Generic[ModelConfig]):
+class Runner[ModelConfig]:
     """The base of `Predictor` and `Tracer`: a network, ready to run.
 
     Args:

@@ -75,7 +75,7 @@ class Trainer:
         self._step = tf.function(self._distributed_step, autograph=False)
         self._update_average = tf.function(self._move_average, autograph=False)
 
-    def batches(self) -> Generator[Any, None, None]:
+    def batches(self) -> Generator[Any]:
         """Yields the distributed batches from the current step on, made by background threads."""
         return feed(self.task.batch, self.cluster, self._config, self.step)
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -10,8 +10,6 @@ from drive_cli import shared_flags
 
 if TYPE_CHECKING:
     from human_input.common.results import Results
-
-Config = TypeVar("Config")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -5,15 +5,12 @@ import functools
 import itertools
 import math
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 
 from drivecore.arrays import FloatArray
 
 _NOISE_ROWS = 2**19
-
-Choice = TypeVar("Choice")
 
 
 def chance(random: np.random.Generator, probability: float) -> bool:
@@ -26,7 +23,7 @@ def log_uniform(random: np.random.Generator, low: float, high: float) -> float:
     return low * math.pow(high / low, random.random())
 
 
-def pick(random: np.random.Generator, shares: Mapping[Choice, float]) -> Choice:
+def pick[Choice](random: np.random.Generator, shares: Mapping[Choice, float]) -> Choice:
     """Returns a key, with a probability in proportion to its value."""
     bounds = list(itertools.accumulate(shares.values()))
     return list(shares)[bisect.bisect_left(bounds, random.random() * bounds[-1])]

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,8 +19,6 @@ FORMAT_VERSION = 2
 Layers = tuple[tuple[FloatArray, FloatArray], ...]
 
 _IMAGES_AT_ONCE = 256
-
-Stored = TypeVar("Stored")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -137,7 +135,7 @@ def save(path: storage.PathLike, kind: str, network: Network, fields: Mapping[st
     storage.write_json(path, {**header, **fields, "network": content})
 
 
-def load(
+def load[Stored](
     path: storage.PathLike, kind: str, build: Callable[[Network, dict[str, Any]], Stored]
 ) -> Stored:
     """Reads what `save` wrote, and returns `build(network, fields)`. The file holds no code."""

@@ -1,30 +1,28 @@
 """Nested arrays with a leading batch axis, and compiled functions of them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-Nest = TypeVar("Nest")
 
-
-def take(nest: Nest, index: Any) -> Nest:
+def take[Nest](nest: Nest, index: Any) -> Nest:
     """Indexes every array of a nest."""
     return tf.nest.map_structure(lambda values: values[index], nest)
 
 
-def concatenate(nests: Sequence[Nest]) -> Nest:
+def concatenate[Nest](nests: Sequence[Nest]) -> Nest:
     """Joins batches."""
     return tf.nest.map_structure(lambda *parts: np.concatenate(parts), *nests)
 
 
-def stack(nests: Sequence[Nest], axis: int = 1) -> Nest:
+def stack[Nest](nests: Sequence[Nest], axis: int = 1) -> Nest:
     """Stacks nests. By default, a [batch, ...] nest for each step gives [batch, step, ...]."""
     return tf.nest.map_structure(lambda *parts: np.stack(parts, axis), *nests)
 
 
-def where(mask: np.ndarray, chosen: Nest, otherwise: Nest) -> Nest:
+def where[Nest](mask: np.ndarray, chosen: Nest, otherwise: Nest) -> Nest:
     """Takes the rows of `chosen` where a [batch] mask is set."""
     return tf.nest.map_structure(lambda a, b: np.where(mask, a.T, b.T).T, chosen, otherwise)
 

@@ -1,19 +1,16 @@
 """Gradients and Hessians of rewards in the controls, and the noisy choices that they imply."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import tensorflow as tf
 
 from drivecore.arrays import FloatArray
 
-Context = TypeVar("Context")
-
 _LEAST_CURVATURE = 1.0
 
 
-def gradients_and_hessians(
+def gradients_and_hessians[Context](
     totals: Callable[[Context, tf.Tensor], Sequence[tf.Tensor]],
     context: Context,
     controls: tf.Tensor,

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -13,8 +12,6 @@ from human_input.world.config import PlannerConfig, WorldConfig
 from human_input.world.dynamics import roll_out
 from human_input.world.rewards import EXPERT_WEIGHTS, Features
 from human_input.world.state import State, coast, state_from
-
-Context = TypeVar("Context")
 
 CHUNK = 32
 """Plans are made so many at a time."""
@@ -28,7 +25,7 @@ def plan_features(config: WorldConfig, state: State, controls: tf.Tensor) -> Fea
     return rewards.features(config, path, controls, coast(config, state.traffic, controls.shape[1]))
 
 
-def best_plan(
+def best_plan[Context](
     config: PlannerConfig,
     reward: Callable[[Context, tf.Tensor], tf.Tensor],
     context: Context,

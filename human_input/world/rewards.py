@@ -1,7 +1,7 @@
 """The reward: a weighted sum of features of each step."""
 
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -9,14 +9,12 @@ from drivecore.arrays import FloatArray
 from human_input.world.config import WorldConfig
 from human_input.world.dynamics import Cars
 
-Value = TypeVar("Value")
-
 CAR_SIGMA_ALONG_M = 8.0
 CAR_SIGMA_ACROSS_M = 1.5
 _BARRIER = 100.0
 
 
-class Features(NamedTuple, Generic[Value]):
+class Features[Value](NamedTuple):
     """A value for each feature: its amount, or its weight. Amounts are never negative.
 
     Attributes:
