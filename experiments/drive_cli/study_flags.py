@@ -22,7 +22,7 @@ class StudyFlags:
     seeds: flags.FlagHolder[int | None]
     changes: Callable[[], dict[str, Any]]
 
-    def start(self, presets: Mapping[str, Config]) -> Config:
+    def start[Config](self, presets: Mapping[str, Config]) -> Config:
         """Checks the folder, and returns the chosen preset with the flags' changes.
 
         Args:
