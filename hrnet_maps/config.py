@@ -1,4 +1,8 @@
-"""Every setting of a tracer and its training, and the presets."""
+"""Every setting of a tracer and its training, and the presets.
+
+A field's default is what it means in a stored configuration that lacks it. Together the defaults
+are the first release's network. `PRESETS` has today's.
+"""
 
 import dataclasses
 from typing import Annotated, Literal
@@ -6,11 +10,12 @@ from typing import Annotated, Literal
 import msgspec
 
 from drivecore import configs
-from drivecore.configs import Count, NonNegative, Share, Whole
+from drivecore.configs import Count, NonNegative, Positive, Share, Whole
+from drivecore.labels import LINE_TYPES
 from drivecore.training.config import TrainConfig
 from drivecore.training.runs import Runs
 from hrnet_maps import bundled
-from hrnet_maps.birdseye import PAPER, BirdseyeConfig
+from hrnet_maps.birdseye import PAPER, STREET_CHANNELS, BirdseyeConfig
 
 Pair = tuple[Count, Count]
 """(rows, columns)."""
@@ -18,10 +23,15 @@ Pair = tuple[Count, Count]
 Setting = Literal["streets", "anywhere", "motorway"]
 """Where sweeps are simulated: see `SimulationConfig`."""
 
+FAMILIES = ("paint", "road_edge")
+"""What `compact` traces apart, so that a kerb never has to pass for paint."""
+
+PAINT_TYPES = LINE_TYPES[:-1]
+
 
 @dataclasses.dataclass(frozen=True)
 class BackboneConfig:
-    """The encoder and the decoder. Defaults here and below are the `compact` preset.
+    """The encoder and the decoder.
 
     Attributes:
         stem: Pixels of the image to one of the first level.
@@ -31,6 +41,7 @@ class BackboneConfig:
         up_kernel: Size of the convolution in the decoder's `BRUC` blocks.
         subpixels: Pixels of the output maps to one of the first level.
         features: Channels of the map that the drawing network crops, besides the line's.
+        attending_levels: In the `fields` design, how many of the coarsest levels have attention.
     """
 
     stem: Pair = (6, 4)
@@ -40,6 +51,7 @@ class BackboneConfig:
     up_kernel: Literal[1, 3] = 1
     subpixels: Pair = (2, 4)
     features: Count = 3
+    attending_levels: Whole = 0
 
     def __post_init__(self) -> None:
         if not self.widths or len(self.widths) != len(self.blocks):
@@ -103,6 +115,29 @@ class DrawerConfig:
 
 
 @dataclasses.dataclass(frozen=True)
+class FollowerConfig:
+    """How the `fields` design draws and reviews lines.
+
+    Attributes:
+        candidates: How many painted lines it draws for review, and how many road edges.
+        stride_m: From one vertex to the next.
+        strides: The most that it takes from a start, each way.
+        vertices: The most that a line keeps.
+        review_width: Channels of the network that reviews them.
+    """
+
+    candidates: Count = 20
+    stride_m: Positive = 2.0
+    strides: Count = 32
+    vertices: Count = 40
+    review_width: Count = 64
+
+    def __post_init__(self) -> None:
+        if not 3 <= self.vertices <= 2 * self.strides + 1:
+            raise ValueError("vertices must be from 3 to twice the strides, plus one")
+
+
+@dataclasses.dataclass(frozen=True)
 class ModelConfig:
     """All that is needed to rebuild a network.
 
@@ -111,8 +146,11 @@ class ModelConfig:
         backbone: Encoder and decoder.
         counter: The counting network.
         drawer: The drawing network.
-        max_boundaries: Steps of the counting network.
-        baseline_only: Whether to leave both recurrent networks out, which leaves the baseline.
+        max_boundaries: The most painted lines that it returns.
+        baseline_only: Whether to build the backbone alone, which leaves the baseline.
+        design: The paper's is `recurrent`, and has a `counter` and a `drawer`. Ours follows
+            `fields`, and has a `follower` in their place.
+        follower: Draws and reviews lines.
     """
 
     image: BirdseyeConfig = dataclasses.field(default_factory=BirdseyeConfig)
@@ -121,14 +159,30 @@ class ModelConfig:
     drawer: DrawerConfig = DrawerConfig()
     max_boundaries: Annotated[int, msgspec.Meta(ge=1, le=32)] = 8
     baseline_only: bool = False
+    design: Literal["recurrent", "fields"] = "recurrent"
+    follower: FollowerConfig = FollowerConfig()
 
     def __post_init__(self) -> None:
         shrink = 2 ** (len(self.backbone.widths) - 1)
+        for size, stem in zip(self.image.shape, self.backbone.stem, strict=False):
+            if size % (stem * shrink):
+                raise ValueError(f"the levels need {size} pixels to divide by {stem * shrink}")
+        if self.design == "fields":
+            self._check_fields()
+        else:
+            self._check_recurrent()
+
+    def _check_fields(self) -> None:
+        if any(width % 8 for width in (*self.backbone.widths, self.follower.review_width)):
+            raise ValueError("widths and review_width must be multiples of 8")
+        grid = self.region_grid
+        if not self.max_boundaries <= self.follower.candidates <= grid.rows * grid.columns:
+            raise ValueError("candidates must be from max_boundaries to the number of cells")
+
+    def _check_recurrent(self) -> None:
         levels = len(self.backbone.widths) if self.counter.reads == "encoder" else 1
         axes = zip(self.image.shape, self.backbone.stem, self.counter.regions, strict=False)
         for size, stem, regions in axes:
-            if size % (stem * shrink):
-                raise ValueError(f"the levels need {size} pixels to divide by {stem * shrink}")
             for level in range(levels):
                 pixels = size // (stem * 2**level)
                 # A level that is coarser than the regions is enlarged, unless it is the first.
@@ -152,8 +206,11 @@ class ModelConfig:
 
     @property
     def region_grid(self) -> BirdseyeConfig:
-        """Where the starting regions lie."""
+        """Where the starting regions lie. In the `fields` design they are its cells."""
         rows, columns = self.counter.regions
+        if self.design == "fields":
+            stem = self.backbone.stem
+            rows, columns = self.image.rows // stem[0], self.image.columns // stem[1]
         return dataclasses.replace(self.image, rows=rows, columns=columns)
 
     @property
@@ -166,6 +223,8 @@ class ModelConfig:
 class LossConfig:
     """Weights of the losses. The first three are the paper's.
 
+    The `fields` design has `polyline`, `ending`, `keeping`, `band`, and those from `presence` on.
+
     Attributes:
         polyline: Two-way distance between each drawn boundary and the true one.
         region: Cross-entropy of the starting regions.
@@ -177,6 +236,11 @@ class LossConfig:
         line: Binary cross-entropy of a dense map of the boundaries, and the error of their slope.
         band: The baseline's: binary cross-entropy of the boundaries widened to 1 m.
         draw_from_step: Until then only the backbone and the counting network learn.
+        presence: Binary cross-entropy of a line passing each cell.
+        offset: Error of where it passes.
+        axis: Error of its direction.
+        typing: Cross-entropy of each drawn line's type, where that is labelled.
+        road_edges: What a road edge counts for in all of these, beside a painted line.
     """
 
     polyline: NonNegative = 0.05
@@ -189,6 +253,11 @@ class LossConfig:
     line: NonNegative = 1.0
     band: NonNegative = 0.2
     draw_from_step: Whole = 0
+    presence: NonNegative = 1.0
+    offset: NonNegative = 1.0
+    axis: NonNegative = 0.2
+    typing: NonNegative = 0.5
+    road_edges: NonNegative = 0.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -235,6 +304,20 @@ class RunConfig:
     data: DataConfig = DataConfig()
     train: TrainConfig = _COMPACT_TRAINING
 
+
+_COMPACT = RunConfig(
+    ModelConfig(
+        BirdseyeConfig(rows=144, channels=STREET_CHANNELS),
+        BackboneConfig(
+            stem=(3, 4), widths=(48, 80, 128, 160), blocks=(1, 2, 1, 3), attending_levels=2
+        ),
+        max_boundaries=16,
+        design="fields",
+    ),
+    LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
+    DataConfig(simulated_sweeps=500_000, mirror=0.0, shift_m=0.4, setting="streets"),
+    dataclasses.replace(_COMPACT_TRAINING, learning_rate=2e-3, warmup_steps=100),
+)
 
 _PAPER = RunConfig(
     ModelConfig(
@@ -299,7 +382,7 @@ _PAPER_SMALL = configs.override(
     },
 )
 
-PRESETS = {"compact": RunConfig(), "paper": _PAPER, "paper_small": _PAPER_SMALL}
+PRESETS = {"compact": _COMPACT, "paper": _PAPER, "paper_small": _PAPER_SMALL}
 
 RUNS = Runs(
     "hrnet train",

@@ -10,15 +10,18 @@ from drivecore.compiled import kernel
 from drivecore.configs import Count, Positive
 from drivecore.errors import InputError, UserError
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye.contrast import ring_contrast
+from hrnet_maps.birdseye.contrast import ring_contrast, ring_relief
 from hrnet_maps.birdseye.ground import find_ground
 
-Channel = Literal["intensity", "contrast", "occupancy", "height", "obstacle"]
+Channel = Literal["intensity", "contrast", "occupancy", "height", "obstacle", "brightness", "density", "relief", "roughness"]
 CHANNELS: tuple[Channel, ...] = get_args(Channel)
+STREET_CHANNELS = CHANNELS[1:]
 
 _KNEE = 4.0  # In units of noise. Brighter paint saturates, so it looks alike on all sensors.
 _ASPHALT = 0.2  # In the intensity channel, which must tell asphalt from no return.
 _KERB_M = 0.15
+_RELIEF_UNIT_M, _ROUGHNESS_UNIT_M = 0.01, 0.004
+_CROWDED_RETURNS = 4.0
 _ENOUGH_RETURNS = 8.0  # Beyond this, what remains in a pixel is the road's texture and not noise.
 _FULL_WEIGHT = 0.5  # A pixel with less of a return than this fades towards zero.
 
@@ -34,6 +37,10 @@ class BirdseyeConfig:
     - `occupancy`, 0 to 1: whether the ground gave a return.
     - `height`, -1 to 1: the return's height above the smoothed ground, in units of 15 cm.
     - `obstacle`, 0 to 1: whether something stands there.
+    - `brightness`, -1 to 1: over or under the surface around, so gutters and verges show too.
+    - `density`, 0 to 1: how many returns there are. They crowd on the face of a kerb.
+    - `relief`, -1 to 1: height over the same ring nearby, which shows steps of a few centimetres.
+    - `roughness`, 0 to 1: how much the height varies from return to return, as it does in grass.
 
     Attributes:
         rows: Pixels from `ahead_m` down to the car.
@@ -97,8 +104,10 @@ def birdseye(sweep: Sweep, config: BirdseyeConfig) -> FloatArray:
     road = xyz.take(on_ground, axis=0)
     excess, ridge = ring_contrast(road, intensity[on_ground], ground.z_at_car_m)
     view = (float(config.ahead_m), float(config.side_m))
-    values = np.stack([excess, ridge, ground.height_m[on_ground]], axis=-1)
-    seen, returns, means = _splat(road, values, *view, config.rows, config.columns)
+    values = [excess, ridge, ground.height_m[on_ground]]
+    if {"relief", "roughness"} & set(config.channels):
+        values += ring_relief(road, values[-1], ground.z_at_car_m)
+    seen, returns, means = _splat(road, np.stack(values, -1), *view, config.rows, config.columns)
     occupancy = np.minimum(returns / _FULL_WEIGHT, 1)
     # Noise averages out where a pixel has several returns, so a faint line counts for more there.
     evidence = np.sqrt(np.minimum(returns, _ENOUGH_RETURNS))
@@ -114,6 +123,14 @@ def birdseye(sweep: Sweep, config: BirdseyeConfig) -> FloatArray:
                 pixels[seen, index] = occupancy
             case "height":
                 pixels[seen, index] = occupancy * np.clip(means[2] / _KERB_M, -1, 1)
+            case "brightness":
+                pixels[seen, index] = occupancy * _saturate(means[0] * evidence)
+            case "density":
+                pixels[seen, index] = returns / (returns + _CROWDED_RETURNS)
+            case "relief":
+                pixels[seen, index] = occupancy * _saturate(means[3] / _RELIEF_UNIT_M)
+            case "roughness":
+                pixels[seen, index] = occupancy * _saturate(means[4] / _ROUGHNESS_UNIT_M)
             case "obstacle":
                 _mark(xyz, ground.standing, *view, image[..., index])
     return image

@@ -18,6 +18,7 @@ _SECTORS = 256  # Over the half circle ahead.
 _SECTOR_RAD = np.pi / _SECTORS
 _AROUND_M = 2.0  # The surface around a return: this far along its ring, to each side.
 _BESIDE_FROM_M, _BESIDE_TO_M = 0.12, 0.5  # The surface beside a painted line.
+_STEP_WITHIN_M, _TEXTURE_WITHIN_M = 1.0, 0.1  # Along a ring, to each side.
 _CLIP = 2.0  # In units of noise: anything brighter may be paint, and is not background.
 
 
@@ -39,12 +40,28 @@ def ring_contrast(
     if len(xyz) == 0 or intensity.min() == intensity.max():
         return np.zeros(len(xyz), np.float32), np.zeros(len(xyz), np.float32)
     value = (intensity - intensity.min()) / np.ptp(intensity)
+    return _contrast(value, *_places_on_rings(xyz, ground_z_m))
+
+
+def ring_relief(xyz: FloatArray, height_m: FloatArray, ground_z_m: float) -> list[FloatArray]:
+    """Compares [point] heights along each ring, which removes each laser's own error of height.
+
+    Returns:
+        [point] metres above the ring's mean nearby, and [point] metres from its next neighbours'.
+    """
+    ring, sector, sectors_per_m = _places_on_rings(xyz, ground_z_m)
+    sums, counts = (_running_sums(x, ring, sector) for x in (height_m, np.ones_like(height_m)))
+    return list(_relief(height_m, sums, counts, ring, sector, sectors_per_m))
+
+
+def _places_on_rings(xyz: FloatArray, ground_z_m: float) -> tuple[FloatArray, IntArray, FloatArray]:
+    """Returns [point] the ring, the sector, and how many sectors make a metre there."""
     x, y, z = np.ascontiguousarray(xyz.T)
     range_m = np.maximum(np.sqrt(x * x + y * y), 0.5)
     below_horizon = (ground_z_m + _SENSOR_HEIGHT_M - z) / range_m
     ring = np.clip((below_horizon - _HIGHEST_RING) / _RING_STEP, 0, _RINGS - 2)
     sector = np.minimum((np.arctan2(x, y) / _SECTOR_RAD).astype(np.int32), _SECTORS - 1)
-    return _contrast(value, ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m))
+    return ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m)
 
 
 def _contrast(
@@ -83,6 +100,25 @@ def _compare(
         excess[point] = value[point] - around
         ridge[point] = value[point] - max(left, right)
     return excess, ridge
+
+
+@kernel
+def _relief(
+    height_m: FloatArray,
+    sums: FloatArray,
+    counts: FloatArray,
+    ring: FloatArray,
+    sector: IntArray,
+    sectors_per_m: FloatArray,
+) -> tuple[FloatArray, FloatArray]:
+    step_m, texture_m = np.empty_like(height_m), np.empty_like(height_m)
+    for point, own_m in enumerate(height_m):
+        row, at = int(ring[point] + 0.5), sector[point]
+        far = int(_STEP_WITHIN_M * sectors_per_m[point]) + 2
+        near = int(_TEXTURE_WITHIN_M * sectors_per_m[point]) + 1
+        step_m[point] = own_m - _mean(sums, counts, row, at - far, at + far, 0.0)
+        texture_m[point] = abs(own_m - _mean(sums, counts, row, at - near, at + near, 0.0))
+    return step_m, texture_m
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The whole network: a backbone, and the counting and drawing networks on top of it."""
+"""The whole networks: the paper's recurrent one, and ours that follows fields."""
 
 from collections.abc import Collection
 from typing import Any, Self
@@ -15,12 +15,14 @@ from hrnet_maps.model.backbone import build_backbone
 from hrnet_maps.model.blocks import serializable
 from hrnet_maps.model.counting import Counted, Counter, ScanningCounter
 from hrnet_maps.model.drawing import Drawer, Drawn, Guide, HeadingDrawer, Starts
+from hrnet_maps.model.fields import FieldBackbone, Fields
+from hrnet_maps.model.following import Follower, Paths
+from hrnet_maps.model.review import Review, Reviewed
 
 Tensors = dict[str, KerasTensor]
 
 
-@serializable
-class HierarchicalNetwork(keras.Model):
+class Network(keras.Model):
     """Takes [batch, row, column, channel] bird's-eye images to boundaries.
 
     It is built on construction. With `config.baseline_only` it has only the backbone.
@@ -29,6 +31,30 @@ class HierarchicalNetwork(keras.Model):
     def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
         self.config = config
+
+    def start_from(self, other: Self) -> None:
+        """Copies the weights of a network of the same sizes."""
+        if [w.shape for w in self.weights] != [w.shape for w in other.weights]:
+            raise UserError("--init_from needs a network of the same sizes as its model has")
+        self.set_weights(other.get_weights())
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "config": configs.to_dict(self.config)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(configs.from_dict(ModelConfig, config["config"]), name=config["name"])
+
+    def get_build_config(self) -> None:
+        """There is nothing to record: the configuration fixes every shape."""
+
+
+@serializable
+class HierarchicalNetwork(Network):
+    """A backbone, and the counting and drawing networks on top of it."""
+
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
         self.backbone = build_backbone(config)
         if not config.baseline_only:
             counter = ScanningCounter if config.counter.scan else Counter
@@ -74,18 +100,42 @@ class HierarchicalNetwork(keras.Model):
             return Drawn._make(self.drawer(features, starts, guide))
         return Drawn._make(self.drawer(features, maps["slope"], starts, guide))
 
-    def start_from(self, other: Self) -> None:
-        """Copies the weights of a network of the same sizes."""
-        if [w.shape for w in self.weights] != [w.shape for w in other.weights]:
-            raise UserError("--init_from needs a network of the same sizes as its model has")
-        self.set_weights(other.get_weights())
 
-    def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "config": configs.to_dict(self.config)}
+@serializable
+class FieldNetwork(Network):
+    """`compact`: a backbone of fields, which are followed from starts, and a review of each line.
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
-        return cls(configs.from_dict(ModelConfig, config["config"]), name=config["name"])
+    Mirroring an image mirrors its outputs, whatever the weights.
+    """
 
-    def get_build_config(self) -> None:
-        """There is nothing to record: the configuration fixes every shape."""
+    def __init__(self, config: ModelConfig, **kwargs: Any) -> None:
+        super().__init__(config, **kwargs)
+        self.backbone = FieldBackbone(config, name="backbone")
+        self.backbone.build((None, *config.image.shape))
+        if not config.baseline_only:
+            self.review = Review(config, name="review")
+            self.review.build((None, None, None, config.backbone.widths[0]))
+        self.built = True
+
+    def call(self, image: KerasTensor) -> Tensors:
+        """Returns the baseline's `band`, and the fields of `Paths` and of `Reviewed`."""
+        fields = self.fields(image)
+        if self.config.baseline_only:
+            return {"band": fields.band}
+        paths, reviewed = self.draw(fields)
+        return {"band": fields.band, **paths._asdict(), **reviewed._asdict()}
+
+    def fields(self, image: KerasTensor) -> Fields:
+        """Runs the backbone."""
+        return Fields(**self.backbone(image))
+
+    def draw(self, fields: Fields, start: KerasTensor | None = None) -> tuple[Paths, Reviewed]:
+        """Draws and reviews lines, from [batch, family, candidate] cells or from its own starts."""
+        follower = Follower(fields, self.config)
+        paths = follower.find() if start is None else follower.draw_from(start)
+        return paths, Reviewed._make(self.review(fields.features, paths))
+
+
+def build_network(config: ModelConfig) -> Network:
+    """Returns a new network of the configured design."""
+    return FieldNetwork(config) if config.design == "fields" else HierarchicalNetwork(config)
