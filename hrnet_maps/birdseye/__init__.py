@@ -13,7 +13,17 @@ from drivecore.sweep import Sweep
 from hrnet_maps.birdseye.contrast import ring_contrast, ring_relief
 from hrnet_maps.birdseye.ground import find_ground
 
-Channel = Literal["intensity", "contrast", "occupancy", "height", "obstacle", "brightness", "density", "relief", "roughness"]
+Channel = Literal[
+    "intensity",
+    "contrast",
+    "occupancy",
+    "height",
+    "obstacle",
+    "brightness",
+    "density",
+    "relief",
+    "roughness",
+]
 CHANNELS: tuple[Channel, ...] = get_args(Channel)
 STREET_CHANNELS = CHANNELS[1:]
 

@@ -7,15 +7,19 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from drivecore.arrays import Arrays, FloatArray, IntArray
+from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye
 from hrnet_maps.birdseye.polylines import clip_to_view
 from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets import targets
+from hrnet_maps.datasets.fields import field_targets
 from hrnet_maps.datasets.labelled import LabelledSweeps
 
+LEVELS = 127
+"""An image is kept in whole numbers of one byte, of which this many make 1."""
+
 _ORDER, _AUGMENTATION = range(2)  # Independent random streams.
-_LEVELS = 127
 
 
 class Frame(NamedTuple):
@@ -29,7 +33,7 @@ class Frame(NamedTuple):
 
     pixels: IntArray
     values: IntArray
-    boundaries: Sequence[FloatArray]
+    boundaries: Labels
 
     @classmethod
     def draw(cls, sweep: Sweep, boundaries: Sequence[FloatArray], config: BirdseyeConfig) -> Self:
@@ -37,14 +41,18 @@ class Frame(NamedTuple):
         image = birdseye(sweep, config)
         rows, columns = np.nonzero(np.abs(image) @ np.ones(image.shape[-1], image.dtype))
         pixels = np.stack([rows, columns], -1).astype(np.int16)
-        lines = [clip_to_view(line, config) for line in boundaries]
-        return cls(pixels, np.rint(image[rows, columns] * _LEVELS).astype(np.int8), lines)
+        lines = Labels.of(boundaries).map(lambda line: clip_to_view(line, config))
+        return cls(pixels, np.rint(image[rows, columns] * LEVELS).astype(np.int8), lines)
+
+    def levels(self, config: BirdseyeConfig) -> IntArray:
+        """Returns [row, column, channel] int8."""
+        image = np.zeros(config.shape, np.int8)
+        image[tuple(self.pixels.T)] = self.values
+        return image
 
     def image(self, config: BirdseyeConfig) -> FloatArray:
         """Returns [row, column, channel] float32."""
-        image = np.zeros(config.shape, np.int8)
-        image[tuple(self.pixels.T)] = self.values
-        return image * np.float32(1 / _LEVELS)
+        return self.levels(config) * np.float32(1 / LEVELS)
 
     def moved(self, mirror: bool, shift: int, config: BirdseyeConfig) -> Self:
         """Returns it mirrored or not, and then moved `shift` pixels to the right."""
@@ -52,7 +60,7 @@ class Frame(NamedTuple):
         column = (config.columns - 1 - column if mirror else column) + shift
         inside = (column >= 0) & (column < config.columns)
         scale, offset_m = (1, -1 if mirror else 1), (0, -shift * config.pixel_m[1])
-        lines = [line * scale + offset_m for line in self.boundaries]
+        lines = self.boundaries.map(lambda line: line * scale + offset_m)
         pixels = np.stack([row[inside], column[inside]], -1)
         return type(self)(pixels, self.values.compress(inside, axis=0), lines)
 
@@ -66,9 +74,10 @@ class ExampleStream:
         self._order = functools.lru_cache(2)(self._shuffle)
 
     def batch(self, step: int, rows: slice = slice(None)) -> Arrays:
-        """Returns some rows of a step's batch: `image`, and the targets that the losses need.
+        """Returns some rows of a step's batch: the images, and the targets that the losses need.
 
-        In the first stage of training it lacks `y_m`, the lines to draw.
+        The `fields` design gets its images as `levels`, a quarter of the size of `image`. In the
+        first stage of training the other lacks `y_m`, the lines to draw.
         """
         size = self._config.train.batch_size
         examples = [self._example(step * size + row) for row in range(size)[rows]]
@@ -97,6 +106,8 @@ class ExampleStream:
         reach = round(data.shift_m / model.image.pixel_m[1])
         shift = int(random.integers(-reach, reach + 1))
         frame = frame.moved(random.random() < data.mirror, shift, model.image)
+        if model.design == "fields":
+            return {"levels": frame.levels(model.image), **field_targets(frame.boundaries, model)}
         lines = targets.drawable(frame.boundaries, model)
         wanted = targets.make_targets(lines, model, data.start_noise_m, random)
         if model.baseline_only or self._config.loss.band or self._config.loss.line:

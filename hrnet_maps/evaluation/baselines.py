@@ -14,7 +14,7 @@ from hrnet_maps.config import RUNS
 from hrnet_maps.tracer import Tracer
 
 if TYPE_CHECKING:
-    from hrnet_maps.model.network import HierarchicalNetwork
+    from hrnet_maps.model.network import Network
 
 THRESHOLDS = (0.3, 0.5, 0.7, 0.9)
 
@@ -32,7 +32,7 @@ class Baseline:
         grid: Where the segmentation's pixels lie. They are square, as thinning needs them.
     """
 
-    def __init__(self, model: "HierarchicalNetwork") -> None:
+    def __init__(self, model: "Network") -> None:
         self.model, self.image = model, model.config.image
         maps = model.config.map_grid
         self.grid = dataclasses.replace(maps, rows=round(maps.ahead_m / maps.pixel_m[1]))

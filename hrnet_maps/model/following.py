@@ -174,7 +174,9 @@ class Follower:
         first = ops.cast(ops.clip(middle - vertices / 2 + 1.25, 0, length - vertices), "int32")
         window = ops.reshape(first, (-1, 1)) + np.arange(vertices, dtype=np.int32)
         state, drawn = (
-            ops.reshape(look_up(ops.reshape(x, (-1, length, 1)), window), (-1, x.shape[1], vertices))
+            ops.reshape(
+                look_up(ops.reshape(x, (-1, length, 1)), window), (-1, x.shape[1], vertices)
+            )
             for x in (state, drawn)
         )
         cell = state // 2

@@ -100,6 +100,10 @@ class HierarchicalNetwork(Network):
             return Drawn._make(self.drawer(features, starts, guide))
         return Drawn._make(self.drawer(features, maps["slope"], starts, guide))
 
+    def draw_from(self, image: KerasTensor, region: KerasTensor, weight: KerasTensor) -> Tensors:
+        """Returns the fields of `Drawn`, from given starts."""
+        return self.draw(self.backbone(image), region, weight)._asdict()
+
 
 @serializable
 class FieldNetwork(Network):
@@ -134,6 +138,11 @@ class FieldNetwork(Network):
         follower = Follower(fields, self.config)
         paths = follower.find() if start is None else follower.draw_from(start)
         return paths, Reviewed._make(self.review(fields.features, paths))
+
+    def draw_from(self, image: KerasTensor, start: KerasTensor) -> Tensors:
+        """Returns the fields of `Paths` and of `Reviewed`, from given starts."""
+        paths, reviewed = self.draw(self.fields(image), start)
+        return paths._asdict() | reviewed._asdict()
 
 
 def build_network(config: ModelConfig) -> Network:

@@ -7,13 +7,15 @@ import tensorflow as tf
 from hrnet_maps import losses
 from hrnet_maps.birdseye import regions
 from hrnet_maps.config import LossConfig, ModelConfig
+from hrnet_maps.datasets.stream import LEVELS
 from hrnet_maps.datasets.targets import SAMPLES_AN_EDGE
 from hrnet_maps.model.counting import Counted
 from hrnet_maps.model.drawing import Guide
-from hrnet_maps.model.network import HierarchicalNetwork, Tensors
+from hrnet_maps.model.network import FieldNetwork, HierarchicalNetwork, Network, Tensors
+from hrnet_maps.training import field_losses
 
 
-def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConfig) -> Tensors:
+def example_losses(model: Network, batch: Tensors, weights: LossConfig) -> Tensors:
     """Returns [batch] losses by name, and their weighted sum as `loss`.
 
     Args:
@@ -21,6 +23,8 @@ def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConf
         batch: From `ExampleStream`. Without `y_m` it is of the first stage, and nothing is drawn.
         weights: Of each loss.
     """
+    if isinstance(model, FieldNetwork):
+        return _field_losses(model, batch, weights)
     image, config = batch["image"], model.config
     if config.baseline_only:
         return {"loss": _dense_losses(model.backbone(image, training=True), batch, config)["band"]}
@@ -37,6 +41,18 @@ def example_losses(model: HierarchicalNetwork, batch: Tensors, weights: LossConf
     found = {name: value for name, value in found.items() if getattr(weights, name)}
     terms = (getattr(weights, name) * value for name, value in found.items())
     return {"loss": sum(terms, tf.zeros_like(counted.go_logit[:, 0])), **found}
+
+
+def _field_losses(model: FieldNetwork, batch: Tensors, weights: LossConfig) -> Tensors:
+    fields = model.fields(tf.cast(batch["levels"], tf.float32) / LEVELS)
+    truth = field_losses.Truth(batch, weights.road_edges)
+    found = {"band": field_losses.band_loss(fields.band, truth, model.config)}
+    if model.config.baseline_only:
+        return {"loss": found["band"]}
+    paths, reviewed = model.draw(fields)
+    found |= field_losses.field_losses(fields, truth, model.config)
+    found |= field_losses.review_losses(reviewed, paths, truth, fields)
+    return {"loss": sum(getattr(weights, name) * value for name, value in found.items()), **found}
 
 
 def _dense_losses(maps: Tensors, batch: Tensors, config: ModelConfig) -> Tensors:

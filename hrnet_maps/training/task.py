@@ -5,7 +5,7 @@ import dataclasses
 from drivecore.arrays import Arrays
 from hrnet_maps.config import RunConfig
 from hrnet_maps.datasets.stream import ExampleStream
-from hrnet_maps.model.network import HierarchicalNetwork, Tensors
+from hrnet_maps.model.network import Network, Tensors, build_network
 from hrnet_maps.training.objective import example_losses
 from hrnet_maps.training.validation import Validation
 
@@ -17,10 +17,10 @@ class TracingTask:
     config: RunConfig
     stream: ExampleStream
     validation: Validation
-    source: HierarchicalNetwork | None = None
+    source: Network | None = None
 
-    def build_model(self) -> HierarchicalNetwork:
-        model = HierarchicalNetwork(self.config.model)
+    def build_model(self) -> Network:
+        model = build_network(self.config.model)
         if self.source is not None:
             model.start_from(self.source)
         return model
@@ -28,8 +28,8 @@ class TracingTask:
     def batch(self, step: int, rows: slice) -> Arrays:
         return self.stream.batch(step, rows)
 
-    def losses(self, model: HierarchicalNetwork, batch: Tensors) -> Tensors:
+    def losses(self, model: Network, batch: Tensors) -> Tensors:
         return example_losses(model, batch, self.config.loss)
 
-    def validate(self, model: HierarchicalNetwork, step: int) -> float:
+    def validate(self, model: Network, step: int) -> float:
         return self.validation(model, step)

@@ -12,7 +12,7 @@ from hrnet_maps.datasets.labelled import LabelledSweeps
 from hrnet_maps.datasets.stream import Frame
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.metrics import BoundaryMetrics, Scores
-from hrnet_maps.model.network import HierarchicalNetwork
+from hrnet_maps.model.network import Network
 from hrnet_maps.plots.attention import attention_figure
 from hrnet_maps.plots.sweeps import image_picture
 from hrnet_maps.tracer import Tracer
@@ -35,7 +35,7 @@ class Validation:
         if not count:
             log.warning("There is nothing to validate on; the last model will be kept.")
 
-    def __call__(self, model: HierarchicalNetwork, step: int) -> float:
+    def __call__(self, model: Network, step: int) -> float:
         """Writes summaries, and returns the mean shortfall of topology, precision and recall."""
         if not self._frames:
             return math.nan
