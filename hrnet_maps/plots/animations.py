@@ -1,7 +1,6 @@
 """The supplement's two videos, as GIFs."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -39,15 +38,13 @@ def write_sequence_gif(path: storage.PathLike, traced: Iterable[tuple[Sweep, Tra
 
 def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
     config = view.picture_of(*tracing.view_m)
-    figure, axes = _stage(sweep, config, "attention", "boundary")
+    figure, axes = _stage(sweep, config, "attention", *view.marks_of(tracing))
     yield _shot(figure, "one LiDAR sweep"), _LOOK_MS
-    for index, line in enumerate(tracing.boundaries):
+    for index in range(len(tracing.boundaries)):
         attention = view.draw_attention(axes, tracing.attention[index], config)
         yield _shot(figure, f"boundary {index + 1}: attend to its start"), _LOOK_MS
         for stroke in range(1, _STROKES + 1):
-            drawn = view.draw_boundary(
-                axes, line[: math.ceil(len(line) * stroke / _STROKES)], index
-            )
+            drawn = view.draw_traced(axes, tracing, index, stroke / _STROKES)
             yield _shot(figure, f"boundary {index + 1}: trace it"), _STROKE_MS
             for artist in drawn if stroke < _STROKES else attention:
                 artist.remove()
@@ -55,17 +52,17 @@ def _tracing_frames(sweep: Sweep, tracing: Tracing) -> Iterator[Frame]:
 
 
 def _sweep_frame(sweep: Sweep, tracing: Tracing) -> Frame:
-    figure, axes = _stage(sweep, view.picture_of(*tracing.view_m), "boundary")
-    for index, line in enumerate(tracing.boundaries):
-        view.draw_boundary(axes, line, index)
+    figure, axes = _stage(sweep, view.picture_of(*tracing.view_m), *view.marks_of(tracing))
+    for index in range(len(tracing.boundaries)):
+        view.draw_traced(axes, tracing, index)
     return _shot(figure, f"{sweep.sweep_id}: {view.count_of(tracing.boundaries)}"), _SWEEP_MS
 
 
 def _stage(sweep: Sweep, config: BirdseyeConfig, *legend: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(6, 6.5), dpi=100, facecolor="white")
-    axes = figure.add_axes((0.09, 0.13, 0.89, 0.82))
+    figure = Figure(figsize=(6, 6.7), dpi=100, facecolor="white")
+    axes = figure.add_axes((0.09, 0.15, 0.89, 0.8))
     view.draw_backdrop(axes, birdseye(sweep, config), config)
-    view.add_legend(figure, *legend)
+    view.add_legend(figure, *legend, columns=4)
     return figure, axes
 
 
@@ -77,7 +74,7 @@ def _shot(figure: Figure, title: str) -> Image.Image:
 
 def _palette() -> Image.Image:
     """One palette for all frames, so that a GIF stores only what changes."""
-    hues = [view.OBSTACLE, view.ATTENTION, *map(view.hue, range(8))]
+    hues = [view.OBSTACLE, view.ATTENTION, view.ROAD_EDGE, *map(view.hue, range(8))]
     ramps = [(view.PAINT, 24), *((hue, 8) for hue in hues)]
     night = colors.to_rgb(view.NIGHT)
     rgb = np.concatenate([np.linspace(night, colors.to_rgb(to), count) for to, count in ramps])

@@ -1,4 +1,4 @@
-"""Where the counting network looked at each step, and what was drawn from there."""
+"""Where the network attended at each step, and what was drawn from there."""
 
 import math
 
@@ -24,8 +24,8 @@ def attention_figure(image: FloatArray, config: BirdseyeConfig, tracing: Tracing
     for step in range(steps + 1):
         axes = figure.add_subplot(rows, _COLUMNS, step + 1)
         view.draw_backdrop(axes, image, config)
-        for index, line in enumerate(tracing.boundaries[: step + 1]):
-            view.draw_boundary(axes, line, index)
+        for index in range(min(step + 1, steps)):
+            view.draw_traced(axes, tracing, index)
         title = f"step {step + 1}: halt"
         if step < steps:
             view.draw_attention(axes, tracing.attention[step], config)
@@ -35,5 +35,5 @@ def attention_figure(image: FloatArray, config: BirdseyeConfig, tracing: Tracing
             axes.set_ylabel("")
         if step + _COLUMNS <= steps:
             axes.set_xlabel("")
-    view.add_legend(figure, "attention", "boundary")
+    view.add_legend(figure, "attention", *view.marks_of(tracing))
     return figure

@@ -48,13 +48,14 @@ def image_picture(
 ) -> NDArray[np.uint8]:
     """Like `sweep_picture`, for a [row, column, channel] bird's-eye image made with `config`."""
     with _ONE_AT_A_TIME:
-        return _sheet(config, bool(truth)).fill(image, tracing, truth, title)
+        marks = (*view.marks_of(tracing), *(["label"] if truth else []))
+        return _sheet(config, marks).fill(image, tracing, truth, title)
 
 
 class _Sheet:
     """Axes and legend, drawn once: they take far longer than what a sweep puts on them."""
 
-    def __init__(self, config: BirdseyeConfig, labelled: bool) -> None:
+    def __init__(self, config: BirdseyeConfig, marks: Sequence[str]) -> None:
         self._config, figure = config, Figure(figsize=(12, 6.6), dpi=110, facecolor="white")
         figure.subplots_adjust(0.05, 0.13, 0.99, 0.95, wspace=0.1)
         self._panels = figure.subplots(1, 2)
@@ -62,7 +63,7 @@ class _Sheet:
             view.draw_backdrop(axes, np.zeros(config.shape), config)
             axes.images[0].set_interpolation("nearest")
             axes.set_title("", fontsize=11, parse_math=False)
-        view.add_legend(figure, "boundary", *(["label"] if labelled else []))
+        view.add_legend(figure, *marks)
         self._canvas = FigureCanvasAgg(figure)
         self._canvas.draw()
         self._blank = self._canvas.copy_from_bbox(figure.bbox)
@@ -72,6 +73,7 @@ class _Sheet:
     ) -> NDArray[np.uint8]:
         summary = f"{view.count_of(tracing.boundaries)} traced"
         summary += ", with confidences" if tracing.boundaries else ""
+        summary += f"; {tracing.omitted} more left out" if tracing.omitted else ""
         summary += "" if truth is None else f"; {len(truth)} labelled"
         colours = view.backdrop_colours(image, self._config)
         self._canvas.restore_region(self._blank)
@@ -82,8 +84,8 @@ class _Sheet:
                 axes.draw_artist(artist)
         traced = self._panels[1]
         marks = view.draw_truth(traced, truth or [])
-        for index, line in enumerate(tracing.boundaries):
-            marks += view.draw_boundary(traced, line, index, f"{tracing.confidences[index]:.2f}")
+        for index in range(len(tracing.boundaries)):
+            marks += view.draw_traced(traced, tracing, index, noted=True)
         for artist in sorted(marks, key=lambda artist: artist.zorder):
             traced.draw_artist(artist)
             artist.remove()

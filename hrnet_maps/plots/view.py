@@ -13,14 +13,18 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import BoolArray, FloatArray
 from hrnet_maps.birdseye import BirdseyeConfig
+from hrnet_maps.tracing import Tracing
 
 PICTURE = BirdseyeConfig(rows=240, columns=480, channels=("contrast", "occupancy", "obstacle"))
 """The image that is drawn of a sweep for people, whatever the model reads."""
 
 NIGHT, GROUND, PAINT, OBSTACLE, ATTENTION = "#0d1014", "#3c4149", "#ffffff", "#35507c", "#ff2d6f"
+ROAD_EDGE = "#c2a383"
 _HUES = ("#ffb000", "#56c4f9", "#2fd6a0", "#f78ac8", "#f0e442", "#ff7a45", "#b49bff", "#b5e86c")
+_SEEN: dict[str, Any] = {"linewidth": 2.2}
+_UNSEEN: dict[str, Any] = {"linewidth": 1.2, "linestyle": (0, (1.5, 1.2))}
 _OUTLINE = [patheffects.withStroke(linewidth=2.5, foreground=NIGHT)]
 
 
@@ -72,14 +76,48 @@ def draw_boundary(axes: Axes, line: FloatArray, index: int, note: str = "") -> l
     drawn: list[Artist] = [
         *axes.plot(y, x, "o-", color=hue(index), linewidth=1.7, markersize=5, markevery=[0])
     ]
-    if note:
-        # Neighbours' notes are staggered, since lanes are narrower than the text.
-        at = round((len(line) - 1) * (0.9 - 0.12 * (index % 3)))
-        look: dict[str, Any] = {"color": hue(index), "fontsize": 8, "path_effects": _OUTLINE}
-        drawn.append(
-            axes.annotate(note, (y[at], x[at]), (3, 0), textcoords="offset points", **look)
-        )
+    return [*drawn, _note(axes, line, index, note, hue(index))] if note else drawn
+
+
+def draw_traced(
+    axes: Axes, tracing: Tracing, index: int, share: float = 1.0, noted: bool = False
+) -> list[Artist]:
+    """Draws a traced boundary, dotted where no return shows it, and returns what it drew.
+
+    Args:
+        axes: In metres.
+        tracing: Holds the boundary.
+        index: Which one.
+        share: How far it has grown from its start.
+        noted: Whether to write its confidence and type beside it.
+    """
+    line, seen, kind = tracing.boundaries[index], tracing.seen[index], tracing.types[index]
+    colour = ROAD_EDGE if kind == "road_edge" else hue(index)
+    start = int(np.linalg.norm(line - tracing.starts_xy[index], axis=1).argmin())
+    steps_away = np.abs(np.arange(len(seen)) + 0.5 - start)
+    grown = steps_away <= share * steps_away.max()
+    drawn: list[Artist] = [
+        *axes.plot(*_broken(line, grown), color=colour, **_UNSEEN),
+        *axes.plot(*_broken(line, grown & seen), color=colour, **_SEEN),
+        *axes.plot(*line[start, ::-1], "o", color=colour, markersize=5),
+    ]
+    if noted:
+        name = "" if kind in ("unknown", "road_edge") else f"\n{kind}"
+        drawn.append(_note(axes, line, index, f"{tracing.confidences[index]:.2f}{name}", colour))
     return drawn
+
+
+def _broken(line: FloatArray, shown: BoolArray) -> tuple[FloatArray, FloatArray]:
+    """Returns y and x of a [point, xy] line, with a gap for each [segment] that is not shown."""
+    x, y = np.insert(line, np.flatnonzero(~shown) + 1, np.nan, axis=0).T
+    return y, x
+
+
+def _note(axes: Axes, line: FloatArray, index: int, text: str, colour: str) -> Artist:
+    # Neighbours' notes are staggered, since lanes are narrower than the text.
+    x, y = line[round((len(line) - 1) * (0.9 - 0.12 * (index % 3)))]
+    look: dict[str, Any] = {"color": colour, "fontsize": 8, "path_effects": _OUTLINE}
+    return axes.annotate(text, (y, x), (3, 0), textcoords="offset points", **look)
 
 
 def draw_truth(axes: Axes, lines: Sequence[FloatArray]) -> list[Artist]:
@@ -101,8 +139,8 @@ def draw_attention(axes: Axes, attention: FloatArray, view: BirdseyeConfig) -> l
     return [heat, *axes.plot(y, x, "o", color=ATTENTION, fillstyle="none", ms=24, clip_on=False)]
 
 
-def add_legend(figure: Figure, *labels: str, columns: int = 6) -> None:
-    """Explains the backdrop, and those of `boundary`, `label` and `attention` that are named."""
+def add_legend(figure: Figure, *labels: str, columns: int = 8) -> None:
+    """Explains the backdrop, and the marks that are named, such as `boundary`."""
     handles: dict[str, Artist] = {
         "ground": Patch(color=GROUND),
         "bright return": Patch(color=PAINT),
@@ -110,6 +148,9 @@ def add_legend(figure: Figure, *labels: str, columns: int = 6) -> None:
     }
     optional: dict[str, Artist] = {
         "boundary": Line2D([], [], color=hue(0), linewidth=1.7),
+        "seen": Line2D([], [], color=hue(0), **_SEEN),
+        "unseen": Line2D([], [], color=hue(0), **_UNSEEN),
+        "road edge": Line2D([], [], color=ROAD_EDGE, **_SEEN),
         "label": Line2D([], [], color=PAINT, alpha=0.35, linewidth=5.5),
         "attention": Patch(color=ATTENTION),
     }
@@ -126,6 +167,11 @@ def add_legend(figure: Figure, *labels: str, columns: int = 6) -> None:
         columnspacing=1.2,
         handlelength=1.4,
     )
+
+
+def marks_of(tracing: Tracing) -> tuple[str, ...]:
+    """Returns the names for `add_legend` of what `draw_traced` draws."""
+    return ("seen", "unseen", *(["road edge"] if "road_edge" in tracing.types else []))
 
 
 def count_of(boundaries: Sequence[FloatArray]) -> str:
