@@ -315,7 +315,9 @@ _COMPACT = RunConfig(
         design="fields",
     ),
     LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
-    DataConfig(simulated_sweeps=200_000, cached_sweeps=10_000, mirror=0.0, shift_m=0.4, setting="streets"),
+    DataConfig(
+        simulated_sweeps=200_000, cached_sweeps=10_000, mirror=0.0, shift_m=0.4, setting="streets"
+    ),
     dataclasses.replace(_COMPACT_TRAINING, learning_rate=2e-3, warmup_steps=100),
 )
 

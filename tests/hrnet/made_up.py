@@ -8,7 +8,10 @@ from drivecore.sweep import Sweep
 from hrnet_maps.config import PRESETS
 
 _TINY = {
-    "compact": {"rows": 24, "columns": 96, "regions": (2, 12), "crop": (4, 8), "patch": (4, 1)},
+    # With `design=recurrent` it has the first release's counter and drawer.
+    "compact": {"rows": 24, "columns": 96, "regions": (2, 12), "crop": (4, 8), "patch": (4, 1)}
+    | {"attending_levels": 1, "candidates": 2, "stride_m": 6, "strides": 2, "vertices": 4}
+    | {"review_width": 8},
     "paper": {"rows": 32, "columns": 32, "regions": (2, 4), "crop": (36, 8), "patch": (18, 2)},
     # Its deeper level has fewer pixels than there are regions.
     "paper_small": {"rows": 8, "columns": 32, "regions": (2, 8), "crop": (8, 8), "patch": (8, 2)},

@@ -16,7 +16,7 @@ def true_fields(labels, config, faintness=0.0):
     present = truth.near.numpy() * (np.linalg.norm(truth.offset_m, axis=-1) < 0.7)
     noise = np.random.default_rng(0).normal(0, 0.3, present.shape)
     fading = faintness * np.linspace(0, 48, present.shape[-1])
-    logit = (12 * present - 6 + noise - fading).astype(np.float32)
+    logit = (present * (12 - fading) - 6 + noise).astype(np.float32)
     return Fields(logit, truth.offset_m, truth.axis, None, None)
 
 

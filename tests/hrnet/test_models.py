@@ -10,14 +10,14 @@ from hrnet_maps.config import PRESETS
 from hrnet_maps.datasets.stream import ExampleStream
 from hrnet_maps.model.counting import Counter
 from hrnet_maps.model.drawing import Drawer
-from hrnet_maps.model.network import HierarchicalNetwork
+from hrnet_maps.model.network import HierarchicalNetwork, build_network
 from hrnet_maps.training.objective import example_losses
 from tests.hrnet.made_up import tiny
 from tests.training.registry import ROADS, perturb
 
 
 def perturbed(config):
-    return perturb(HierarchicalNetwork(config.model))
+    return perturb(build_network(config.model))
 
 
 def gradients_of(model, batch, weights):
@@ -33,7 +33,7 @@ def gradients_of(model, batch, weights):
 @pytest.mark.parametrize("name", ["compact", "paper_small"])
 def test_padding_reaches_no_gradient(name):
     """Guards against placeholders and gaps taken for positions."""
-    config = tiny(name, batch_size=3)
+    config = tiny(name, batch_size=3, design="recurrent")
     model, batch = perturbed(config), ExampleStream(ROADS, config).batch(0)
     before = gradients_of(model, batch, config.loss)
     for key, value in {"y_m": 17.0, "region": 3, "start": 5, "last": 2}.items():
@@ -70,8 +70,8 @@ def test_paper_small_differs_from_paper_in_sizes_and_optimiser_settings_alone():
 
 
 def test_weights_carry_over_only_to_a_network_of_the_same_sizes():
-    source, model = perturbed(tiny()), HierarchicalNetwork(tiny(max_boundaries=5).model)
+    source, model = perturbed(tiny()), build_network(tiny(max_boundaries=1, candidates=5).model)
     model.start_from(source)
-    np.testing.assert_array_equal(model.counter.mark, source.counter.mark)
+    np.testing.assert_array_equal(model.review.geometry.kernel, source.review.geometry.kernel)
     with pytest.raises(UserError, match="same sizes"):
-        HierarchicalNetwork(tiny(widths=(8, 8)).model).start_from(source)
+        build_network(tiny(widths=(8, 8)).model).start_from(source)

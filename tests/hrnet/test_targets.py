@@ -36,7 +36,7 @@ def test_a_line_is_cut_where_it_crosses_the_edge_of_the_view():
     assert len(polylines.clip_to_view(line - (100, 0), VIEW)) == 0
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", ["paper", "paper_small"])
 @given(st.floats(0.01, 47.99), st.floats(-23.99, 23.99))
 def test_a_region_holds_its_point_and_shows_at_its_place(preset, x, y):
     config, xy = PRESETS[preset].model, np.array([x, y])

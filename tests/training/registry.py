@@ -8,7 +8,7 @@ import numpy as np
 import hrnet_maps.datasets.stream
 import hrnet_maps.export
 import rotr_tf.export
-from hrnet_maps.model.network import HierarchicalNetwork
+from hrnet_maps.model.network import build_network
 from hrnet_maps.training.task import TracingTask
 from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
@@ -44,11 +44,11 @@ ROTR = Family(
 )
 HRNET = Family(
     made_up_roads.tiny,
-    HierarchicalNetwork,
+    build_network,
     lambda config, _: TracingTask(
         config, hrnet_maps.datasets.stream.ExampleStream(ROADS, config), None
     ),
-    lambda batch: batch["image"],
+    lambda batch: batch["image"] if "image" in batch else batch["levels"] / np.float32(127),
     hrnet_maps.export.export,
 )
 
@@ -60,6 +60,7 @@ REGISTRY = {
     "paper-gmm": (ROTR, "paper", {"kind": "gmm_cvae"}),
     "paper-grid-gru": (ROTR, "paper", {"kind": "grid", "decoder": "gru", "horizon_s": 2}),
     "compact-tracer": (HRNET, "compact", {}),
+    "released-tracer": (HRNET, "compact", {"design": "recurrent"}),
     "paper-tracer": (HRNET, "paper_small", {}),
     "compact-baseline": (HRNET, "compact", {"baseline_only": True}),
 }

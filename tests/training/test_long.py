@@ -24,7 +24,7 @@ def train(request, streets):
     small = [f"--set={key}={value}" for key, value in TINY["compact"].items() if key != "steps"]
     own = {
         "rotr": [f"--data={streets}", *small],
-        "hrnet": [*TINY_FLAGS, "--set=normalise=true"],
+        "hrnet": [*TINY_FLAGS, "--set=design=recurrent", "--set=normalise=true"],
     }[request.param]
     program = Path(sys.executable).with_name(request.param)
     return lambda workdir, *flags: [program, "train", f"--workdir={workdir}", *own, *flags]
