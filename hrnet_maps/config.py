@@ -273,6 +273,7 @@ class DataConfig:
         start_noise_m: Standard deviation of the error in the starts that training draws from.
         val_share: Share kept for validation when no validation data is given.
         val_sweeps: Size of the fixed validation sample.
+        gain_noise: Standard deviation of the logarithm of a random factor for each channel.
     """
 
     simulated_sweeps: Count = 40_000
@@ -283,6 +284,7 @@ class DataConfig:
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
     val_sweeps: Count = 200
     setting: Setting = "anywhere"
+    gain_noise: NonNegative = 0.0
 
 
 _COMPACT_TRAINING = TrainConfig(
@@ -316,7 +318,7 @@ _COMPACT = RunConfig(
     ),
     LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
     DataConfig(
-        simulated_sweeps=200_000, cached_sweeps=10_000, mirror=0.0, shift_m=0.4, setting="streets"
+        simulated_sweeps=200_000, cached_sweeps=10_000, mirror=0.0, gain_noise=0.12, setting="streets"
     ),
     dataclasses.replace(_COMPACT_TRAINING, learning_rate=2e-3, warmup_steps=100),
 )

@@ -64,6 +64,11 @@ class Frame(NamedTuple):
         pixels = np.stack([row[inside], column[inside]], -1)
         return type(self)(pixels, self.values.compress(inside, axis=0), lines)
 
+    def scaled(self, gains: FloatArray) -> Self:
+        """Returns it with each channel multiplied by its [channel] gain, up to full scale."""
+        values = np.clip(np.rint(self.values * gains.astype(np.float32)), -LEVELS, LEVELS)
+        return self._replace(values=values.astype(np.int8))
+
 
 class ExampleStream:
     """Shuffles the sweeps anew for each pass. Each is read or simulated when it is first wanted."""
@@ -106,6 +111,8 @@ class ExampleStream:
         reach = round(data.shift_m / model.image.pixel_m[1])
         shift = int(random.integers(-reach, reach + 1))
         frame = frame.moved(random.random() < data.mirror, shift, model.image)
+        if data.gain_noise:
+            frame = frame.scaled(random.lognormal(0, data.gain_noise, len(model.image.channels)))
         if model.design == "fields":
             return {"levels": frame.levels(model.image), **field_targets(frame.boundaries, model)}
         lines = targets.drawable(frame.boundaries, model)
