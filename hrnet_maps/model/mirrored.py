@@ -72,8 +72,12 @@ class MirroredConv(layers.Layer):
 
     def call(self, x: KerasTensor) -> KerasTensor:
         mirrored = ops.concatenate(ops.split(ops.flip(self.kernel, 1), 2, axis=2)[::-1], 2)
-        x = ops.conv(x, self._both(self.kernel, mirrored), self.stride, "same")
-        x += self._both(self.bias, self.bias)
+        kernel, bias = self._both(self.kernel, mirrored), self._both(self.bias, self.bias)
+        if self.size == (1, 1):  # On a CPU, a product of matrices has a far cheaper gradient.
+            flat = ops.matmul(ops.reshape(x, (-1, x.shape[-1])), kernel[0, 0]) + bias
+            x = ops.reshape(flat, (-1, *x.shape[1:-1], flat.shape[-1]))
+        else:
+            x = ops.conv(x, kernel, self.stride, "same") + bias
         return x if self.subpixels == (1, 1) else unfold(x, self.subpixels)
 
     def _both(self, first: KerasTensor, second: KerasTensor) -> KerasTensor:
