@@ -35,6 +35,11 @@ _WORDING = {
         "label out of view or across it",
         "labels out of view or across it",
     ),
+    "omitted_lines": (
+        "Dropped",
+        "line beyond the nearest that the model keeps",
+        "lines beyond the nearest that the model keeps",
+    ),
     "empty_lines": ("Passed over", "label without coordinates", "labels without coordinates"),
     "not_sweeps": ("Passed over", "file that is no sweep", "files that are no sweeps"),
     "unlabelled": ("Passed over", "sweep without labels", "sweeps without labels"),

@@ -20,7 +20,7 @@ from drivecore.training.runs import training_changes
 from drivecore.training.runtime import Runtime
 from drivecore.training.workdir import Progress
 from hrnet_maps import predictions
-from hrnet_maps.config import RUNS, RunConfig
+from hrnet_maps.config import RUNS, RunConfig, preset_to_resume
 from hrnet_maps.drive_predictions import predict_files
 from hrnet_maps.mapping.drives import find_drives, is_one_sweep
 from hrnet_maps.predictions import PredictConfig
@@ -214,7 +214,7 @@ def train(
 
     reading = configs.take(SweepOptions, options)
     changes = RUNS.defaults_kept_by(workdir) | training_changes(set, options)
-    config = RUNS.configure(preset, init_from, changes)
+    config = RUNS.configure(preset_to_resume(workdir, preset, init_from), init_from, changes)
     splits = open_splits(config, data, val_data, reading)
     return training.train(workdir, config, splits, init_from=init_from)
 

@@ -12,8 +12,10 @@ import msgspec
 from drivecore import configs
 from drivecore.configs import Count, NonNegative, Positive, Share, Whole
 from drivecore.labels import LINE_TYPES
+from drivecore.storage import PathLike
 from drivecore.training.config import TrainConfig
 from drivecore.training.runs import Runs
+from drivecore.training.workdir import Workdir
 from hrnet_maps import bundled
 from hrnet_maps.birdseye import PAPER, STREET_CHANNELS, BirdseyeConfig
 
@@ -318,7 +320,11 @@ _COMPACT = RunConfig(
     ),
     LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
     DataConfig(
-        simulated_sweeps=200_000, cached_sweeps=10_000, mirror=0.0, gain_noise=0.12, setting="streets"
+        simulated_sweeps=200_000,
+        cached_sweeps=10_000,
+        mirror=0.0,
+        gain_noise=0.12,
+        setting="streets",
     ),
     dataclasses.replace(_COMPACT_TRAINING, learning_rate=2e-3, warmup_steps=100),
 )
@@ -400,3 +406,15 @@ RUNS = Runs(
         "draw_from_step": 0,
     },
 )
+
+
+def preset_to_resume(
+    workdir: PathLike, preset: str | RunConfig | None, init_from: PathLike | None
+) -> str | RunConfig | None:
+    """Lets the command of a run from when `compact` was recurrent still resume it."""
+    is_compact = preset == "compact" or (preset is None and init_from is None)
+    if is_compact and Workdir(workdir).config.exists():
+        stored = RUNS.stored_config(workdir).model
+        if stored.design == "recurrent" and stored.backbone.attending_levels == 0:
+            return RunConfig()
+    return preset

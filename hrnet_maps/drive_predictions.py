@@ -225,6 +225,7 @@ class _Job:
         self._count(tracing)
 
     def _count(self, tracing: Tracing) -> None:
+        self.account.count("omitted_lines", tracing.omitted)
         self.keep(tracing)
         self.sweeps += 1
         self.boundaries += len(tracing.boundaries)

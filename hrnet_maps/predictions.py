@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from drivecore import storage
+from drivecore import accounts, storage
 from drivecore.arrays import FloatArray
 from drivecore.configs import Whole
 from drivecore.formats.lidar.geojson import require_replaceable, write_boundaries
@@ -69,6 +69,7 @@ def predict_sweep(
     tracing = tracer.trace(sweep, edges)
     if read_with is not None:
         heading.require_ahead(tracer, sweep, tracing.painted, read_with)
+    accounts.count(omitted_lines=tracing.omitted)
     if out is not None:
         write(Path(out), Path(sweep.sweep_id).name, tracing, sweep if drawing.shows(0) else None)
         animate(Path(out), [(sweep, tracing)] if drawing.animate else [])

@@ -166,7 +166,8 @@ class Runs[Config: _RunConfig]:
 
     @property
     def _defaults(self) -> dict[str, Any]:
-        return configs.to_dict(self._default)
+        """What a field means where a stored configuration lacks it."""
+        return configs.to_dict(type(self._default)())
 
     def _for_fine_tuning(self, init_from: storage.PathLike) -> Config:
         """Keeps the model, its data settings and its optimiser. Devices and schedule start anew."""
