@@ -326,7 +326,7 @@ _COMPACT = RunConfig(
         gain_noise=0.12,
         setting="streets",
     ),
-    dataclasses.replace(_COMPACT_TRAINING, learning_rate=2e-3, warmup_steps=100),
+    dataclasses.replace(_COMPACT_TRAINING, learning_rate=3e-3, warmup_steps=100),
 )
 
 _PAPER = RunConfig(

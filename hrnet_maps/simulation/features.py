@@ -58,6 +58,31 @@ def repaint(random: np.random.Generator, plan: Plan) -> None:
         edge.marks[part] = Mark.DASHED if edge.marks[0] == Mark.SOLID else Mark.SOLID
 
 
+def interrupt(random: np.random.Generator, plan: Plan) -> None:
+    """Leaves a long gap in one boundary, or only a short piece of it."""
+    edge = plan.edges[random.integers(len(plan.edges))]
+    inside = np.abs(plan.along_m - random.uniform(0, plan.length_m)) < random.uniform(4, 13)
+    if chance(random, 0.6):
+        edge.painted = edge.painted & inside
+    elif edge.marks[0] != Mark.DASHED:  # There a gap could not be told from those between dashes.
+        edge.painted = edge.painted & ~inside
+
+
+def split_line(random: np.random.Generator, plan: Plan) -> None:
+    """Parts an inner boundary in two, round a painted island or a lane for turning."""
+    if len(plan.edges) < 3:
+        return
+    index, side = int(random.integers(1, len(plan.edges) - 1)), sign(random)
+    old, room_m = plan.edges[index], plan.edges[index - side].offset_m - plan.edges[index].offset_m
+    past_m = sign(random) * (plan.along_m - random.uniform(0, plan.length_m))
+    share = _eased(past_m / random.uniform(8, 35))
+    new = plan.edge(old.offset_m + room_m * random.uniform(0.3, 0.6) * share, Mark.SOLID)
+    new.painted = old.painted & (share > random.uniform(0, 1) ** 3)
+    plan.edges.insert(index + (side < 0), new)
+    if chance(random, 0.3):
+        hatch(random, plan, old, new)
+
+
 def add_junction(random: np.random.Generator, plan: Plan) -> None:
     """Crosses the road with another. Boundaries end before it, and new ones start beyond."""
     middle_m, half_m = random.uniform(0, plan.length_m + 12), random.uniform(3, 7)

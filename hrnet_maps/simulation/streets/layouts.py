@@ -23,11 +23,11 @@ Kind = Literal["residential", "street", "country", "motorway", "even"]
 """`even` is any number of equal lanes, whose lines may be of any type."""
 
 _PAINTED: dict[Surroundings, float] = {
-    "plain": 0.29,
-    "town": 0.34,
-    "country": 0.13,
-    "tidy": 0.14,
-    "open": 0.10,
+    "plain": 0.40,
+    "town": 0.30,
+    "country": 0.12,
+    "tidy": 0.11,
+    "open": 0.07,
 }
 _UNPAINTED: dict[Surroundings, float] = {"plain": 0.03, "town": 0.79, "country": 0.16, "tidy": 0.02}
 _KINDS: dict[Surroundings, dict[Kind, float]] = {
@@ -97,6 +97,11 @@ def _main_road(random: np.random.Generator, kind: Kind, length_m: float) -> Plan
         features.add_branch(random, plan)
     for _ in range(random.poisson(0.4 if kind == "street" else 0.1)):
         features.repaint(random, plan)
+    if kind in ("street", "country") and not driven:
+        for _ in range(random.poisson(0.2)):
+            features.interrupt(random, plan)
+        if chance(random, 0.1):
+            features.split_line(random, plan)
     if kind == "street" and chance(random, 0.15):
         features.add_side_road(random, plan)
     if kind != "motorway" and chance(random, 0.06):
