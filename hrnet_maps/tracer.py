@@ -13,6 +13,7 @@ from drivecore.errors import UserError
 from drivecore.sweep import Sweep
 from drivecore.training.runtime import Forward, Runner, on_tensorflow
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.config import RUNS, ModelConfig, Setting
 from hrnet_maps.decoding import fields, recurrent
 from hrnet_maps.decoding.seen import mark_seen
@@ -40,11 +41,14 @@ class Tracer(Runner[ModelConfig]):
     def trace(self, sweep: Sweep, edges: bool = False) -> Tracing:
         """Finds and draws the lane boundaries, and with `edges` the road's edges too.
 
+        The sweep of a tilted sensor is levelled first. Lines are in the sweep's own frame.
+
         Raises:
             InputError: If the sweep has points but none in view, or only one intensity.
         """
-        tracing = self.trace_image(birdseye(sweep, self.image), edges)
-        return dataclasses.replace(tracing, sweep_id=sweep.sweep_id)
+        levelling = Levelling(sweep)
+        tracing = self.trace_image(birdseye(levelling.levelled(), self.image), edges)
+        return _in_sensor_frame(tracing, levelling, sweep.sweep_id)
 
     def trace_image(self, image: FloatArray, edges: bool = False) -> Tracing:
         """Like `trace`, from a [row, column, channel] bird's-eye image."""
@@ -57,10 +61,12 @@ class Tracer(Runner[ModelConfig]):
 
         With `edges`, each is paint or a road edge, whichever is likelier there.
         """
-        image, starts = birdseye(sweep, self.image), np.reshape(starts_xy, (-1, 2)).astype(float)
+        levelling = Levelling(sweep)
+        image = birdseye(levelling.levelled(), self.image)
+        starts = levelling.to_level(np.reshape(starts_xy, (-1, 2)).astype(float))
         decoder = DECODERS[self.config.design]
         tracing = decoder.draw_from(self._draw, image, starts, self.config, edges)
-        return dataclasses.replace(mark_seen(tracing, image, self.image), sweep_id=sweep.sweep_id)
+        return _in_sensor_frame(mark_seen(tracing, image, self.image), levelling, sweep.sweep_id)
 
     def draw_from(self, sweep: Sweep, starts_xy: ArrayLike) -> list[FloatArray]:
         """Returns the [point, xy] painted boundaries of `trace_from`."""
@@ -97,3 +103,12 @@ class Tracer(Runner[ModelConfig]):
     def _draw(self) -> Forward:
         """The network from given starts. Only corrections need it."""
         return on_tensorflow(self.model, lambda model, inputs: model.draw_from(**inputs))
+
+
+def _in_sensor_frame(tracing: Tracing, levelling: Levelling, sweep_id: str) -> Tracing:
+    return dataclasses.replace(
+        tracing,
+        boundaries=[levelling.to_sensor(line) for line in tracing.boundaries],
+        starts_xy=levelling.to_sensor(tracing.starts_xy),
+        sweep_id=sweep_id,
+    )

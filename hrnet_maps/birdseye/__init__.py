@@ -10,7 +10,7 @@ from drivecore.compiled import kernel
 from drivecore.configs import Count, Positive
 from drivecore.errors import InputError, UserError
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye.contrast import ring_contrast, ring_relief
+from hrnet_maps.birdseye.contrast import find_rings, ring_contrast, ring_relief
 from hrnet_maps.birdseye.ground import find_ground
 
 Channel = Literal[
@@ -112,11 +112,12 @@ def birdseye(sweep: Sweep, config: BirdseyeConfig) -> FloatArray:
     ground = find_ground(xyz, config.ahead_m, config.side_m)
     on_ground = np.flatnonzero(ground.on_ground)
     road = xyz.take(on_ground, axis=0)
-    excess, ridge = ring_contrast(road, intensity[on_ground], ground.z_at_car_m)
+    rings = find_rings(road, ground.z_at_car_m)
+    excess, ridge = ring_contrast(rings, intensity[on_ground])
     view = (float(config.ahead_m), float(config.side_m))
     values = [excess, ridge, ground.height_m[on_ground]]
     if {"relief", "roughness"} & set(config.channels):
-        values += ring_relief(road, values[-1], ground.z_at_car_m)
+        values += ring_relief(rings, values[-1])
     seen, returns, means = _splat(road, np.stack(values, -1), *view, config.rows, config.columns)
     occupancy = np.minimum(returns / _FULL_WEIGHT, 1)
     # Noise averages out where a pixel has several returns, so a faint line counts for more there.

@@ -6,6 +6,8 @@ sweep's own noise. Rings are recovered from elevation angles: neither the order 
 a laser number is used. A cloud without rings simply gets neighbours at the same range.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from drivecore.arrays import FloatArray, IntArray
@@ -22,46 +24,51 @@ _STEP_WITHIN_M, _TEXTURE_WITHIN_M = 1.0, 0.1  # Along a ring, to each side.
 _CLIP = 2.0  # In units of noise: anything brighter may be paint, and is not background.
 
 
-def ring_contrast(
-    xyz: FloatArray, intensity: FloatArray, ground_z_m: float
-) -> tuple[FloatArray, FloatArray]:
-    """Compares ground returns with their neighbours.
+class Rings(NamedTuple):
+    """Where ground returns lie in the scan. Arrays are [point].
 
-    Args:
-        xyz: [point, xyz] returns from the ground, float32, with x >= 0.
-        intensity: [point] on any scale.
-        ground_z_m: The ground's z under the sensor.
+    Attributes:
+        ring: Counted downwards, with a fraction.
+        sector: Along the ring.
+        sectors_per_m: How many sectors make a metre there.
+    """
+
+    ring: FloatArray
+    sector: IntArray
+    sectors_per_m: FloatArray
+
+
+def find_rings(xyz: FloatArray, ground_z_m: float) -> Rings:
+    """Places [point, xyz] float32 ground returns with x >= 0, given the z under the sensor."""
+    x, y, z = np.ascontiguousarray(xyz.T)
+    range_m = np.maximum(np.sqrt(x * x + y * y), 0.5)
+    below_horizon = (ground_z_m + _SENSOR_HEIGHT_M - z) / range_m
+    ring = np.clip((below_horizon - _HIGHEST_RING) / _RING_STEP, 0, _RINGS - 2)
+    sector = np.minimum((np.arctan2(x, y) / _SECTOR_RAD).astype(np.int32), _SECTORS - 1)
+    return Rings(ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m))
+
+
+def ring_contrast(rings: Rings, intensity: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Compares the [point] intensities of ground returns, on any scale, with their neighbours'.
 
     Returns:
         Two [point] arrays in units of the noise. `excess` is the brightness over the surface
         around. `ridge` is the brightness over the brighter of the two sides, so it is large on a
         line and not at the edge of a bright verge.
     """
-    if len(xyz) == 0 or intensity.min() == intensity.max():
-        return np.zeros(len(xyz), np.float32), np.zeros(len(xyz), np.float32)
-    value = (intensity - intensity.min()) / np.ptp(intensity)
-    return _contrast(value, *_places_on_rings(xyz, ground_z_m))
+    if len(intensity) == 0 or intensity.min() == intensity.max():
+        return np.zeros(len(intensity), np.float32), np.zeros(len(intensity), np.float32)
+    return _contrast((intensity - intensity.min()) / np.ptp(intensity), *rings)
 
 
-def ring_relief(xyz: FloatArray, height_m: FloatArray, ground_z_m: float) -> list[FloatArray]:
+def ring_relief(rings: Rings, height_m: FloatArray) -> list[FloatArray]:
     """Compares [point] heights along each ring, which removes each laser's own error of height.
 
     Returns:
         [point] metres above the ring's mean nearby, and [point] metres from its next neighbours'.
     """
-    ring, sector, sectors_per_m = _places_on_rings(xyz, ground_z_m)
-    sums, counts = (_running_sums(x, ring, sector) for x in (height_m, np.ones_like(height_m)))
-    return list(_relief(height_m, sums, counts, ring, sector, sectors_per_m))
-
-
-def _places_on_rings(xyz: FloatArray, ground_z_m: float) -> tuple[FloatArray, IntArray, FloatArray]:
-    """Returns [point] the ring, the sector, and how many sectors make a metre there."""
-    x, y, z = np.ascontiguousarray(xyz.T)
-    range_m = np.maximum(np.sqrt(x * x + y * y), 0.5)
-    below_horizon = (ground_z_m + _SENSOR_HEIGHT_M - z) / range_m
-    ring = np.clip((below_horizon - _HIGHEST_RING) / _RING_STEP, 0, _RINGS - 2)
-    sector = np.minimum((np.arctan2(x, y) / _SECTOR_RAD).astype(np.int32), _SECTORS - 1)
-    return ring, np.maximum(sector, 0), 1 / (_SECTOR_RAD * range_m)
+    sums, counts = (_running_sums(x, *rings[:2]) for x in (height_m, np.ones_like(height_m)))
+    return list(_relief(height_m, sums, counts, *rings))
 
 
 def _contrast(

@@ -10,7 +10,7 @@ from drivecore.errors import InputError
 from drivecore.geometry import transform
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
-from hrnet_maps.birdseye.contrast import ring_contrast
+from hrnet_maps.birdseye.contrast import find_rings, ring_contrast
 from hrnet_maps.birdseye.ground import find_ground
 from hrnet_maps.mapping.drives import Reading
 
@@ -65,7 +65,7 @@ def _road(sweep: Sweep, view: BirdseyeConfig) -> Sweep:
         ground = find_ground(xyz, view.ahead_m, view.side_m)
         xyz, intensity = xyz[ground.on_ground], intensity[ground.on_ground]
         points.append(xyz * turn)
-        brightness.append(ring_contrast(xyz, intensity, ground.z_at_car_m)[0])
+        brightness.append(ring_contrast(find_rings(xyz, ground.z_at_car_m), intensity)[0])
     levelled = np.concatenate(points), np.concatenate(brightness)
     return Sweep(sweep.sweep_id, *levelled, world_from_sensor=sweep.world_from_sensor)
 

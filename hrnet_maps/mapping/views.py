@@ -16,7 +16,7 @@ from drivecore.arrays import BoolArray, ComplexArray, FloatArray
 from drivecore.compiled import kernel
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig, points_in_view, require_usable
-from hrnet_maps.birdseye.contrast import ring_contrast
+from hrnet_maps.birdseye.contrast import find_rings, ring_contrast
 from hrnet_maps.birdseye.ground import find_ground
 from hrnet_maps.mapping import curves
 
@@ -66,7 +66,7 @@ def patch_of(sweep: Sweep, extent: BirdseyeConfig) -> Patch:
     flat = np.flatnonzero(found.on_ground | (np.abs(found.height_m) < _FLAT_M))
     ground = np.empty((len(flat), 4), np.float32)
     ground[:, :3] = road = xyz.take(flat, axis=0)
-    ground[:, 3] = ring_contrast(road, intensity.take(flat), found.z_at_car_m)[0]
+    ground[:, 3] = ring_contrast(find_rings(road, found.z_at_car_m), intensity.take(flat))[0]
     standing = np.pad(xyz.take(np.flatnonzero(found.standing)[::2], axis=0), ((0, 0), (0, 1)))
     return Patch(ground, standing, pose, pose[:3] @ (0, 0, found.z_at_car_m, 1))
 

@@ -8,6 +8,7 @@ look-ups in flat tables: nothing here has weights or a gradient.
 from typing import NamedTuple
 
 import numpy as np
+import tensorflow as tf
 from keras import KerasTensor, ops
 
 from hrnet_maps.birdseye import to_metres
@@ -61,7 +62,8 @@ def look_up(maps: KerasTensor, cell: KerasTensor) -> KerasTensor:
     """Returns [map, ..., channel] from [map, cell, channel] at the [map, ...] cells of each."""
     first = ops.arange(ops.shape(maps)[0], dtype="int32") * maps.shape[1]
     index = cell + ops.reshape(first, (-1,) + (1,) * (len(cell.shape) - 1))
-    return ops.take(ops.reshape(maps, (-1, maps.shape[2])), index, axis=0)
+    # Keras's `take` also looks for negative indices, which costs more than the look-up.
+    return tf.gather(ops.reshape(maps, (-1, maps.shape[2])), index)
 
 
 class Follower:

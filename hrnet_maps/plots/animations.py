@@ -11,7 +11,7 @@ from PIL import Image
 
 from drivecore import images, storage
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.plots import view
 from hrnet_maps.tracing import Tracing
 
@@ -61,7 +61,7 @@ def _sweep_frame(sweep: Sweep, tracing: Tracing) -> Frame:
 def _stage(sweep: Sweep, config: BirdseyeConfig, *legend: str) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(6, 6.7), dpi=100, facecolor="white")
     axes = figure.add_axes((0.09, 0.15, 0.89, 0.8))
-    view.draw_backdrop(axes, birdseye(sweep, config), config)
+    view.draw_backdrop(axes, view.image_of(sweep, config), config)
     view.add_legend(figure, *legend, columns=4)
     return figure, axes
 

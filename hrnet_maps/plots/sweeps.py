@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from drivecore.arrays import FloatArray
 from drivecore.sweep import Sweep
-from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.plots import view
 from hrnet_maps.tracing import Tracing
 
@@ -36,7 +36,8 @@ def sweep_picture(
         [row, column, rgb].
     """
     config = view.picture_of(*tracing.view_m)
-    return image_picture(birdseye(sweep, config), config, tracing, truth, title or sweep.sweep_id)
+    image = view.image_of(sweep, config)
+    return image_picture(image, config, tracing, truth, title or sweep.sweep_id)
 
 
 def image_picture(

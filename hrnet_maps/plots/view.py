@@ -14,7 +14,9 @@ from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
 from drivecore.arrays import BoolArray, FloatArray
-from hrnet_maps.birdseye import BirdseyeConfig
+from drivecore.sweep import Sweep
+from hrnet_maps.birdseye import BirdseyeConfig, birdseye
+from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.tracing import Tracing
 
 PICTURE = BirdseyeConfig(rows=240, columns=480, channels=("contrast", "occupancy", "obstacle"))
@@ -31,6 +33,11 @@ _OUTLINE = [patheffects.withStroke(linewidth=2.5, foreground=NIGHT)]
 def picture_of(ahead_m: float, side_m: float) -> BirdseyeConfig:
     """Returns `PICTURE` over a model's own view."""
     return dataclasses.replace(PICTURE, ahead_m=ahead_m, side_m=side_m)
+
+
+def image_of(sweep: Sweep, view: BirdseyeConfig) -> FloatArray:
+    """Returns a bird's-eye image on which lines in the sweep's own frame fit, however it tilts."""
+    return birdseye(Levelling(sweep).flattened(), view)
 
 
 def hue(index: int) -> str:

@@ -22,7 +22,7 @@ def true_fields(labels, config, faintness=0.0):
 
 def oracle(config):
     """Returns a function from labels to their tracing, with edges."""
-    find = tf.function(lambda found: Follower(found, config).find())
+    find = tf.function(lambda found: Follower(found, config).find(), autograph=False)
 
     def trace(labels, faintness=0.0):
         paths = find(true_fields(labels, config, faintness))

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from drivecore.errors import InputError
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
@@ -13,6 +14,7 @@ from hrnet_maps.birdseye import BirdseyeConfig, regions, to_metres
 from hrnet_maps.datasets import labelled
 from hrnet_maps.evaluation import evaluate
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
+from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.tracer import Tracer
 from tests.hrnet.made_up import painted_road
@@ -77,6 +79,19 @@ def test_how_a_cloud_is_stored_moves_no_line(tracer):
         np.testing.assert_allclose(found, expected, atol=0.03)
     with pytest.raises(InputError, match="constant intensity"):
         tracer.trace(Sweep("flat", sweep.xyz, np.full_like(sweep.intensity, 100)))
+
+
+@pytest.mark.parametrize(("pitch_deg", "roll_deg"), [(25, 0), (-10, 20), (45, -45)])
+def test_a_tilted_sensors_lines_lie_on_its_own_returns_from_paint(tracer, pitch_deg, roll_deg):
+    level, _ = painted_road(OFFSETS_M)
+    turn = Rotation.from_euler("xy", [roll_deg, pitch_deg], degrees=True).as_matrix()
+    sweep = dataclasses.replace(level, xyz=(level.xyz @ turn).astype(np.float32))
+    paint = sweep.xyz[(level.intensity > 0.5) & (level.xyz[:, 0] < 40), :2]
+    lines = tracer.trace(sweep).boundaries
+    assert len(lines) == 3
+    assert np.min([distance_to_line(paint, line) for line in lines], axis=0).max() < 0.2
+    (clicked,) = tracer.draw_from(sweep, [lines[1][2]])
+    assert np.median(distance_to_line(clicked, lines[1])) < 0.05
 
 
 def test_the_drawer_follows_the_paint_from_any_number_of_clicks(tracer):
