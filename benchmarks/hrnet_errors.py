@@ -46,8 +46,8 @@ def ideal(image: FloatArray, labels: Sequence[FloatArray], view: BirdseyeConfig)
 
 def evidence_m(image: FloatArray, labels: Sequence[FloatArray], view: BirdseyeConfig) -> list[int]:
     """Returns for each label the metres in which paint shows."""
-    none = np.empty(0)
-    tracing = mark_seen(Tracing([every(line, 1.0) for line in labels], *[none] * 3), image, view)
+    lines, none = [every(line, 1.0) for line in labels], np.empty(0)
+    tracing = mark_seen(Tracing(lines, none, none, none), image, view)
     return [int(seen.sum()) for seen in tracing.seen]
 
 
@@ -58,7 +58,7 @@ def lies_on(line: FloatArray, others: Sequence[FloatArray]) -> bool:
     return bool(np.mean(np.any(near, axis=0)) > 0.5)
 
 
-def binned(rows: list[tuple[float, ...]], bounds: Sequence[float]) -> list[list[str]]:
+def binned(rows: Sequence[tuple[float, ...]], bounds: Sequence[float]) -> list[list[str]]:
     """Groups rows by their first value, and gives each group's size and means."""
     table = np.array(rows, float)
     groups = (table[np.digitize(table[:, 0], bounds) == i + 1] for i in range(len(bounds)))

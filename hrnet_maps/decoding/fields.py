@@ -1,9 +1,10 @@
 """Reads the reviewed lines of `compact`: which to keep, where they end, and of what type."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from drivecore.arrays import Arrays, BoolArray, FloatArray, sigmoid, softmax
 from drivecore.labels import LineType
@@ -138,7 +139,7 @@ def _tracing(
     )
 
 
-def _of(line: _Line, values: FloatArray) -> FloatArray:
+def _of(line: _Line, values: NDArray[Any]) -> NDArray[Any]:
     """Returns a line's part of [family, candidate, vertex, ...] values."""
     return values[line.family, line.candidate, line.span]
 

@@ -81,7 +81,7 @@ class Follower:
         self._xy_m = ops.clip(offset_m, -_LONGEST_OFFSET_M, _LONGEST_OFFSET_M) + centres_m
         self._tangent = _tangent(axis)
         self._lines = ops.concatenate([self._xy_m, self._tangent], -1)
-        shares = ops.unstack(ops.abs(offset_m) / np.float32(self._grid.pixel_m), axis=-1)
+        shares = ops.unstack(ops.abs(offset_m) / np.array(self._grid.pixel_m, np.float32), axis=-1)
         off_ridge = ops.cast(ops.maximum(*shares) > _ON_THE_RIDGE, "float32")
         self._ridge = self._presence[..., 0] + off_ridge * _NOWHERE_LOGIT
         self._successor = self._successors()
@@ -159,7 +159,8 @@ class Follower:
         across = ops.abs(self._tangent[..., 1]) > ops.abs(self._tangent[..., 0])
         marks = ops.where(across, self._pooled(marks, (3, 5)), self._pooled(marks, (3, 3)))
         passed = ops.cast(look_up(marks[..., None], cell)[..., 0], "int32")
-        passes = _scatter(*(ops.reshape(x, (-1, x.shape[-1])) for x in (drawn, passed)), count + 1)
+        drawn, passed = (ops.reshape(x, (-1, x.shape[-1])) for x in (drawn, passed))
+        passes = _scatter(drawn, passed, count + 1)
         passes = ops.reshape(passes, (-1, count, count + 1))[..., 1:]
         passes *= np.triu(np.ones((count, count), np.float32), 1)
         kept = ops.ones_like(numbers[:, None])

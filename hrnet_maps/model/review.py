@@ -56,8 +56,8 @@ class Review(layers.Layer):
         self.at_vertex.build(features_shape)
         self.at_midpoint.build(features_shape)
         self.geometry.build((None, None, None, _GEOMETRY_CHANNELS))
-        rest = (*self.blocks, *self.totals, *self.maxima, self.of_line, self.of_vertex)
-        for layer in (*rest, self.line_head, self.vertex_head):
+        rest: list[layers.Layer] = [*self.blocks, *self.totals, *self.maxima, self.of_line]
+        for layer in (*rest, self.of_vertex, self.line_head, self.vertex_head):
             layer.build((None, None, None, self.config.follower.review_width))
 
     def call(self, features: KerasTensor, paths: Paths) -> Reviewed:

@@ -40,7 +40,7 @@ class Truth:
         self.near = ops.cast(self.type > NO_LINE, "float32")
         angle = ops.arctan2(self.axis[..., 1], self.axis[..., 0]) / 2
         self.normal = ops.stack([-ops.sin(angle), ops.cos(angle)], -1)
-        self.weight = ops.cast(batch["known"], "float32") * np.float32([1, edge_weight])
+        self.weight = ops.cast(batch["known"], "float32") * np.array([1, edge_weight], np.float32)
 
     def total(self, values: KerasTensor) -> KerasTensor:
         """Returns [batch] the weighted sums of [batch, family, ...] values."""
@@ -49,7 +49,7 @@ class Truth:
 
 def field_losses(fields: Fields, truth: Truth, config: ModelConfig) -> Tensors:
     """Returns `presence`, `offset` and `axis`."""
-    cell_m = np.float32(config.region_grid.pixel_m)
+    cell_m = np.array(config.region_grid.pixel_m, np.float32)
     reach_m = _PRESENT_WITHIN_M + dot(ops.abs(truth.normal), cell_m / 2)
     present = truth.near * ops.cast(_length(truth.offset_m) < reach_m, "float32")
     weight = ops.maximum(present, _BESIDE_THE_LINE * truth.near)
@@ -65,7 +65,7 @@ def band_loss(band: KerasTensor, truth: Truth, config: ModelConfig) -> KerasTens
     """The baseline's cross-entropy on [batch, row, column, 1] logits, for paint alone."""
     grid, (rows, columns) = config.region_grid, config.backbone.subpixels
     x_m, y_m = (
-        np.float32(((count - 1) / 2 - np.arange(count)) * size_m / count)
+        (((count - 1) / 2 - np.arange(count)) * size_m / count).astype(np.float32)
         for count, size_m in zip((rows, columns), grid.pixel_m, strict=True)
     )
 
