@@ -2,8 +2,8 @@
 
     python benchmarks/zero_shot.py $DRIVE_DATA [WORKDIR] [--tuning_only]
 
-Cases are vehicles with 2.5 s of history that move 2 m or more in the next 5 s, at 2.5, 3.5, 4.5
-and 5.5 s (TAF-BW: every second). Argoverse 1 has only its marked targets, 1.9 s and 3 s.
+Cases are road users with 2.5 s of history that move 2 m or more in the next 5 s, at 2.5, 3.5, 4.5
+and 5.5 s (long recordings: every second). Argoverse 1 has only its marked targets, 1.9 s and 3 s.
 """
 
 import argparse
@@ -13,45 +13,56 @@ from pathlib import Path
 import numpy as np
 import places
 
+from drivecore.formats.tracks.csv_options import CsvOptions
+from drivecore.scene import AgentClass
 from drivecore.tables import markdown_table
 from rotr_tf.config import InputConfig
-from rotr_tf.datasets import cases, moments, splits, timing
+from rotr_tf.datasets import cases, splits
 from rotr_tf.datasets.store import open_store
-from rotr_tf.evaluation import Scoreboard
 from rotr_tf.evaluation.reports import GroupScores
+from rotr_tf.evaluation.scoreboard import Scoreboard
 from rotr_tf.inputs.examples import Examples, draw
 from rotr_tf.predictor import Predictor
 
 NOW_S = {"Argoverse 2": (2.5, 3.5, 4.5, 5.5), "CommonRoad": (2.5, 3.5, 4.5, 5.5)}
+CLASSES = (AgentClass.VEHICLE, AgentClass.CYCLIST, AgentClass.PEDESTRIAN)
+FOUR_COLUMNS = CsvOptions(
+    time_column="0",
+    id_column="1",
+    x_column="2",
+    y_column="3",
+    frame_rate_hz=25,
+    default_class="pedestrian",
+)
 HEADER = (
-    *("dataset, sites", "cases", "top-1", "CV", "ratio", "best of 5", "CA", "ratio"),
-    *("in top ellipse", "in any ellipse"),
+    *("class", "dataset, sites", "cases", "top-1", "CV", "best of 5", "best of 6", "CA"),
+    *("coverage", "calibration error", "impossible"),
 )
 
 
-def moving_vehicles(name: str, path: Path, inputs: InputConfig) -> Iterator[Examples]:
-    """Yields the cases of one path, a few hundred at a time."""
-    subset = splits.whole(open_store(path), "val")
+def moving_targets(name: str, path: Path, inputs: InputConfig) -> Iterator[Examples]:
+    """Yields the cases of one path, shard by shard."""
+    subset = splits.whole(open_store(path, FOUR_COLUMNS if path.suffix == ".txt" else None), "val")
     marked = name == "Argoverse 1"
-    inputs = timing.fit_horizon(inputs, subset.entries)
-    classes = () if marked else ("vehicle",)
+    classes = () if marked else [kind.name for kind in CLASSES]
     for _, table, requests in cases.find_cases(subset, inputs, classes, NOW_S.get(name, ())):
-        if not marked:
-            seen_s = requests["now_s"] - table.tracks.start_s[requests["track"]]
-            is_vehicle = moments.is_of_class(table.tracks, classes)[requests["track"]]
-            requests = requests[(seen_s > 2.499) & is_vehicle]
-        examples = draw([table], requests, inputs)
+        seen_s = requests["now_s"] - table.tracks.start_s[requests["track"]]
+        examples = draw([table], requests[(seen_s > 2.499) | marked], inputs)
         yield examples.select(cases.is_moving(examples) | marked)
 
 
-def row(label: str, group: GroupScores, horizon_s: float) -> list[str]:
-    """Returns one line of the table."""
-    model, cells = group.scores["model"], [label, str(group.cases)]
-    for metric, baseline in (("top1", "constant velocity"), ("best5", "fan")):
-        key = f"{metric}/l2_{horizon_s:g}s"
-        ours, theirs = model[key], group.scores[baseline][key]
-        cells += [f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.3f}"]
-    return cells + [f"{model.get(f'final/in_{k}_ellipse', np.nan):.0%}" for k in ("top", "any")]
+def figures(group: GroupScores, horizon_s: float) -> list[str]:
+    """Returns the numbers of one line of the table."""
+    model, top = group.scores["model"], f"top1/l2_{horizon_s:g}s"
+    errors_m = [model[top], group.scores["constant velocity"][top]]
+    errors_m += [model[f"best5/l2_{horizon_s:g}s"], model["k6/min_fde"]]
+    errors_m += [group.scores["fan"]["k6/min_fde"]]
+    shares = ("final/coverage", "modes/calibration_error", "modes/impossible")
+    return [
+        f"{group.cases:,}",
+        *(f"{error_m:.2f}" for error_m in errors_m),
+        *(f"{model.get(share, np.nan):.0%}" for share in shares),
+    ]
 
 
 def main() -> None:
@@ -61,21 +72,20 @@ def main() -> None:
     parser.add_argument("workdir", nargs="?")
     parser.add_argument("--tuning_only", action="store_true")
     arguments = parser.parse_args()
-    predictor, rows = Predictor.load(arguments.workdir), []
-    for name, (tuning, aside) in places.divide(arguments.drive_data).items():
-        horizon_s = 3.0 if name == "Argoverse 1" else 5.0
-        board = Scoreboard(predictor, np.arange(1.0, horizon_s + 1))
+    model, rows = Predictor.load(arguments.workdir), {kind: [] for kind in CLASSES}
+    datasets = places.divide(arguments.drive_data) | places.divide_walking(arguments.drive_data)
+    for name, (tuning, aside) in datasets.items():
+        predictor = model.at(3.0 if name == "Argoverse 1" else 5.0, 0.1)
+        inputs = predictor.inputs
         parts = {"tuning": tuning} | ({} if arguments.tuning_only else {"held out": aside})
         for part, paths in parts.items():
-            for examples in (e for p in paths for e in moving_vehicles(name, p, predictor.inputs)):
-                every = np.ones(len(examples.pose), bool)
-                board.add(examples, {part: every, "all": every})
-        scores = board.result()
-        shown = [*parts, "all"] if len(parts) > 1 else parts
-        rows += [
-            row(f"{name}, {part}", scores[part], horizon_s) for part in shown if part in scores
-        ]
-    print(markdown_table(HEADER, rows))
+            board = Scoreboard(predictor, np.array(inputs.t_s))
+            for examples in (e for path in paths for e in moving_targets(name, path, inputs)):
+                board.add(examples, {kind.name: examples.classes == kind for kind in CLASSES})
+            for kind, group in board.result().items():
+                row = [kind.lower(), f"{name}, {part}", *figures(group, inputs.horizon_s)]
+                rows[AgentClass[kind]].append(row)
+    print(markdown_table(HEADER, [row for kind in CLASSES for row in rows[kind]]))
 
 
 if __name__ == "__main__":

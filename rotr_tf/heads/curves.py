@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
+from drivecore.scene import AgentClass
 from rotr_tf import curves, losses
 from rotr_tf.config import ModelConfig
 from rotr_tf.heads import binormal
@@ -64,7 +65,7 @@ class CurveHead(Head):
         wins = ops.one_hot(ops.argmin(whole_way, axis=-1), self.modes)
         # Being concave, this makes the first mode choose a side at a fork, and not run between.
         likeliest = _FAR_OFF_M * ops.log1p(whole_way[:, 0] / _FAR_OFF_M)
-        nearest = self._nearest(distance, logits, valid) + ops.min(whole_way, axis=-1)
+        nearest = self._nearest(distance, logits, batch) + ops.min(whole_way, axis=-1)
         weight = ops.take(_CLASS_WEIGHTS, batch["classes"])
         placing = weight * (head.distance_weight * likeliest + head.nearest_weight * nearest / 2)
 
@@ -83,13 +84,16 @@ class CurveHead(Head):
             "mode_wins": wins,
         }
 
-    def _nearest(
-        self, distance: KerasTensor, logits: KerasTensor, valid: KerasTensor
-    ) -> KerasTensor:
-        """Returns [batch] the mean distance of each step's nearest mode, the least likely aside."""
+    def _nearest(self, distance: KerasTensor, logits: KerasTensor, batch: Tensors) -> KerasTensor:
+        """Returns [batch] the mean distance of each step's nearest mode.
+
+        The paper scores a vehicle by the best of five, so its least likely mode does not count.
+        """
         if self.modes > 1:
-            distance += 1e4 * ops.one_hot(ops.argmin(logits, axis=-1), self.modes)[..., None]
-        return losses.masked_mean(ops.min(distance, axis=1), valid)
+            is_vehicle = ops.cast(batch["classes"] == AgentClass.VEHICLE.value, "float32")
+            least_likely = ops.one_hot(ops.argmin(logits, axis=-1), self.modes)
+            distance += 1e4 * (is_vehicle[:, None] * least_likely)[..., None]
+        return losses.masked_mean(ops.min(distance, axis=1), batch["future_valid"])
 
     def _controls(self, embedding: KerasTensor) -> tuple[KerasTensor, KerasTensor]:
         """Returns controls, their velocities less the present one, and [batch, mode] logits."""
