@@ -30,7 +30,7 @@ from rotr_tf.inputs.examples import draw, make_requests
 from rotr_tf.inputs.table import tabulate
 from rotr_tf.inputs.view import View
 
-PAPER, COMPACT = (PRESETS[name].model.inputs for name in ("paper", "compact"))
+PAPER, COMPACT = PRESETS["paper"].model.inputs, InputConfig()
 NOW_S = 3.0
 BATCH = 16
 
@@ -111,7 +111,12 @@ def main() -> None:
             *(our_rate(s, PAPER) for s in (wide, near)),
         ),
         ("2 threads", "ours on 1", our_rate(near, PAPER, 2), our_rate(near, PAPER)),
-        ("`compact`, simulated town", "`paper`", our_rate(town, COMPACT), our_rate(town, PAPER)),
+        (
+            "`compact`'s raster, simulated town",
+            "`paper`",
+            our_rate(town, COMPACT),
+            our_rate(town, PAPER),
+        ),
     ]
     rows = [[job, f"{a:,.0f}", peer, f"{b:,.0f}", f"{a / b:.2f}"] for job, peer, a, b in pairs]
     print(markdown_table(["job", "ours", "peer", "its rate", "ratio"], rows))

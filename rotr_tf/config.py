@@ -1,4 +1,8 @@
-"""Every setting of a forecaster and its training, and the presets."""
+"""Every setting of a forecaster and its training, and the presets.
+
+The fields' defaults describe the raster network of release 0.1, so that a stored configuration
+that lacks a field still means what it did.
+"""
 
 import dataclasses
 import math
@@ -319,12 +323,55 @@ _PAPER_SMALL = configs.override(
     },
 )
 
-PRESETS = {"compact": RunConfig(), "paper": _PAPER, "paper_small": _PAPER_SMALL}
+_WITH_VECTORS = {
+    "model.inputs.form": "vectors",
+    "model.inputs.entities": 24,
+    "model.encoder.blocks": 4,
+    "model.head.decoder": "curves",
+    "model.head.width": 384,
+    "data.first_sight": 0.01,
+    "data.pace": 0.15,
+    "data.stretch": 0.1,
+}
+
+PRESETS = {
+    "compact": configs.override(RunConfig(), _WITH_VECTORS),
+    "paper": _PAPER,
+    "paper_small": _PAPER_SMALL,
+}
+
+# Settings that vectors and curves would ignore.
+_OF_THE_RASTER_NETWORK = {
+    "inputs": ("frames", "rows", "columns", "pixel_m", "behind", "zoom_speed_mps", "map_style"),
+    "encoder": tuple(vars(EncoderConfig()).keys() - {"code", "blocks"}),
+    "head": ("residual", "output_gain", "latent", "temperature"),
+}
 
 _CHANGED_IN_PAPER = (
     *(f"model.encoder.{name}" for name in ("strides", "pool", "activation", "standardise")),
     "model.head.output_gain",
 )
+
+
+def choose_network(config: RunConfig, stored: RunConfig | None, *, own_encoder: bool) -> RunConfig:
+    """Gives `compact` its raster network where a run needs that one.
+
+    Args:
+        config: As it was asked for.
+        stored: Of the run that is resumed or fine-tuned, whose network decides.
+        own_encoder: Whether the caller brings one. Like Grid Map, it reads a raster.
+    """
+    asked, raster = (configs.flatten(configs.to_dict(c)) for c in (config, stored or RunConfig()))
+    if stored is None:
+        keys = [f"model.{part}.{n}" for part, own in _OF_THE_RASTER_NETWORK.items() for n in own]
+        customised = any(asked[key] != raster[key] for key in keys)
+        needed = own_encoder or customised or config.model.head.kind == "grid"
+    else:
+        needed = stored.model.inputs.form == "raster"
+    if not needed or config.model.inputs.form == "raster":
+        return config
+    unset = {key: raster[key] for key, value in _WITH_VECTORS.items() if asked[key] == value}
+    return configs.override(config, {**unset, "form": "raster"})
 
 
 def fit_to_stored(config: RunConfig, stored: RunConfig) -> RunConfig:

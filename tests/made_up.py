@@ -7,7 +7,7 @@ import numpy as np
 from drivecore import configs, geometry
 from drivecore.roadmap import Element, Light, RoadMap, Signals
 from drivecore.scene import Scene, Tracks
-from rotr_tf.config import PRESETS
+from rotr_tf.config import PRESETS, RunConfig
 from rotr_tf.inputs import examples
 from rotr_tf.inputs.table import tabulate
 
@@ -89,14 +89,18 @@ def csv_text(scene):
     return "\n".join(lines) + "\n"
 
 
-_TINY = {"rows": 32, "columns": 32, "code": 16, "head.width": 16, "blocks": 1, "batch_size": 8}
+_TINY = {"code": 16, "head.width": 16, "blocks": 1, "batch_size": 8}
 _TINY |= {"steps": 4, "warmup_steps": 2, "val_cases": 16, "inputs.entities": 4}
+TINY_GRID = {"rows": 32, "columns": 32, "pixel_m": 1.6, "grid_widths": "8,8"}
 TINY = {
-    "compact": _TINY | {"pixel_m": 1.6, "widths": "8,8,8,8,8", "grid_widths": "8,8"},
+    "compact": _TINY | {"routes": 3, "pieces": 4},
+    "raster": _TINY | TINY_GRID | {"widths": "8,8,8,8,8"},
     "paper": _TINY
-    | {"pixel_m": 1.6, "widths": ",".join("4" * 12), "grid_widths": "4,4,4", "joined_widths": "4"},
+    | TINY_GRID
+    | {"widths": ",".join("4" * 12), "grid_widths": "4,4,4", "joined_widths": "4"},
 }
 
 
 def tiny(preset="compact", **changes):
-    return configs.override(PRESETS[preset], TINY[preset] | changes)
+    """`raster` stands for the raster network of `compact`."""
+    return configs.override(PRESETS.get(preset, RunConfig()), TINY[preset] | changes)

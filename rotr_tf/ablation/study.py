@@ -43,7 +43,7 @@ log = logging.getLogger(__name__)
 def paper_heads(config: RunConfig) -> RunConfig:
     """Gives a configuration the paper's forms of the heads, at its own sizes."""
     paper = PRESETS["paper"].model.head
-    forms = ("residual", "distance_weight", "latent", "sampler")
+    forms = ("decoder", "residual", "distance_weight", "latent", "sampler")
     return configs.override(config, {f"head.{name}": getattr(paper, name) for name in forms})
 
 
@@ -58,7 +58,7 @@ class AblationConfig:
         score_every_s: Time between the scored moments of a scene; by default as in `evaluate`.
     """
 
-    run: RunConfig = dataclasses.field(default_factory=lambda: paper_heads(RunConfig()))
+    run: RunConfig = dataclasses.field(default_factory=lambda: paper_heads(PRESETS["compact"]))
     seeds: tuple[int, ...] = (0, 1, 2)
     variants: tuple[str, ...] = tuple(VARIANTS)
     score_every_s: configs.Positive | None = None

@@ -114,7 +114,7 @@ class Forecaster(keras.Model):
         """Copies another forecaster's weights. Of a head, it copies the steps that both have."""
         body, source = self._body_weights(), other._body_weights()
         if [weight.shape for weight in body] != [weight.shape for weight in source]:
-            raise UserError("--init_from needs the same raster and encoder as its model has")
+            raise UserError("--init_from needs the same inputs and encoder as its model has")
         pairs = list(zip(body, source, strict=True))
         mine, theirs = self.config.head, other.config.head
         if (mine.kind, mine.decoder, mine.latent) == (theirs.kind, theirs.decoder, theirs.latent):

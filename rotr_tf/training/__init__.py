@@ -12,7 +12,7 @@ from drivecore.training.runs import TrainingData
 from drivecore.training.startup import start_tensorflow
 from drivecore.training.workdir import Progress, Workdir
 from rotr_tf import bundled
-from rotr_tf.config import RUNS, RunConfig, fit_to_stored
+from rotr_tf.config import RUNS, RunConfig, choose_network, fit_to_stored
 from rotr_tf.datasets import moments, splits, timing
 from rotr_tf.datasets.catalogue import describe
 from rotr_tf.datasets.store import Store, open_store
@@ -52,8 +52,10 @@ def train(
     """
     config = RUNS.configure(config, init_from)
     earlier = workdir if Workdir(workdir).config.exists() else init_from
-    if earlier is not None and config.model.encoder.standardise:
-        config = fit_to_stored(config, RUNS.stored_config(earlier))
+    stored = None if earlier is None else RUNS.stored_config(earlier)
+    config = choose_network(config, stored, own_encoder=encoder is not None)
+    if stored is not None and config.model.encoder.standardise:
+        config = fit_to_stored(config, stored)
     store = _open(data, options)
     val_store = None if val_data is None else _open(val_data, options)
     training, validation = splits.split(store, val_store, config.data.val_share)

@@ -32,7 +32,9 @@ def test_the_store_is_small_and_holds_no_raster(tmp_path):
     prepared = store_of(tmp_path, [street(seed) for seed in range(20)])
     size = sum(path.stat().st_size for path in prepared.path.iterdir())
     for side in (32, 512):
-        stream = ExampleStream(splits.whole(prepared, "train"), tiny(rows=side, columns=side))
+        stream = ExampleStream(
+            splits.whole(prepared, "train"), tiny("raster", rows=side, columns=side)
+        )
         assert stream.batch(0)["raster"].shape[2] == side
         assert sum(path.stat().st_size for path in prepared.path.iterdir()) == size
         assert size / len(stream) < 100

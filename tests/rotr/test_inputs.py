@@ -20,8 +20,8 @@ from rotr_tf.inputs.view import View
 from rotr_tf.model.frames import StateChannels, channel_names
 from tests.made_up import TIME_S, draw, moved, straight, street, tracks_of, until
 
-COMPACT, PAPER = (PRESETS[name].model.inputs for name in ("compact", "paper"))
-BOTH = pytest.mark.parametrize("inputs", [COMPACT, PAPER], ids=["compact", "paper"])
+RASTER, PAPER = InputConfig(), PRESETS["paper"].model.inputs
+BOTH = pytest.mark.parametrize("inputs", [RASTER, PAPER], ids=["raster", "paper"])
 
 
 def assert_same_inputs(one, other, atol=0.0):
@@ -73,7 +73,7 @@ def test_a_neighbour_ahead_and_to_the_left_lands_on_its_pixel():
 def test_turning_and_shifting_the_scene_changes_no_input(angle_rad, shift):
     """Guards against a mirrored or transposed raster."""
     scene = street()
-    assert_same_inputs(draw(scene, COMPACT), draw(moved(scene, shift, angle_rad), COMPACT), 1e-4)
+    assert_same_inputs(draw(scene, RASTER), draw(moved(scene, shift, angle_rad), RASTER), 1e-4)
 
 
 @BOTH
@@ -102,7 +102,7 @@ def test_long_gaps_are_masked_and_short_ones_bridged():
     """Guards against placeholders and gaps taken for positions."""
     path = straight([0, 0], [4, 0])
     path[3:18] = path[39:42] = path[45:68] = path[76:] = np.nan
-    drawn = draw(Scene("s", tracks_of({"a": path})), COMPACT)
+    drawn = draw(Scene("s", tracks_of({"a": path})), RASTER)
     assert drawn.future_valid[0].tolist() == [True, False, False, True, False]
     np.testing.assert_allclose(drawn.future[0, :, 0], [4, 0, 0, 16, 0], atol=1e-5)
     assert drawn.history[0, :, 2].tolist() == [1] * 13 + [0] * 13
@@ -112,7 +112,7 @@ def test_a_parked_car_keeps_its_wrapped_heading_despite_jitter():
     """Guards against headings taken to lie within one turn."""
     jitter = np.random.default_rng(0).normal(0, 0.01, (len(TIME_S), 2))
     scene = Scene("s", tracks_of({"a": jitter, "b": jitter + 5}, heading_rad=[7.77, np.nan]))
-    headings = [draw(scene, COMPACT, [0, 1], now_s).pose[:, 2] for now_s in (2.0, 3.0, 4.0)]
+    headings = [draw(scene, RASTER, [0, 1], now_s).pose[:, 2] for now_s in (2.0, 3.0, 4.0)]
     np.testing.assert_allclose(headings, [[7.77 - 2 * np.pi, 0]] * 3, atol=1e-5)
 
 
@@ -120,7 +120,7 @@ def test_a_heading_that_crosses_pi_is_no_turn():
     """Guards against headings taken to lie within one turn."""
     path = straight([0, 0], [-8, 0]) + [0, 0.05] * np.sin(3 * TIME_S)[:, None]
     scene = Scene("s", tracks_of({"a": path}))
-    drawn = draw(scene, COMPACT, [0] * 20, np.linspace(2.5, 4.4, 20))
+    drawn = draw(scene, RASTER, [0] * 20, np.linspace(2.5, 4.4, 20))
     assert set(np.sign(drawn.pose[:, 2])) == {-1, 1}
     assert np.abs(geometry.wrap_angle(drawn.pose[:, 2] - np.pi)).max() < 0.03
     np.testing.assert_allclose(drawn.future[:, -1], [[40, 0]] * 20, atol=1)
@@ -138,7 +138,7 @@ def test_the_filter_finds_velocity_and_acceleration_at_uneven_times():
 
 def test_only_lanes_that_the_target_leads_into_are_reachable():
     scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([-5, 0], [5, 0])}))
-    inputs = dataclasses.replace(COMPACT, pixel_m=1.0, zoom_speed_mps=0, behind=0.25)
+    inputs = dataclasses.replace(RASTER, pixel_m=1.0, zoom_speed_mps=0, behind=0.25)
     raster = draw(scene, inputs).raster[0, 0]
     ahead, beside, turning = raster[31, 50], raster[28, 50], raster[52, 33]
     assert ahead[layout.REACHABLE] == ahead[layout.FORWARD] == 128
@@ -157,16 +157,16 @@ def test_lights_show_their_state_at_each_frame():
 
 def test_mirroring_equals_a_mirrored_scene():
     scene = street()
-    requests = examples.make_requests(COMPACT, [0, 1], 3.0)
+    requests = examples.make_requests(RASTER, [0, 1], 3.0)
     requests["mirror"] = True
     flipped = dataclasses.replace(
         scene,
         tracks=dataclasses.replace(scene.tracks, xy=scene.tracks.xy * [1, -1]),
         road_map=dataclasses.replace(scene.road_map, xy=scene.road_map.xy * [1, -1]),
     )
-    mirrored = examples.draw([tabulate([scene])], requests, COMPACT)
-    assert_same_inputs(mirrored, draw(flipped, COMPACT, [0, 1]))
-    assert (mirrored.raster != draw(scene, COMPACT, [0, 1]).raster).any()
+    mirrored = examples.draw([tabulate([scene])], requests, RASTER)
+    assert_same_inputs(mirrored, draw(flipped, RASTER, [0, 1]))
+    assert (mirrored.raster != draw(scene, RASTER, [0, 1]).raster).any()
 
 
 @BOTH
@@ -189,25 +189,25 @@ def test_the_index_finds_every_shape_in_view_and_none_far_away(seed, count):
 
 def test_a_track_that_has_not_begun_is_refused():
     with pytest.raises(ValueError, match="does not exist"):
-        draw(street(), COMPACT, now_s=-1.0)
+        draw(street(), RASTER, now_s=-1.0)
 
 
 def test_a_waiting_car_without_a_heading_faces_along_its_lane():
     scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([10, 0.5], [0, 0])}))
-    assert draw(moved(scene, 100.0, 2.0), COMPACT).pose[0, 2] == pytest.approx(2.0)
+    assert draw(moved(scene, 100.0, 2.0), RASTER).pose[0, 2] == pytest.approx(2.0)
 
 
 def test_a_first_observation_takes_the_sources_speed_and_sparse_tracks_keep_theirs():
     tracks = tracks_of({"a": straight([0, 0], [0, 20])}, heading_rad=[np.pi / 2], speed_mps=[19])
-    drawn = draw(Scene("s", tracks), COMPACT, [0, 0], [0.0, 0.1])
+    drawn = draw(Scene("s", tracks), RASTER, [0, 0], [0.0, 0.1])
     np.testing.assert_allclose(drawn.velocity, [[19, 0], [20, 0]], atol=1e-4)
     sparse = Scene("s", tracks_of({"a": straight([0, 0], [20, 0], TIME_S[::10])}, TIME_S[::10]))
-    drawn = draw(sparse, dataclasses.replace(COMPACT, history_s=0.9), now_s=3.5)
+    drawn = draw(sparse, dataclasses.replace(RASTER, history_s=0.9), now_s=3.5)
     np.testing.assert_allclose([drawn.velocity[0], drawn.pose[0, :2]], [[20, 0], [70, 0]])
 
 
 def test_every_frame_has_the_map_also_off_the_lanes():
     scene = dataclasses.replace(street(), tracks=tracks_of({"a": straight([0, 12], [1, 0])}))
-    road = draw(scene, dataclasses.replace(COMPACT, frames=3)).raster[0, ..., layout.ROAD :]
+    road = draw(scene, dataclasses.replace(RASTER, frames=3)).raster[0, ..., layout.ROAD :]
     assert road.any()
     assert (road == road[0]).all()

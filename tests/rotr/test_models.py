@@ -28,7 +28,7 @@ def perturbed(config):
 def test_placeholders_reach_neither_loss_nor_gradient(name):
     """Guards against placeholders and gaps taken for positions."""
     config = config_of(name)
-    model, drawn = perturbed(config), draw(street(), config.model.inputs, [0, 1])
+    model, drawn = perturbed(config), draw(street(), config.model.labelled, [0, 1])
     drawn.future_valid[0, 1:] = drawn.future_valid[1] = False
     results = []
     for placeholder in (-1, 1e9, np.nan):
@@ -92,7 +92,7 @@ def test_weights_carry_over_to_another_horizon_but_not_another_encoder():
         model.start_from(source)
         found = Predictor(model).predict(street(), 3.0).xy
         np.testing.assert_allclose(found[:, :, :3], expected[:, :, :3], atol=1e-4)
-    with pytest.raises(UserError, match="same raster and encoder"):
+    with pytest.raises(UserError, match="same inputs and encoder"):
         Forecaster(tiny(code=24).model).start_from(source)
 
 

@@ -11,7 +11,7 @@ from drivecore import configs
 from drivecore.formats.tracks import native
 from drivecore.training.trainer import Trainer
 from rotr_tf import bundled
-from rotr_tf.config import PRESETS, RunConfig
+from rotr_tf.config import PRESETS
 from rotr_tf.datasets import splits, store
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.evaluation import evaluate
@@ -54,8 +54,8 @@ def test_the_paper_preset_overfits_one_batch(streets):
 
 
 @pytest.mark.long
-def test_training_beats_constant_velocity_and_uses_the_raster(tmp_path):
-    train(tmp_path, configs.override(RunConfig(), {"steps": 600, "decay_steps": 600}))
+def test_training_beats_constant_velocity_and_uses_the_map(tmp_path):
+    train(tmp_path, configs.override(PRESETS["compact"], {"steps": 600, "decay_steps": 600}))
     predictor = Predictor.load(tmp_path)
     seeing, blind = (
         evaluate(predictor, bundled.TRAFFIC, blank_raster=b).groups for b in (False, True)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-from drivecore import storage
+from drivecore import configs, storage
 from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
@@ -57,13 +57,17 @@ def test_contradictions_are_refused(tmp_path, streets, ten_steps):
         train(ten_steps, tiny(**same), streets)
 
 
-def test_tensorboard_gets_scalars_pictures_and_settings(ten_steps):
-    files = (ten_steps / "tensorboard").iterdir()
+def tags_of(workdir):
+    files = (workdir / "tensorboard").iterdir()
     events = [event for path in files for event in EventFileLoader(str(path)).Load()]
-    assert {value.tag for event in events for value in event.summary.value} >= {
+    return {value.tag for event in events for value in event.summary.value}
+
+
+def test_tensorboard_gets_scalars_pictures_and_settings(ten_steps):
+    assert tags_of(ten_steps) >= {
         *("train/loss", "train/learning_rate", "train/examples_per_second"),
         *("val_top1_l2_5s/model", "val_top1_l2_5s/constant_velocity", "val_best5_l2_5s/fan"),
-        *("input_channels", "forecasts/0", "_hparams_/session_start_info"),
+        *("forecasts/0", "_hparams_/session_start_info"),
     }
 
 
@@ -82,6 +86,7 @@ def test_an_own_encoder_is_trained_saved_and_fine_tuned(tmp_path, streets):
     train(tmp_path / "b", tiny(horizon_s=3, steps=1), streets, init_from=tmp_path / "a")
     first, second = (Predictor.load(tmp_path / run).model.encoder.get_layer("my") for run in "ab")
     assert np.abs(first.bias.numpy()).max() > 0
+    assert "input_channels" in tags_of(tmp_path / "a")
     np.testing.assert_allclose(first.kernel.numpy(), second.kernel.numpy(), atol=0.01)
 
 
@@ -125,7 +130,8 @@ def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
     data = tmp_path / "t.scenes"
     native.write_scenes(data, [t_junction(*way) for way in ways])
     length = {"steps": 800, "decay_steps": 800, "validate_every": 800, "batch_size": 32}
-    train(tmp_path / "run", tiny(kind=kind, learning_rate=0.01, code=32, **length), data, data)
+    config = tiny("raster" if kind == "grid" else "compact", kind=kind, code=32, **length)
+    train(tmp_path / "run", configs.override(config, {"learning_rate": 0.01}), data, data)
     predictor = Predictor.load(tmp_path / "run")
 
     def weights(exits):

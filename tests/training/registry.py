@@ -55,7 +55,8 @@ HRNET = Family(
 REGISTRY = {
     "compact-gaussian": (ROTR, "compact", {}),
     "compact-gmm": (ROTR, "compact", {"kind": "gmm_cvae"}),
-    "compact-grid": (ROTR, "compact", {"kind": "grid"}),
+    "compact-grid": (ROTR, "compact", {"kind": "grid", **made_up.TINY_GRID}),
+    "raster-gmm": (ROTR, "raster", {"kind": "gmm_cvae"}),
     "paper-gaussian-gru": (ROTR, "paper", {"decoder": "gru"}),
     "paper-gmm": (ROTR, "paper", {"kind": "gmm_cvae"}),
     "paper-grid-gru": (ROTR, "paper", {"kind": "grid", "decoder": "gru", "horizon_s": 2}),

@@ -53,6 +53,7 @@ def test_the_registry_has_every_preset_and_head():
     forecasters = set(rotr_tf.config.PRESETS) - {"paper_small"}
     assert covered == {
         *((ROTR, preset, head) for preset in forecasters for head in HEADS),
+        (ROTR, "raster", "gmm_cvae"),
         *((HRNET, preset, "gaussian") for preset in set(hrnet_maps.config.PRESETS) - {"paper"}),
     }
 
