@@ -325,10 +325,7 @@ _PAPER_SMALL = configs.override(
 
 _WITH_VECTORS = {
     "model.inputs.form": "vectors",
-    "model.inputs.entities": 24,
-    "model.encoder.blocks": 4,
     "model.head.decoder": "curves",
-    "model.head.width": 384,
     "data.first_sight": 0.01,
     "data.pace": 0.15,
     "data.stretch": 0.1,
