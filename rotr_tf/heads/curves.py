@@ -17,6 +17,7 @@ MAX_ACCELERATION_MPS2 = 7.0
 _LARGEST_LOG_GAIN = 1.5
 _WEIGHED_AT_S = 4.0  # Errors are scaled to this time, or the furthest steps would decide alone.
 _FAR_OFF_M = 12.0
+_HEAD_START_M = 0.08  # The first mode wins near ties, or it would share its odds with a twin.
 _CLASS_WEIGHTS = np.array([1.0, 1.5, 2.5, 1.0], np.float32)  # Slow road users err by less.
 _LIKELIHOOD_WEIGHT = 0.5
 
@@ -37,10 +38,11 @@ class CurveHead(Head):
         self.unit_mps = 0.3 + 0.3 * control_s
         self.usual_log_variance = 2 * np.log(0.06 + 0.1 * control_s + 0.07 * control_s**2)
         self.anchors = np.resize(np.array(binormal.ANCHORS, np.float32), (self.modes, 1, 2))
-        self.hidden = layers.Dense(config.head.width, "relu")
-        self.log_gain = layers.Dense(1, kernel_initializer="zeros", dtype="float32")
+        self.hidden = layers.Dense(config.head.width, "relu", name="hidden")
+        exact = {"kernel_initializer": "zeros", "dtype": "float32"}
+        self.log_gain = layers.Dense(1, **exact, name="log_gain")
         if self.modes > 1:
-            self.prior = layers.Dense(self.modes - 1, kernel_initializer="zeros", dtype="float32")
+            self.prior = layers.Dense(self.modes - 1, **exact, name="prior")
         # Time is the kernel's own axis, so that weights carry over to another horizon.
         shape = (self.modes, len(control_s), 5)
         self.kernel = self.add_weight((config.head.width, *shape), "zeros", autocast=False)
@@ -61,12 +63,13 @@ class CurveHead(Head):
         y_pred = self._points(controls, batch["velocity"], t_s)
         distance = losses.distances(batch["future"][:, None], binormal.means_of(y_pred))
         distance *= _WEIGHED_AT_S / np.maximum(np.array(t_s, np.float32), 1)
+        weight = ops.take(_CLASS_WEIGHTS, batch["classes"])
         whole_way = losses.masked_mean(distance, valid[:, None])
-        wins = ops.one_hot(ops.argmin(whole_way, axis=-1), self.modes)
+        head_start_m = _HEAD_START_M * np.eye(self.modes, dtype=np.float32)[0] / weight[:, None]
+        wins = ops.one_hot(ops.argmin(whole_way - head_start_m, axis=-1), self.modes)
         # Being concave, this makes the first mode choose a side at a fork, and not run between.
         likeliest = _FAR_OFF_M * ops.log1p(whole_way[:, 0] / _FAR_OFF_M)
         nearest = self._nearest(distance, logits, batch) + ops.min(whole_way, axis=-1)
-        weight = ops.take(_CLASS_WEIGHTS, batch["classes"])
         placing = weight * (head.distance_weight * likeliest + head.nearest_weight * nearest / 2)
 
         means, spread = y_pred[..., : 2 * len(t_s)], y_pred[..., 2 * len(t_s) :]

@@ -4,11 +4,13 @@ Only the target asks, so keys and values need no projections of their own: those
 query's and the output's. A vector then costs little more than its embedding.
 """
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
 import keras
 from keras import KerasTensor, layers, ops
+from keras.layers import Dense
 
 from drivecore.arrays import FloatArray
 from rotr_tf.config import EncoderConfig
@@ -27,26 +29,32 @@ def vector_encoder(
     """Builds a model from `VECTOR_INPUTS`, of these shapes, to [batch, embedding]."""
     inputs = {name: keras.Input(shape, name=name) for name, shape in shapes.items()}
     width, token_width = config.code, max(4, config.code // _HEADS)
-    history = HistoryFeatures(back_s.tolist())(inputs["history"], inputs["velocity"])
-    target = TargetFeatures()(inputs["history"], inputs["neighbours"])
-    x = layers.Dense(width, "relu")(layers.Concatenate()([history, target]))
-    x = layers.Dense(width)(x)
+    numbers = itertools.count()
+
+    def add(kind: type[layers.Layer], *args: Any, **kwargs: Any) -> layers.Layer:
+        # TensorFlow sums gradients in the order of their names, so exact resuming needs fixed ones.
+        return kind(*args, **kwargs, name=f"{kind.__name__.lower()}_{next(numbers)}")
+
+    history = add(HistoryFeatures, back_s.tolist())(inputs["history"], inputs["velocity"])
+    target = add(TargetFeatures)(inputs["history"], inputs["neighbours"])
+    x = add(Dense, width, "relu")(add(layers.Concatenate)([history, target]))
+    x = add(Dense, width)(x)
 
     embedded = []
     for name, share in _HIDDEN.items():
         hidden = int(share * token_width)
-        context = layers.Reshape((1, hidden))(layers.Dense(hidden)(x))
-        each = layers.Add()([layers.Dense(hidden)(Scales()(inputs[name])), context])
-        embedded.append(layers.Dense(token_width)(layers.ReLU()(each)))
-    tokens = layers.Concatenate(axis=1)(embedded)
-    unused = UnusedRows()([inputs[name] for name in _HIDDEN])
+        context = add(layers.Reshape, (1, hidden))(add(Dense, hidden)(x))
+        each = add(layers.Add)([add(Dense, hidden)(add(Scales)(inputs[name])), context])
+        embedded.append(add(Dense, token_width)(add(layers.ReLU)(each)))
+    tokens = add(layers.Concatenate, axis=1)(embedded)
+    unused = add(UnusedRows)([inputs[name] for name in _HIDDEN])
 
     for _ in range(config.blocks):
-        queries = layers.Dense(_HEADS * token_width)(Normalise()(x))
-        x = layers.Add()([x, layers.Dense(width)(Attend()(queries, tokens, unused))])
-        hidden = layers.Dense(3 * width // 2, "relu")(Normalise()(x))
-        x = layers.Add()([x, layers.Dense(width, kernel_initializer="zeros")(hidden)])
-    return keras.Model(inputs, Normalise()(x), name="encoder")
+        queries = add(Dense, _HEADS * token_width)(add(Normalise)(x))
+        x = add(layers.Add)([x, add(Dense, width)(add(Attend)(queries, tokens, unused))])
+        hidden = add(Dense, 3 * width // 2, "relu")(add(Normalise)(x))
+        x = add(layers.Add)([x, add(Dense, width, kernel_initializer="zeros")(hidden)])
+    return keras.Model(inputs, add(Normalise)(x), name="encoder")
 
 
 def _at_scales(x: KerasTensor) -> KerasTensor:
