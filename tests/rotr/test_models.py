@@ -79,7 +79,7 @@ def test_a_crowd_is_forecast_in_parts_with_the_same_result(monkeypatch):
 
 def test_a_stored_function_is_never_run(tmp_path):
     layers = [keras.layers.GlobalAveragePooling3D(), keras.layers.Lambda(lambda x: 2 * x)]
-    save_model(Forecaster(tiny().model, keras.Sequential(layers)), tmp_path / "model.keras")
+    save_model(Forecaster(tiny("raster").model, keras.Sequential(layers)), tmp_path / "model.keras")
     with pytest.raises(InputError, match="cannot be loaded"):
         load_model(tmp_path / "model.keras")
 
