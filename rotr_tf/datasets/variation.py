@@ -61,6 +61,7 @@ def with_faults(tracks: Tracks, rng: Generator) -> Tracks:
         shown_s += rng.uniform(0, 0.03) * rng.standard_normal(len(time_s))
         shown_s += max(0.0, rng.uniform(-0.1, 0.08)) * _wander(time_s, rng.uniform(0.3, 1), rng)
         stalls = np.flatnonzero(rng.random(len(time_s)) < rng.uniform(-0.03, 0.06))
+        stalls = np.setdiff1d(stalls, tracks.offsets)
         shown_s[stalls] = shown_s[stalls - 1]
     when_s = np.clip(shown_s, start_s, end_s) + shift_s
     xy = np.stack([np.interp(when_s, clock_s, axis) for axis in tracks.xy.T], axis=1)
