@@ -57,12 +57,13 @@ def with_faults(tracks: Tracks, rng: Generator) -> Tracks:
         hold_s, rise_s = max(0.0, rng.uniform(-0.8, 1.3)), rng.uniform(0.2, 1.3)
         late_s = time_s - start_s - hold_s
         shown_s += np.maximum(-late_s, 0) + rise_s * np.exp(-np.maximum(late_s, 0) / rise_s)
-    if raw:  # Timestamps that are off, for one track or for all, and positions that repeat.
+    if raw:  # Timestamps that are off, for one track or for all, and positions that stall.
         shown_s += rng.uniform(0, 0.03) * rng.standard_normal(len(time_s))
         shown_s += max(0.0, rng.uniform(-0.1, 0.08)) * _wander(time_s, rng.uniform(0.3, 1), rng)
-        stalls = np.flatnonzero(rng.random(len(time_s)) < rng.uniform(-0.03, 0.06))
-        stalls = np.setdiff1d(stalls, tracks.offsets)
-        shown_s[stalls] = shown_s[stalls - 1]
+        shown_s -= max(0.0, rng.uniform(-0.5, 0.25)) * (time_s % rng.uniform(0.3, 0.8))
+        stalls = (_wander(clock_s, 0.15, rng) > rng.uniform(1.1, 2.4)) & (time_s > start_s)
+        latest = np.maximum.accumulate(np.where(stalls, 0, np.arange(len(time_s))))
+        shown_s += rng.uniform(0.4, 1) * (shown_s[latest] - shown_s)
     when_s = np.clip(shown_s, start_s, end_s) + shift_s
     xy = np.stack([np.interp(when_s, clock_s, axis) for axis in tracks.xy.T], axis=1)
     tracks = dataclasses.replace(tracks, xy=xy)
