@@ -13,7 +13,7 @@ from rotr_tf.simulation.walkers import UNMARKED, ZEBRA, Party, Waypoint, standin
 _PARTIES_PER_S = 0.19
 _STRIDE_M = 16.0  # between the waypoints of a sidewalk
 _MOST_JUNCTIONS = 3
-_WAVERING = 0.6  # a sidewalk leaves less room for it than a square
+_WAVERING = 0.85  # a sidewalk leaves less room for it than a square
 
 _Kerb = tuple[Arm, int]
 """The left (1) or right (-1) side of an arm."""
@@ -47,8 +47,8 @@ class _Town:
             for arm in junction.arms
         }
         self._starts = [arm for arm in self._rings for _ in range(1 + 2 * arm.crosswalk)]
-        self._jaywalking = 0.6 * rng.random() ** 2
-        self._looseness_m = rng.triangular(0.4, 0.8, 3.5)
+        self._jaywalking = 0.7 * rng.random() ** 2
+        self._looseness_m = rng.triangular(0.4, 1.2, 6)
 
     def itinerary(self) -> Iterator[Waypoint]:
         """Yields a walk that begins near a junction."""
@@ -124,7 +124,7 @@ class _Town:
     def _sidewalk(self, arm: Arm, side: int, from_m: float, to_m: float) -> Iterator[Waypoint]:
         """Yields waypoints up to a few metres before `to_m`."""
         rng, strides = self._rng, 1 + int(abs(to_m - from_m) / _STRIDE_M)
-        usual_m = rng.uniform(1, 3.2)
+        usual_m = 0.7 + rng.gamma(2, 0.8 + 0.2 * self._looseness_m)
         for stride in range(1, strides + 1):
             along_m = from_m + (to_m - from_m) * (stride - 0.25) / strides
             wait_s = rng.exponential(8) if rng.random() < 0.03 else 0.0

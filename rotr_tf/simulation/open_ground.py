@@ -34,7 +34,7 @@ class Ground:
 
 def square(rng: Generator) -> Ground:
     """A square or a campus, crossed in all directions."""
-    radius_m, count = rng.triangular(8, 11, 38), int(rng.integers(3, 8))
+    radius_m, count = rng.triangular(6, 8, 34), int(rng.integers(3, 8))
     angles_rad = 2 * np.pi * (np.arange(count) + rng.uniform(-0.3, 0.3, count)) / count
     doors = [
         (1.2 * radius_m * curves.direction(angle_rad), rng.uniform(0.05, 0.3) * radius_m, share)
@@ -46,12 +46,12 @@ def square(rng: Generator) -> Ground:
         if rng.random() < 0.45:
             ends = (doors[a][0], doors[b][0])
             bends[a, b] = [min(corners, key=lambda xy: abs(xy - ends[0]) + abs(xy - ends[1]))]
-    return Ground(radius_m, doors, bends, rng.uniform(0.25, 1.3), rng.uniform(0, 0.5))
+    return Ground(radius_m, doors, bends, rng.uniform(0.25, 1.6), rng.uniform(0, 0.5))
 
 
 def footpath(rng: Generator) -> Ground:
     """A sidewalk or a promenade, used both ways, with doors and side paths."""
-    radius_m, half_width_m = rng.triangular(8, 11, 48), rng.uniform(0.8, 3.5)
+    radius_m, half_width_m = rng.triangular(6, 8, 44), rng.uniform(0.8, 3.5)
     bend_rad = rng.normal(0, 0.5) * (rng.random() < 0.5)
     ends = (complex(-1.2 * radius_m), 1.2 * radius_m * curves.direction(bend_rad))
     doors, bends = [(end, half_width_m, 1.0) for end in ends], {(0, 1): [0j]}
@@ -78,6 +78,8 @@ def open_parties(ground: Ground, end_s: float, rng: Generator) -> list[Party]:
     )
     count = 1 + rng.poisson(ground.parties_per_s * end_s)
     parties, strolling = [], rng.beta(0.7, 1.3)
+    # The denser the crowd, the more people weave through it.
+    wavering = min(0.8 + 12 * ground.parties_per_s / ground.radius_m, 2.0)
     for pair in rng.choice(odds.size, count, p=odds.ravel() / odds.sum()):
         rides, steady = rng.random() < riding, rng.random() < steady_share
         itinerary = _itinerary(ground, pair // len(shares), pair % len(shares), rng)
@@ -87,7 +89,7 @@ def open_parties(ground: Ground, end_s: float, rng: Generator) -> list[Party]:
         elif rng.random() < ground.loitering:
             itinerary = _with_pauses(itinerary, ground, rng)
         pace = rng.uniform(0.5, 0.9) if not rides and rng.random() < strolling else 1.0
-        parties.append(Party(rng.uniform(0, end_s), itinerary, bool(rides), steady, pace))
+        parties.append(Party(rng.uniform(0, end_s), itinerary, bool(rides), steady, pace, wavering))
     return parties
 
 

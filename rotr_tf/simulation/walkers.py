@@ -48,7 +48,7 @@ class Party:
         rides: Whether they are on bicycles.
         steady: Whether they hold their velocity, whatever happens round them.
         pace: Share of the usual speed. Those who dawdle also waver more.
-        wavering: Share of the usual changes of direction.
+        wavering: Share of the usual changes of speed and direction.
     """
 
     enter_s: float
@@ -137,8 +137,8 @@ def _random_walkers(parties: Sequence[Party], sizes: IntArray, rng: Generator) -
     draw_habits(walkers, _HABITS, rng)
     walkers["pace_mps"] *= pace * (1 - 0.05 * (sizes - 1)) * rng.lognormal(0, 0.2 * rides)
     walkers["pace_mps"][~rides & (rng.random(count) < _RUNNING_SHARE)] *= 2.1
-    walkers["mood_share"] /= pace**1.5
-    walkers["veer_rad"] *= np.array([party.wavering for party in parties]) / pace**1.5
+    for name in ("mood_share", "veer_rad"):
+        walkers[name] *= np.array([party.wavering for party in parties]) / pace**1.5
     for name in ("mood_share", "veer_rad", "shyness"):
         walkers[name] *= [not party.steady for party in parties]
     walkers["heeds_lights"] = rng.random(count) > rng.uniform(0, 0.5)

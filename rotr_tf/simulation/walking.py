@@ -54,7 +54,7 @@ def walk(
 @lean_kernel
 def _whim(walker: Record, rng: Generator) -> complex:
     """Lets the walker's mind drift, and returns what it multiplies the wanted velocity by."""
-    walker.mood, walker.veer = drift(walker.mood, 14.0, rng), drift(walker.veer, 7.0, rng)
+    walker.mood, walker.veer = drift(walker.mood, 10.0, rng), drift(walker.veer, 7.0, rng)
     if rng.random() < walker.whims_per_s * STEP_S:
         walker.mood += 2.2 * rng.standard_normal()
         walker.veer += 2.5 * rng.standard_normal()
