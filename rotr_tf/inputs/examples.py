@@ -224,9 +224,9 @@ def _draw_rows(
             velocity = float(out.velocity[row, 0]), float(out.velocity[row, 1])
             routes, others = out.routes[row], out.neighbours[row]
             if request["road_map"]:
-                near = lanes.list_pieces(maps, scene, now_s, view, velocity, out.pieces[row])
+                lanes.list_pieces(maps, scene, now_s, view, velocity, out.pieces[row])
                 distances_m = lanes.route_distances(spacing, velocity)
-                lanes.list_routes(maps, scene, now_s, view, heading, near, distances_m, routes)
+                lanes.list_routes(maps, scene, now_s, view, heading, distances_m, routes)
                 neighbours.place_on_routes(states[-1], velocity, distances_m, routes, others)
             neighbours.describe_target(states[-1, 0], turn(view, *heading), others[0])
             neighbours.describe_others(

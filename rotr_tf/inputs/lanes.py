@@ -51,15 +51,15 @@ def list_routes(
     now_s: float,
     view: View,
     heading: Vector,
-    shapes: IntArray,
     distances_m: FloatArray,
     routes: FloatArray,
 ) -> None:
-    """Writes [route, column], following the lanes from those of `shapes` that the target is near.
+    """Writes [route, column], following the lanes from those that the target is near.
 
     The branches of its own lane come before the lanes beside it, and early forks before late ones.
     """
     branches = np.empty((_MOST_BRANCHES, 4))
+    shapes = roads.shapes_in_view(maps, scene, _around(view.x, view.y, _START_WITHIN_M), (1, 1))
     count = _find_starts(maps, shapes, view, heading, branches)
     for number in range(len(routes)):
         best = 0
@@ -95,13 +95,11 @@ def list_routes(
 @inner_kernel
 def list_pieces(
     maps: MapTable, scene: int, now_s: float, view: View, velocity: Vector, pieces: FloatArray
-) -> IntArray:
-    """Writes [piece, column] for the nearest shapes, and returns all the shapes nearby."""
+) -> None:
+    """Writes [piece, column] for the nearest shapes."""
     ahead_m = min(_FOCUS_S * max(velocity[0], 0.0), _FOCUS_M)
     x, y = view.x + ahead_m * view.cos, view.y + ahead_m * view.sin
-    # The search adds two pixels on each side of this one.
-    around = View(x, y, 1.0, 0.0, 1.0, 2.5 / _PIECES_WITHIN_M, 0.0, 0.0)
-    shapes = roads.shapes_in_view(maps, scene, around, (1, 1))
+    shapes = roads.find_shapes(maps, scene, _around(x, y, _PIECES_WITHIN_M), (1, 1))
     ranks, chosen, count = np.empty(len(pieces)), np.empty(len(pieces), np.int64), 0
     for shape in shapes:
         kind = maps.kinds[shape]
@@ -111,8 +109,9 @@ def list_pieces(
         if count == len(pieces) and least > ranks[-1] + 1:
             continue
         distance_m = _nearest(maps, shape, x, y)[0]
-        # Rounded, so that equally near shapes keep their order wherever the scene is.
-        rank = np.rint(1024 * distance_m * _REMOTENESS[kind])
+        # Equally near shapes keep the order of painting, wherever the scene is.
+        painted = (kind + shape / len(maps.kinds)) / len(_KIND_COLUMNS)
+        rank = np.rint(1024 * distance_m * _REMOTENESS[kind]) + painted
         if distance_m > _PIECES_WITHIN_M or (count == len(pieces) and rank >= ranks[-1]):
             continue
         count = min(count + 1, len(pieces))
@@ -127,7 +126,12 @@ def list_pieces(
         state, _ = roads.light_of(maps, scene, shape, now_s)
         if state:
             piece[layout.PIECE_LIGHT + state - 1] = 1
-    return shapes
+
+
+@lean_kernel
+def _around(x: float, y: float, reach_m: float) -> View:
+    """Returns a view of one pixel, to which a search adds two on each side."""
+    return View(x, y, 1.0, 0.0, 1.0, 2.5 / reach_m, 0.0, 0.0)
 
 
 @lean_kernel

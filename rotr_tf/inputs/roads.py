@@ -18,13 +18,25 @@ _LANE_ALIGNMENT = 0.7  # Nor is a lane whose direction has a smaller cosine with
 @inner_kernel
 def shapes_in_view(maps: MapTable, scene: int, view: View, size_px: tuple[int, int]) -> IntArray:
     """Returns the shapes whose bounding boxes meet the view's, in the order of painting."""
+    kinds, found = maps.kinds, find_shapes(maps, scene, view, size_px)
+    for index in range(len(found)):
+        found[index] += int(kinds[found[index]]) * len(kinds)
+    _sort(found)
+    for index in range(len(found)):
+        found[index] %= len(kinds)
+    return found
+
+
+@inner_kernel
+def find_shapes(maps: MapTable, scene: int, view: View, size_px: tuple[int, int]) -> IntArray:
+    """Like `shapes_in_view`, in no order."""
     rows, columns = size_px
     ahead_m = ((columns - 1) / 2 - view.column) / view.px_per_m
     x, y = view.x + ahead_m * view.cos, view.y + ahead_m * view.sin
     half_x = (abs(view.cos) * columns + abs(view.sin) * rows + 4) / (2 * view.px_per_m)
     half_y = (abs(view.sin) * columns + abs(view.cos) * rows + 4) / (2 * view.px_per_m)
     window = (x - half_x, y - half_y, x + half_x, y + half_y)
-    boxes, group_boxes, members, kinds = maps.boxes, maps.group_boxes, maps.members, maps.kinds
+    boxes, group_boxes, members = maps.boxes, maps.group_boxes, maps.members
     found = np.empty((maps.groups[scene, 1] - maps.groups[scene, 0]) * GROUP, np.int64)
     count = 0
     for group in range(maps.groups[scene, 0], maps.groups[scene, 1]):
@@ -32,11 +44,8 @@ def shapes_in_view(maps: MapTable, scene: int, view: View, size_px: tuple[int, i
             for member in range(GROUP):
                 shape = members[group, member]
                 if shape >= 0 and _meets(boxes, shape, window):
-                    found[count] = int(kinds[shape]) * len(kinds) + shape
+                    found[count] = shape
                     count += 1
-    _sort(found, count)
-    for index in range(count):
-        found[index] %= len(kinds)
     return found[:count]
 
 
@@ -210,9 +219,9 @@ def _meets(boxes: FloatArray, box: int, window: tuple[float, float, float, float
 
 
 @inner_kernel
-def _sort(values: IntArray, count: int) -> None:
-    """Shell's sort of `values[:count]`. Numba takes seconds to compile `np.sort`."""
-    gap = count
+def _sort(values: IntArray) -> None:
+    """Shell's sort, in place. Numba takes seconds to compile `np.sort`."""
+    gap = count = len(values)
     while gap > 1:
         gap = max(1, gap * 4 // 9)
         for index in range(gap, count):

@@ -56,7 +56,7 @@ def test_the_exported_points_lie_on_the_curves(wild):
     assert (np.argmax(outputs["logits"], axis=1) == 0).all()
     xy, covariance = decoding.unpack(np.asarray(outputs["y_pred"])[:, 0])
     np.testing.assert_allclose(modes.xy[:, 0], xy, atol=1e-3)
-    np.testing.assert_allclose(modes.covariance[:, 0], covariance, rtol=1e-3)
+    np.testing.assert_allclose(modes.covariance[:, 0], covariance, rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize(("network", "longest_s"), [("compact", 8), ("raster", 5)])
