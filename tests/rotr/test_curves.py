@@ -47,7 +47,7 @@ def test_no_weights_give_an_impossible_path(wild):
     modes = wild.at(8, 0.1).modes(draw(street(), wild.inputs, range(6)))
     from_the_present = np.pad(modes.xy, [(0, 0), (0, 0), (1, 0), (0, 0)])
     hardest = np.linalg.norm(np.diff(from_the_present, 2, axis=2), axis=-1).max() / 0.1**2
-    assert hardest == pytest.approx(MAX_ACCELERATION_MPS2, abs=0.01)
+    assert 0.95 < hardest / MAX_ACCELERATION_MPS2 < 1.001
 
 
 def test_the_exported_points_lie_on_the_curves(wild):

@@ -33,12 +33,13 @@ def test_memory_levels_off_over_many_maps_and_passes(tmp_path, monkeypatch):
     config = tiny(open_shards=2, every_s=3, batch_size=32)
     stream = stream_of(tmp_path, config)
     steps = len(stream) // 32
-    config = dataclasses.replace(config, train=dataclasses.replace(config.train, steps=20 * steps))
+    config = dataclasses.replace(config, train=dataclasses.replace(config.train, steps=24 * steps))
     trainer, resident = Trainer(ForecastTask(config, stream, None), config.train), []
     for batch in trainer.batches():
         trainer.train(batch)
         resident.append(psutil.Process().memory_info().rss)
-    assert max(resident[-steps:]) - max(resident[: 5 * steps]) < 30e6
+    # Arrow's memory pool takes about ten passes to settle.
+    assert max(resident[-steps:]) - max(resident[: 12 * steps]) < 20e6
 
 
 @pytest.mark.long
