@@ -4,6 +4,7 @@
 
 Cases are road users with 2.5 s of history that move 2 m or more in the next 5 s, at 2.5, 3.5, 4.5
 and 5.5 s (long recordings: every second). Argoverse 1 has only its marked targets, 1.9 s and 3 s.
+The last three columns also count those who stand, since choosing by the future biases odds.
 """
 
 import argparse
@@ -36,32 +37,33 @@ FOUR_COLUMNS = CsvOptions(
 )
 HEADER = (
     *("class", "dataset, sites", "cases", "top-1", "CV", "best of 5", "best of 6", "CA"),
-    *("coverage", "calibration error", "impossible"),
+    *("coverage", "with standing", "calibration error", "impossible"),
 )
 
 
-def moving_targets(name: str, path: Path, inputs: InputConfig) -> Iterator[Examples]:
-    """Yields the cases of one path, shard by shard."""
+def find_targets(name: str, path: Path, inputs: InputConfig) -> Iterator[Examples]:
+    """Yields the targets of one path, moving or not, shard by shard."""
     subset = splits.whole(open_store(path, FOUR_COLUMNS if path.suffix == ".txt" else None), "val")
     marked = name == "Argoverse 1"
     classes = () if marked else [kind.name for kind in CLASSES]
     for _, table, requests in cases.find_cases(subset, inputs, classes, NOW_S.get(name, ())):
         seen_s = requests["now_s"] - table.tracks.start_s[requests["track"]]
-        examples = draw([table], requests[(seen_s > 2.499) | marked], inputs)
-        yield examples.select(cases.is_moving(examples) | marked)
+        yield draw([table], requests[(seen_s > 2.499) | marked], inputs)
 
 
-def figures(group: GroupScores, horizon_s: float) -> list[str]:
+def figures(group: GroupScores, with_standing: GroupScores, horizon_s: float) -> list[str]:
     """Returns the numbers of one line of the table."""
     model, top = group.scores["model"], f"top1/l2_{horizon_s:g}s"
     errors_m = [model[top], group.scores["constant velocity"][top]]
     errors_m += [model[f"best5/l2_{horizon_s:g}s"], model["k6/min_fde"]]
     errors_m += [group.scores["fan"]["k6/min_fde"]]
-    shares = ("final/coverage", "modes/calibration_error", "modes/impossible")
+    everyone = with_standing.scores["model"]
+    shares = [model.get("final/coverage"), everyone.get("final/coverage")]
+    shares += [everyone.get("modes/calibration_error"), everyone["modes/impossible"]]
     return [
         f"{group.cases:,}",
         *(f"{error_m:.2f}" for error_m in errors_m),
-        *(f"{model.get(share, np.nan):.0%}" for share in shares),
+        *("" if share is None else f"{share:.0%}" for share in shares),
     ]
 
 
@@ -80,11 +82,17 @@ def main() -> None:
         parts = {"tuning": tuning} | ({} if arguments.tuning_only else {"held out": aside})
         for part, paths in parts.items():
             board = Scoreboard(predictor, np.array(inputs.t_s))
-            for examples in (e for path in paths for e in moving_targets(name, path, inputs)):
-                board.add(examples, {kind.name: examples.classes == kind for kind in CLASSES})
-            for kind, group in board.result().items():
-                row = [kind.lower(), f"{name}, {part}", *figures(group, inputs.horizon_s)]
-                rows[AgentClass[kind]].append(row)
+            for examples in (e for path in paths for e in find_targets(name, path, inputs)):
+                moving = cases.is_moving(examples) | (name == "Argoverse 1")
+                groups = {kind.name: examples.classes == kind for kind in CLASSES}
+                board.add(
+                    examples, groups | {f"moving {k}": of & moving for k, of in groups.items()}
+                )
+            scores = board.result()
+            for kind in CLASSES:
+                if group := scores.get(f"moving {kind.name}"):
+                    numbers = figures(group, scores[kind.name], inputs.horizon_s)
+                    rows[kind].append([kind.name.lower(), f"{name}, {part}", *numbers])
     print(markdown_table(HEADER, [row for kind in CLASSES for row in rows[kind]]))
 
 
