@@ -1,7 +1,7 @@
 """Fixes a sweep's boundaries by clicks, and saves them as the <stem>.geojson that train reads.
 
-A left click starts a boundary, which the model draws; a right click deletes one. It starts from
-the sweep's label if there is one, and keeps that file as <stem>.geojson.1, .2 and so on.
+A left click has the model draw a boundary, a right click deletes one, and t changes its type.
+It starts from the sweep's label if there is one, and keeps that as <stem>.geojson.1, .2 and so on.
 """
 
 from absl import flags
@@ -39,6 +39,13 @@ _DELETE = flags.DEFINE_multi_string(
     "x,y: delete the boundary that passes there, before any is added. May be repeated.",
     flag_values=COMMAND.flags,
 )
+_RETYPE = flags.DEFINE_multi_string(
+    "retype",
+    [],
+    "x,y,TYPE: make the boundary there solid, dashed, double or a road_edge. May be repeated.",
+    flag_values=COMMAND.flags,
+)
+_EDGES = flags.DEFINE_bool("edges", False, "Label the road's edges too.", flag_values=COMMAND.flags)
 _ACCEPT = flags.DEFINE_bool(
     "accept", False, "Save one sweep's boundaries as they are.", flag_values=COMMAND.flags
 )
@@ -53,6 +60,14 @@ def _point(name: str, text: str) -> tuple[float, float]:
     return x_m, y_m
 
 
+def _change(text: str) -> tuple[float, float, str]:
+    place, _, name = text.rpartition(",")
+    try:
+        return *_point(_RETYPE.name, place), name
+    except UserError:
+        raise UserError(f"--retype={text} needs the form --retype=x,y,TYPE, in metres") from None
+
+
 def main() -> None:
     """Opens the window, or makes the given edits."""
     from drivecore import bad_files, windows
@@ -63,7 +78,8 @@ def main() -> None:
 
     sweeps = find_sweeps(_DATA.value)
     add, delete = ([_point(flag.name, text) for text in flag.value] for flag in (_ADD, _DELETE))
-    by_flag = bool(add or delete or _ACCEPT.value)
+    retype = [_change(text) for text in _RETYPE.value]
+    by_flag = bool(add or delete or retype or _ACCEPT.value)
     if by_flag and len(sweeps) > 1:
         raise InputError(_DATA.value, f"holds {len(sweeps):,} sweeps; edits by flag are for one")
     view = RUNS.stored_config(_MODEL.value).model.image
@@ -74,9 +90,9 @@ def main() -> None:
         windows.require_screen(window.WITHOUT_A_WINDOW)
     from hrnet_maps.tracer import Tracer
 
-    editor = session.GivenEdits(add, delete) if by_flag else window.ask
+    editor = session.GivenEdits(add, delete, retype) if by_flag else window.ask
     if not session.correct_sweeps(
-        sweeps, Tracer.load(_MODEL.value), editor, _OUT.value, _OPTIONS()
+        sweeps, Tracer.load(_MODEL.value), editor, _OUT.value, _OPTIONS(), _EDGES.value
     ):
         print("Nothing was saved.")
     bad_files.require_none(errors)

@@ -4,14 +4,13 @@ import filecmp
 import itertools
 import logging
 import shutil
-from collections.abc import Sequence
 from pathlib import Path
 
 from drivecore import storage
-from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
-from drivecore.formats.lidar.geojson import read_boundaries, write_boundaries
+from drivecore.formats.lidar.geojson import read_labels, write_labels
 from drivecore.formats.lidar.sweeps import stem_of
+from drivecore.labels import Labels
 
 _log = logging.getLogger(__name__)
 
@@ -29,28 +28,28 @@ class Label:
         if self._copy.exists() and not filecmp.cmp(sweep, self._copy, shallow=False):
             raise InputError(self._copy, f"exists, and is not {sweep}; choose another folder")
 
-    def read(self) -> list[FloatArray] | None:
+    def read(self) -> Labels | None:
         """Returns the boundaries saved so far, else those beside the sweep, else None."""
         for path in (self.path, self._sweep.with_name(self.path.name)):
             if path.exists():
                 _log.info("Starting from %s", path)
-                return read_boundaries(path)
+                return read_labels(path)
         return None
 
-    def save(self, boundaries: Sequence[FloatArray]) -> None:
+    def save(self, labels: Labels) -> None:
         """Writes a person's label. What was there stays as `<stem>.geojson.1`, `.2` and so on."""
         if not self._copy.exists():
             _copy(self._sweep, self._copy)
         staged = self.path.with_name(f".{self.path.name}.partial")
         staged.unlink(missing_ok=True)
-        write_boundaries(staged, boundaries, author="person")
+        write_labels(staged, labels, "person")
         if self.path.exists() and not filecmp.cmp(staged, self.path, shallow=False):
             names = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
             backup = next(path for path in names if not path.exists())
             _copy(self.path, backup)
             _log.info("The earlier label is kept as %s", backup)
         staged.replace(self.path)
-        _log.info("Saved %d boundaries to %s", len(boundaries), self.path)
+        _log.info("Saved %d boundaries to %s", len(labels.with_edges()[0]), self.path)
 
 
 def _copy(source: Path, target: Path) -> None:

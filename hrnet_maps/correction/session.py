@@ -15,16 +15,19 @@ from hrnet_maps.correction.window import Verdict, ask
 
 @dataclasses.dataclass(frozen=True)
 class GivenEdits:
-    """Stands in for the window. Points are (x, y) in metres; deletions come first."""
+    """Stands in for the window. Points are (x, y) in metres; deletions come first, types last."""
 
     add: Sequence[tuple[float, float]] = ()
     delete: Sequence[tuple[float, float]] = ()
+    retype: Sequence[tuple[float, float, str]] = ()
 
     def __call__(self, correction: Correction) -> Verdict:
         for point in self.delete:
             correction.delete(*point)
         for point in self.add:
             correction.add(*point)
+        for change in self.retype:
+            correction.retype(*change)
         return Verdict.SAVE
 
 
@@ -34,6 +37,7 @@ def correct_sweeps(
     editor: Callable[[Correction], Verdict] = ask,
     out: str | os.PathLike[str] | None = None,
     options: SweepOptions = DEFAULT_OPTIONS,
+    edges: bool = False,
 ) -> list[Path]:
     """Lets `editor` correct each sweep, starting from its label if it has one.
 
@@ -44,6 +48,7 @@ def correct_sweeps(
         out: A folder for the labels and copies of their sweeps, in the sweeps' own layout. By
             default each label goes beside its sweep.
         options: How to read the sweeps.
+        edges: Whether to label the road's edges too.
 
     Returns:
         The labels that were saved.
@@ -57,14 +62,14 @@ def correct_sweeps(
         label = Label(path, Path(out, path.absolute().parent.relative_to(root)) if out else None)
         sweep, earlier = read_sweep(path, options), label.read()
         try:
-            correction = Correction(sweep, drawer, earlier)
+            correction = Correction(sweep, drawer, earlier, edges)
             verdict = editor(correction)
         except InputError as error:
             raise InputError(path, error.cause) from error
         except RefusedEditError as error:
             raise InputError(path, f"{error}; nothing was saved") from error
         if verdict in (Verdict.SAVE, Verdict.SAVE_AND_STOP):
-            label.save(correction.boundaries)
+            label.save(correction.labels)
             saved.append(label.path)
         if verdict in (Verdict.STOP, Verdict.SAVE_AND_STOP):
             break

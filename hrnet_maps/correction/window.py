@@ -1,20 +1,22 @@
 """The window in which a person corrects a sweep."""
 
 import enum
+from collections.abc import Callable
 
 from matplotlib.artist import Artist
-from matplotlib.backend_bases import Event, KeyEvent, MouseButton, MouseEvent
+from matplotlib.backend_bases import Event, KeyEvent, LocationEvent, MouseButton, MouseEvent
 from matplotlib.figure import Figure
 
 from drivecore import windows
 from hrnet_maps.birdseye import birdseye
+from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.correction.edits import Correction, RefusedEditError
 from hrnet_maps.plots import view
 
-WITHOUT_A_WINDOW = "--add, --delete and --accept need none"
+WITHOUT_A_WINDOW = "--add, --delete, --retype and --accept need none"
 
 _HELP = (
-    "left click: start a boundary here    right click: delete one    u: undo\n"
+    "left click: draw a boundary    right click: delete one    t: change its type    u: undo\n"
     "Enter: save    n: skip this sweep    Esc: stop without saving it"
 )
 
@@ -37,7 +39,9 @@ class Window:
         self._drawn: list[Artist] = []
         self._axes = figure.add_axes((0.08, 0.11, 0.9, 0.79))
         picture = view.picture_of(correction.view.ahead_m, correction.view.side_m)
-        view.draw_backdrop(self._axes, birdseye(correction.sweep, picture), picture)
+        view.draw_backdrop(
+            self._axes, birdseye(Levelling(correction.sweep).flattened(), picture), picture
+        )
         view.add_legend(figure, "boundary")
         figure.suptitle(_HELP, fontsize=9)
         figure.canvas.mpl_connect("button_press_event", self._on_click)
@@ -52,13 +56,19 @@ class Window:
     def _on_click(self, event: Event) -> None:
         assert isinstance(event, MouseEvent)
         zooming = self._figure.canvas.widgetlock.locked()
-        if zooming or event.dblclick or event.xdata is None or event.ydata is None:
+        if zooming or event.dblclick:
+            return
+        if event.button == MouseButton.LEFT:
+            self._edit(self._correction.add, event)
+        elif event.button == MouseButton.RIGHT:
+            self._edit(self._correction.delete, event)
+
+    def _edit(self, edit: Callable[[float, float], None], event: LocationEvent) -> None:
+        """Makes an edit where the pointer is."""
+        if event.xdata is None or event.ydata is None:
             return
         try:
-            if event.button == MouseButton.LEFT:
-                self._correction.add(event.ydata, event.xdata)
-            elif event.button == MouseButton.RIGHT:
-                self._correction.delete(event.ydata, event.xdata)
+            edit(event.ydata, event.xdata)
         except RefusedEditError as refusal:
             self._redraw(str(refusal))
         else:
@@ -69,6 +79,8 @@ class Window:
         if event.key == "u":
             self._correction.undo()
             self._redraw()
+        elif event.key == "t":
+            self._edit(self._correction.retype, event)
         elif event.key in ("enter", "n", "escape"):
             self._verdict = Verdict(event.key)
             if self._figure.canvas.manager:
@@ -80,8 +92,9 @@ class Window:
         while self._drawn:
             self._drawn.pop().remove()
         boundaries = self._correction.boundaries
-        for index, line in enumerate(boundaries):
-            self._drawn += view.draw_boundary(self._axes, line, index)
+        for index, (line, name) in enumerate(zip(boundaries, self._correction.types, strict=True)):
+            note = "" if name == "unknown" else name.replace("_", " ")
+            self._drawn += view.draw_boundary(self._axes, line, index, note)
         status = f"{self._correction.sweep.sweep_id}: {view.count_of(boundaries)}"
         self._axes.set_title(message or status, fontsize=10, parse_math=False)
         self._figure.canvas.draw_idle()

@@ -7,15 +7,20 @@ from hrnet_maps.tracing import Tracing
 
 
 class Ruler:
-    """Stands in for the model: traces lines at y = 2 and -5, and draws straight ahead."""
+    """Stands in for the model: traces lines at y = 2 and -5, and edges beyond 7 m, all straight."""
 
     image = BirdseyeConfig()
 
-    def trace(self, sweep):
-        starts = np.array([(0, 2.0), (0, -5.0)])
-        attention = np.zeros((2, 16, 60))
-        attention[[0, 1], 15, [27, 36]] = 1
-        return Tracing(self.draw_from(sweep, starts), np.ones(2), attention, starts)
+    def trace(self, sweep, edges=False):
+        return self.trace_from(sweep, [(0, 2.0), (0, -5.0), (0, -8.0)][: 2 + edges], edges)
+
+    def trace_from(self, sweep, starts_xy, edges=False):
+        starts = np.array(starts_xy, float)
+        attention = np.zeros((len(starts), 16, 60))
+        attention[range(len(starts)), 15, ((24 - starts[:, 1]) / 0.8).astype(int)] = 1
+        types = ["road_edge" if edges and abs(y_m) > 7 else "solid" for y_m in starts[:, 1]]
+        lines = self.draw_from(sweep, starts)
+        return Tracing(lines, np.ones(len(starts)), attention, starts, types=types)
 
     def draw_from(self, sweep, starts_xy):
         return [np.linspace((x, y), (48, y), 12) for x, y in starts_xy]

@@ -6,6 +6,7 @@ from matplotlib.backend_bases import KeyEvent, MouseButton, MouseEvent
 from matplotlib.figure import Figure
 
 from drivecore.errors import InputError
+from drivecore.formats.lidar.geojson import read_labels, write_boundaries
 from hrnet_maps.correction.edits import Correction
 from hrnet_maps.correction.session import GivenEdits, correct_sweeps
 from hrnet_maps.correction.window import Verdict, Window
@@ -23,7 +24,7 @@ def offsets(boundaries):
 
 
 def person(*actions):
-    """Returns an editor who presses keys, and clicks (button, x, y), in a real `Window`."""
+    """Returns an editor who presses keys, perhaps at (key, x, y), and clicks (button, x, y)."""
 
     def editor(correction):
         window = Window(correction, figure := Figure())
@@ -33,7 +34,11 @@ def person(*actions):
                 event = KeyEvent("key_press_event", figure.canvas, action)
             else:
                 pixel = figure.axes[0].transData.transform(action[:0:-1])
-                event = MouseEvent("button_press_event", figure.canvas, *pixel, action[0])
+                event = (
+                    KeyEvent("key_press_event", figure.canvas, action[0], *pixel)
+                    if isinstance(action[0], str)
+                    else MouseEvent("button_press_event", figure.canvas, *pixel, action[0])
+                )
             figure.canvas.callbacks.process(event.name, event)
         return window.verdict
 
@@ -74,8 +79,32 @@ def test_out_gets_a_copy_and_never_loses_another_sweep(path, ruler, tmp_path):
         correct_sweeps([path], ruler, GivenEdits(), out)
 
 
+def test_a_key_steps_through_the_types_of_the_line_under_the_pointer(sweep, ruler):
+    correction = Correction(sweep, ruler)
+    person(*[("t", 9, 2)] * 2, *[("t", 9, -5)] * 3, ("t", 9, 20), "t")(correction)
+    assert correction.types == ["double", "solid"] and correction.edits == 5
+
+
+def test_edges_join_a_label_without_types_and_then_stay_without_the_flag(path, ruler):
+    label = path.with_suffix(".geojson")
+    write_boundaries(label, ruler.draw_from(None, [(0, 1), (0, -2)]), author="person")
+    correct_sweeps([path], ruler, GivenEdits(retype=[(5, 1, "dashed")]))
+    assert read_labels(label).edges is None
+    correct_sweeps([path], ruler, GivenEdits(), edges=True)
+    correct_sweeps([path], ruler, GivenEdits(add=[(0, 9)]))
+    assert read_labels(label).types == ["dashed", "unknown"]
+    assert offsets(read_labels(label).edges) == [9, -8]
+
+
 @pytest.mark.parametrize(
-    "edits", [GivenEdits(add=[(60, 0)]), GivenEdits(add=[(0, 2)]), GivenEdits(delete=[(5, 20)])]
+    "edits",
+    [
+        GivenEdits(add=[(60, 0)]),
+        GivenEdits(add=[(0, 2)]),
+        GivenEdits(delete=[(5, 20)]),
+        GivenEdits(retype=[(5, 2, "dotted")]),
+        GivenEdits(retype=[(5, 2, "road_edge")]),
+    ],
 )
 def test_an_edit_that_cannot_be_made_saves_nothing(path, ruler, edits):
     with pytest.raises(InputError, match=r"a\.bin.*nothing was saved"):
