@@ -1,7 +1,7 @@
-"""Notices sweeps that are turned by 90 degrees: their lanes pass the car from side to side.
+"""Notices sweeps that are turned by 90 degrees: their road passes the car from side to side.
 
-A street's shape does not tell, since at a junction it is as open across as along. So the tracer
-looks in all four directions, unless it finds plenty of lines ahead.
+The tracer draws only a part of such a road, since a scan's rings run along its lines. So it looks
+in all four directions, unless it finds plenty of lines and road edges ahead.
 """
 
 import contextlib
@@ -19,16 +19,16 @@ from drivecore.sweep import Sweep
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
-# Of traced lines, each weighted by its confidence.
-_PLENTY_M, _ENOUGH_M = 100.0, 35.0
-_CLEARLY = 3.0
-_OWN_LANE_M = 3.0
+# Of traced lines and road edges, each weighted by its confidence.
+_PLENTY_M, _ENOUGH_M = 80.0, 35.0
+_CLEARLY, _MARGIN_M = 1.5, 15.0
+_OWN_ROAD_M = 12.0  # The car is on a road if lines start this near on both its sides.
 _SIDE_M, _SIDE_SHARE = 2.0, 0.1  # A sensor that looks this way has points on both sides.
 _PROBES = 3
 
 
 def require_ahead(tracer: Tracer, sweep: Sweep, tracing: Tracing, options: SweepOptions) -> None:
-    """Refuses a traced sweep whose lanes run across it, unless the options name the axis ahead."""
+    """Refuses a sweep, traced with edges, whose road runs across it, unless `forward` is given."""
     if not options.forward and (cause := _why_turned(tracer, sweep, _drawn_m(tracing), options)):
         raise InputError(sweep.sweep_id, cause)
 
@@ -45,7 +45,7 @@ def turned_sweeps(tracer: Tracer, paths: Sequence[Path], options: SweepOptions) 
     for path in probes:
         with contextlib.suppress(InputError):  # Tracing it will report a bad file.
             sweep = read_sweep(path, options)
-            ahead_m = _lanes_m(tracer, sweep, (1, 0))
+            ahead_m = _road_m(tracer, sweep, (1, 0))
             if cause := _why_turned(tracer, sweep, ahead_m, options_for(path, options)):
                 causes[path] = cause
     if len(paths) <= _PROBES:
@@ -56,31 +56,32 @@ def turned_sweeps(tracer: Tracer, paths: Sequence[Path], options: SweepOptions) 
 def _why_turned(tracer: Tracer, sweep: Sweep, ahead_m: float, options: SweepOptions) -> str:
     if ahead_m >= _PLENTY_M:
         return ""
-    across_m, side = max((_lanes_m(tracer, sweep, (0, side)), side) for side in (-1, 1))
-    if across_m < max(_ENOUGH_M, _CLEARLY * ahead_m):
+    across_m, side = max((_road_m(tracer, sweep, (0, side)), side) for side in (-1, 1))
+    if across_m < max(_ENOUGH_M, _CLEARLY * ahead_m + _MARGIN_M):
         return ""
-    if across_m < _CLEARLY * _lanes_m(tracer, sweep, (-1, 0)):
+    if across_m < _CLEARLY * _road_m(tracer, sweep, (-1, 0)) + _MARGIN_M:
         return ""
     forward, left, _ = np.array(options.axes)
     likely, other, assumed = (_name_of(axis) for axis in (side * left, -side * left, forward))
     return (
-        "seems to be turned by 90 degrees, since its lanes run from side to side; try "
+        "seems to be turned by 90 degrees, since its road runs from side to side; try "
         f"--forward={likely} or --forward={other}, or --forward={assumed} if it is not"
     )
 
 
-def _lanes_m(tracer: Tracer, sweep: Sweep, heading: tuple[int, int]) -> float:
-    """Returns how much the tracer draws in a direction, if the car would be in a lane there."""
+def _road_m(tracer: Tracer, sweep: Sweep, heading: tuple[int, int]) -> float:
+    """Returns how much the tracer draws in a direction, if the car would be on a road there."""
     cos, sin = heading
     xyz = sweep.xyz @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]], np.float32)
     y_m = xyz[xyz[:, 0] > 0, 1]
     if sin and min(np.sum(y_m > _SIDE_M), np.sum(y_m < -_SIDE_M)) <= _SIDE_SHARE * len(y_m):
         return 0.0
     try:
-        tracing = tracer.trace(dataclasses.replace(sweep, xyz=xyz))
+        tracing = tracer.trace(dataclasses.replace(sweep, xyz=xyz), edges=True)
     except InputError:
         return 0.0
-    if sin and not any(abs(line[0, 1]) < _OWN_LANE_M for line in tracing.boundaries):
+    sides = {line[0, 1] > 0 for line in tracing.boundaries if np.hypot(*line[0]) < _OWN_ROAD_M}
+    if sin and len(sides) < 2:
         return 0.0
     return _drawn_m(tracing)
 

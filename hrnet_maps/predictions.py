@@ -66,9 +66,10 @@ def predict_sweep(
     """
     if out is not None:
         claim(Path(out), [Path(sweep.sweep_id).name], drawing)
-    tracing = tracer.trace(sweep, edges)
+    tracing = tracer.trace(sweep, edges=True)
     if read_with is not None:
-        heading.require_ahead(tracer, sweep, tracing.painted, read_with)
+        heading.require_ahead(tracer, sweep, tracing, read_with)
+    tracing = tracing if edges else tracing.painted
     accounts.count(omitted_lines=tracing.omitted)
     if out is not None:
         write(Path(out), Path(sweep.sweep_id).name, tracing, sweep if drawing.shows(0) else None)

@@ -155,7 +155,7 @@ def test_no_simulated_sweep_is_refused():
     for index in range(len(sweeps)):
         sweep = sweeps[index][0]
         read = sweep_from_array(np.column_stack([sweep.xyz, sweep.intensity]))
-        heading.require_ahead(tracer, read, tracer.trace(read), SweepOptions())
+        heading.require_ahead(tracer, read, tracer.trace(read, edges=True), SweepOptions())
 
 
 def test_no_real_sweep_or_drive_is_refused(drive_data):
