@@ -13,7 +13,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray, IntArray
 from drivecore.labels import LineType
 from drivecore.lanemap import Line
 from hrnet_maps.birdseye import BirdseyeConfig
@@ -23,13 +23,19 @@ from hrnet_maps.mapping.views import OTHER_LEVEL_M, is_on_level
 
 _STEP_M = 1.0
 _PARALLEL = np.cos(np.radians(35))
-_FOLLOWED, _DRAWN, _BELIEVED = 0.1, 0.3, 0.4  # Support, at a point and as a line's mean.
+_FOLLOWED, _DRAWN, _BELIEVED = 0.1, 0.3, 0.45  # Support, at a point and as a line's mean.
 _COASTING_STEPS = 3
 _LONGEST_GAP_M = 15  # Between dashes. A longer gap is a junction.
 _SHORTEST_M, _SHORTEST_TYPE_M = 5, 12
+_END_M = 0.5
 _SOLID_SHARE = 0.75
+_ACROSS = (
+    0.03  # What a view counts for on a line that crosses it, whose pixels are coarse that way.
+)
+_DIMMEST = 0.25  # Of the drive's usual paint. Streaks and kerbs outshine the noise, but not this.
 _TOUCHING_M = 0.03
 _EDGE = TYPES.index("road_edge")
+_MAYBE_DASHED = [TYPES.index("dashed"), TYPES.index("unknown")]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,39 +47,56 @@ class _Kind:
     ripple_m: float
 
 
-_KINDS = (_Kind(False, 0.45, 12.0), _Kind(True, 0.7, 14.0))
+_PAINT, _EDGES = _Kind(False, 0.45, 12.0), _Kind(True, 0.7, 14.0)
+
+
+type Traced = tuple[FloatArray, Sightings | None]
+"""A view's [4, 4] pose, and what was traced in it."""
 
 
 def join(
-    views: Sequence[tuple[FloatArray, Sightings | None]], extent: BirdseyeConfig
+    views: Sequence[Traced], extent: BirdseyeConfig, aside: Sequence[Traced] = ()
 ) -> list[Line]:
-    """Returns the lines in views, each given by its [4, 4] pose and what was traced in it."""
-    found = [(pose, seen) for pose, seen in views if seen is not None]
+    """Returns the lines in views. Those `aside` vote on paint only: they take fences for edges."""
+    return uncrossed([*_lines([*views, *aside], _PAINT, extent), *_lines(views, _EDGES, extent)])
+
+
+def _lines(views: Sequence[Traced], kind: _Kind, extent: BirdseyeConfig) -> list[Line]:
+    found = [
+        (pose, Sightings(*(values[(seen.type == _EDGE) == kind.is_edge] for values in seen)))
+        for pose, seen in views
+        if seen is not None
+    ]
     if not found:
         return []
     points = Sightings(*map(np.concatenate, zip(*(seen for _, seen in found), strict=True)))
-    own = np.concatenate([_coverage(pose, seen.xyz, extent) for pose, seen in found])
+    own = np.concatenate([_coverage(pose, seen.xyz, seen.tangent, extent) for pose, seen in found])
     chances, tree = np.zeros(len(own)), KDTree(points.xyz)
     for pose, _ in views:
         near = tree.query_ball_point(pose[:3, 3], np.hypot(extent.ahead_m, extent.side_m) + 1)
-        chances[near] += _coverage(pose, points.xyz[near], extent)
+        chances[near] += _coverage(pose, points.xyz[near], points.tangent[near], extent)
     votes = points.confidence * own / np.maximum(chances, 1e-9)
-    lines = []
-    for kind in _KINDS:
-        chosen = (points.type == _EDGE) == kind.is_edge
-        ridges = _Ridges(Sightings(*(values[chosen] for values in points)), votes[chosen], kind)
-        lines += [line for ridge in ridges for line in _lines_of(ridge, kind)]
-    return uncrossed(lines)
+    return [line for ridge in _Ridges(points, votes, kind) for line in _lines_of(ridge, kind)]
 
 
-def _coverage(world_from_view: FloatArray, xyz: FloatArray, extent: BirdseyeConfig) -> FloatArray:
-    """Returns [point] how well a view shows each: less at its rim and far from the path."""
+def _coverage(
+    world_from_view: FloatArray, xyz: FloatArray, tangent: ComplexArray, extent: BirdseyeConfig
+) -> FloatArray:
+    """Returns [point] how well a view shows a line: less at its rim, aside, and across it."""
     local = (xyz - world_from_view[:3, 3]) @ world_from_view[:3, :3]
     x, y, _ = local.T
     inside_m = np.minimum(np.minimum(x, extent.ahead_m - x), extent.side_m - np.abs(y))
-    return np.asarray(
-        is_on_level(local) * np.clip((inside_m + 0.3) / 4, 0, 1) / (1 + (y / 12) ** 2)
-    )
+    shown = is_on_level(local) * np.clip((inside_m + 0.3) / 4, 0, 1) / (1 + (y / 12) ** 2)
+    along = (tangent / curves.plane(world_from_view[:2, 0])).real
+    return np.asarray(shown * (along**2 + _ACROSS))
+
+
+def _usual_contrast(points: Sightings, votes: FloatArray) -> float:
+    """Returns the median contrast of the paint under the sightings."""
+    weights = votes * sightings.as_paint(points.contrast)
+    if not weights.any():
+        return 0.0
+    return float(np.quantile(points.contrast, 0.5, weights=weights, method="inverted_cdf"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,9 +115,10 @@ class _Ridges:
 
     def __init__(self, points: Sightings, votes: FloatArray, kind: _Kind) -> None:
         self._xy, self._tangent = curves.plane(points.xyz), points.tangent
-        self._votes, self._reach_m, self._seeds = votes, kind.reach_m, points.paint + 0.1
+        paint = sightings.as_paint(points.contrast, _DIMMEST * _usual_contrast(points, votes))
+        self._votes, self._reach_m, self._seeds = votes, kind.reach_m, paint + 0.1
         one_hot = np.eye(len(TYPES), dtype=np.float32)[points.type]
-        self._values = np.column_stack([points.xyz[:, 2], points.observed, points.paint, one_hot])
+        self._values = np.column_stack([points.xyz[:, 2], points.observed, paint, one_hot])
         self._tree = KDTree(points.xyz * (1, 1, 1.5 / OTHER_LEVEL_M))
         self._taken_at = np.full(len(votes), np.nan)  # The step at which its ridge passed.
 
@@ -145,7 +169,7 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
     seen = ((ridge.observed if kind.is_edge else ridge.paint) > 0.4) & (ridge.support > _FOLLOWED)
     drawn = curves.without_gaps(ridge.support > _DRAWN, _LONGEST_GAP_M // 2)
     if not kind.is_edge:
-        drawn = (drawn | seen) & ~_is_bare(seen, ridge.observed)
+        drawn = (drawn | seen) & ~_is_bare(seen, ridge)
     for part in curves.runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
         support = ridge.support[part]
         if len(support) > _SHORTEST_M and support.mean() > _BELIEVED:
@@ -154,12 +178,15 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
             yield Line(xyz, types[1:], seen[part][1:] | seen[part][:-1], float(support.mean()))
 
 
-def _is_bare(painted: BoolArray, observed: FloatArray) -> BoolArray:
+def _is_bare(painted: BoolArray, ridge: _Ridge) -> BoolArray:
     """Says where a line cannot be: beyond its paint, and where returns show none for too long."""
     bare = np.zeros(len(painted), bool)
     for gap in curves.runs(~painted):
-        at_an_end = gap.start == 0 or gap.stop == len(painted)
-        bare[gap] = observed[gap].sum() * _STEP_M > _LONGEST_GAP_M / (2 if at_an_end else 1)
+        longest_m: float = _LONGEST_GAP_M
+        if gap.start == 0 or gap.stop == len(painted):  # Only a dashed line may end in a gap.
+            dashed = float(ridge.types[gap][:, _MAYBE_DASHED].sum(axis=1).mean())
+            longest_m = dashed * _LONGEST_GAP_M / 2 + _END_M
+        bare[gap] = ridge.observed[gap].sum() * _STEP_M > longest_m
     return bare
 
 

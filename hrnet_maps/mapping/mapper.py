@@ -1,5 +1,6 @@
 """From posed sweeps or a survey's tiles to a `LaneMap`."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -11,11 +12,9 @@ from drivecore.lanemap import LaneMap, Line
 from drivecore.sweep import Sweep
 from hrnet_maps.mapping import curves, directions, joining, lanelets, lanes, legs, routes, views
 from hrnet_maps.mapping.backdrop import Backdrop
-from hrnet_maps.mapping.sightings import Sightings, sightings_in
+from hrnet_maps.mapping.sightings import sightings_in
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
-
-_FEWEST_CELLS = 100
 
 
 class Mapper:
@@ -26,8 +25,10 @@ class Mapper:
     """
 
     def __init__(self, tracer: Tracer) -> None:
-        self._tracer, self._views = tracer, views.Views(tracer.image)
-        self._traced: list[tuple[FloatArray, Sightings | None]] = []
+        self._tracer, self._stations = tracer, views.Stations(tracer.image)
+        self._sides = itertools.cycle((1, -1))
+        self._ahead: list[joining.Traced] = []
+        self._aside: list[joining.Traced] = []
         self._path: list[FloatArray] = []
         self._pose: FloatArray | None = None
         self.backdrop = Backdrop()
@@ -52,14 +53,14 @@ class Mapper:
         """The second half of `add`."""
         if patch is not None:
             self._path.append(patch.foot)
-            for view in self._views.add(patch):
-                self._trace(view)
+            for station in self._stations.add(patch):
+                self._look_from(station)
 
     def add_tile(self, tile: Sweep) -> Tracing | None:
         """Adds a survey's next tile, and returns its tracing if it has enough ground for one."""
         patch, self._pose = views.patch_of(tile, self._tracer.image), tile.pose
         self._path.append(patch.foot)
-        return self._trace(views.View(tile.pose, [patch], self._tracer.image))
+        return self._look_from(views.Station(tile.pose, [patch]))
 
     def finish(self, trajectory: FloatArray | None = None) -> LaneMap:
         """Returns the map.
@@ -68,18 +69,23 @@ class Mapper:
             trajectory: [point, xyz] the way that a survey took, which its tiles give only roughly.
         """
         assert self._pose is not None
-        for view in self._views.finish():
-            self._trace(view)
+        for station in self._stations.finish():
+            self._look_from(station)
         path = np.array(self._path)
         path = path if trajectory is None else _lowered(trajectory, path)
-        lines = joining.join(self._traced, self._tracer.image)
+        lines = joining.join(self._ahead, self._tracer.image, self._aside)
         return lane_map(lines, path, complex(curves.plane(views.level_pose(self._pose)[:2, 0])))
 
-    def _trace(self, view: views.View) -> Tracing | None:
-        if len(view.ground) < _FEWEST_CELLS or not np.ptp(view.ground[:, 3]):
+    def _look_from(self, station: views.Station) -> Tracing | None:
+        """Traces one side, the other than last time, and returns what it traces ahead."""
+        extent = self._tracer.image
+        if (view := station.aside(extent, next(self._sides))).is_traceable:
+            seen = sightings_in(view, self._tracer.trace(view.sweep))
+            self._aside.append((view.world_from_view, seen))
+        if not (view := station.ahead(extent)).is_traceable:
             return None
         tracing = self._tracer.trace(view.sweep, edges=True)
-        self._traced.append((view.world_from_view, sightings_in(view, tracing)))
+        self._ahead.append((view.world_from_view, sightings_in(view, tracing)))
         self.backdrop.add(view, sum(arc_length(line)[-1] for line in tracing.painted.boundaries))
         return tracing
 

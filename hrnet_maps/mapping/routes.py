@@ -35,10 +35,11 @@ def connected(lanelets: list[Lanelet], legs: Sequence[Leg]) -> list[Lanelet]:
         for index, (one, other) in enumerate(itertools.pairwise(visits)):
             if not network.leads(one.lanelet, other.lanelet):
                 network.connect(leg, visits[max(index - 1, 0) : index + 1], visits[index + 1 :][:3])
-    if not (route := [visit.lanelet for visit in next(filter(None, routes), [])]):
-        return network.lanelets
-    while (onward := network.successors(route[-1])) and onward[0] not in route:
-        route.append(onward[0])
+    route = network.continued([visit.lanelet for visit in next(filter(None, routes), [])])
+    if len(route) < 2:  # The car hardly moved, in a junction or beside the lanes.
+        route = max((network.continued([one]) for one in network.lanelets), key=len, default=[])
+    if not route:
+        return []
     ranks = {route[-1]: 1, route[0]: -1}
     return sorted(network.lanelets, key=lambda lanelet: ranks.get(lanelet, 0))
 
@@ -56,6 +57,12 @@ class _Network:
 
     def successors(self, lanelet: Lanelet) -> list[Lanelet]:
         return self._starting.get(lanelet.gate(-1), [])
+
+    def continued(self, route: list[Lanelet]) -> list[Lanelet]:
+        """Returns a route that goes on for as long as it has a successor."""
+        while route and (onward := self.successors(route[-1])) and onward[0] not in route:
+            route = [*route, onward[0]]
+        return route
 
     def leads(self, one: Lanelet, other: Lanelet) -> bool:
         """Says whether one comes before the other, or a change of lanes, which it then allows."""

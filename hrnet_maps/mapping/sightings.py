@@ -17,10 +17,7 @@ TYPES: tuple[LineType, ...] = get_args(LineType)
 
 _ACROSS_M = np.arange(-12, 13) * 0.05  # Where the brightness beside a line is looked up.
 _ON_LINE_M, _BESIDE_M = 0.27, 0.37
-_FAINT, _CLEAR = (
-    2.5,
-    5.0,
-)  # Paint, in standard deviations of the noise that is left after averaging.
+_FAINT = 2.5  # Less contrast is noise.
 _PULL_M = 3.0  # How far along a line its paint moves it.
 
 
@@ -33,7 +30,7 @@ class Sightings(NamedTuple):
         type: Index into `TYPES`.
         confidence: The tracer's, in the line.
         observed: From 0 to 1: whether there are returns under the point.
-        paint: From 0 to 1: whether they are brighter than those on both sides.
+        contrast: By how many standard deviations of their noise they outshine both sides.
     """
 
     xyz: FloatArray
@@ -41,7 +38,7 @@ class Sightings(NamedTuple):
     type: IntArray
     confidence: FloatArray
     observed: FloatArray
-    paint: FloatArray
+    contrast: FloatArray
 
 
 def sightings_in(view: View, tracing: Tracing) -> Sightings | None:
@@ -53,11 +50,11 @@ def sightings_in(view: View, tracing: Tracing) -> Sightings | None:
         if (count := round(arc_length(line)[-1] / STEP_M) + 1) < 4:
             continue
         xy = curves.plane(curves.smoothed(resample(line, count), 6))
-        aside_m, observed, paint = _paint_under(view, xy)
+        aside_m, observed, contrast = _paint_under(view, xy)
         if kind not in ("road_edge", "double"):  # Of a double line, one strand may be dashed.
-            xy = xy + 1j * curves.tangents(xy) * _spread(aside_m, paint)
+            xy = xy + 1j * curves.tangents(xy) * _spread(aside_m, as_paint(contrast))
         constants = np.full(count, TYPES.index(kind), np.int8), np.full(count, sure, np.float32)
-        parts.append((xy, curves.tangents(xy), *constants, observed, paint))
+        parts.append((xy, curves.tangents(xy), *constants, observed, contrast))
     if not parts:
         return None
     xy, tangent, *rest = map(np.concatenate, zip(*parts, strict=True))
@@ -66,8 +63,13 @@ def sightings_in(view: View, tracing: Tracing) -> Sightings | None:
     return Sightings(xyz, tangent * forward, *rest)
 
 
+def as_paint(contrast: FloatArray, least: float = 0.0) -> FloatArray:
+    """Returns how surely contrasts are paint: 0 up to the noise or `least`, and 1 at twice that."""
+    return np.clip(contrast / max(least, _FAINT) - 1, 0, 1)
+
+
 def _paint_under(view: View, xy: ComplexArray) -> tuple[FloatArray, FloatArray, FloatArray]:
-    """Returns for [point]s how far to their left the paint lies, `observed` and `paint`."""
+    """Returns for [point]s how far to their left the paint lies, `observed` and `contrast`."""
     around = np.array([-0.25, 0.25])[:, None, None] * STEP_M + 1j * _ACROSS_M
     brightness, returns = view.brightness_at(xy[:, None] + curves.tangents(xy)[:, None] * around)
     total, returns = (brightness * returns).sum(axis=0), returns.sum(axis=0)
@@ -80,8 +82,7 @@ def _paint_under(view: View, xy: ComplexArray) -> tuple[FloatArray, FloatArray, 
     bright = np.maximum(ridge - peak[:, None] / 2, 0) + 1e-9
     aside_m = bright @ _ACROSS_M[on_line] / bright.sum(axis=1)
     observed = np.minimum(returns[:, np.abs(_ACROSS_M) < 0.07].mean(axis=1) / 2, 1)
-    paint = np.clip((peak - _FAINT) / (_CLEAR - _FAINT), 0, 1)
-    return aside_m, np.maximum(observed, paint).astype(np.float32), paint.astype(np.float32)
+    return aside_m, np.maximum(observed, as_paint(peak)).astype(np.float32), peak.astype(np.float32)
 
 
 def _spread(aside_m: FloatArray, paint: FloatArray) -> FloatArray:

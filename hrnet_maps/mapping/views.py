@@ -6,7 +6,8 @@ from close by, and shadows have moved on. Only the sweeps round the open station
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,10 +29,15 @@ STEP_M = 0.9
 
 _STATION_M, _STATION_RAD = 12.0, np.radians(20)  # A new view begins after either.
 _LAST_STATION_M = 3.0
+_OWN_LANE_M = (
+    3.0  # A view to the side begins beyond this, so that its lines stop short of the path.
+)
 _BEHIND_M = 16.0  # Sweeps from this far before a station fill the start of its view.
 _GROUND_CELL_M, _STANDING_CELL_M = (0.25, 0.0625), (0.25, 0.25)
 _ENOUGH_RETURNS = 4  # In a cell. More show the asphalt's texture, and no more of the paint.
 _FLAT_M = 0.06
+_FEWEST_CELLS = 100
+_DITHER = 1.7  # In units of one return's noise.
 _X, _Y, _Z, _BRIGHTNESS, _COUNT = range(5)
 
 
@@ -92,7 +98,7 @@ def is_apart(one: FloatArray, other: FloatArray, distance_m: float = _STATION_M)
 
 
 def stations_among(poses: FloatArray) -> FloatArray:
-    """Returns those of [pose, 4, 4] at which `Views` would begin one."""
+    """Returns those of [pose, 4, 4] at which `Stations` would begin one."""
     stations = [poses[0]]
     for pose in poses:
         if is_apart(stations[-1], pose):
@@ -124,7 +130,13 @@ class View:
         standing[_is_open_ground(ground[..., _COUNT] > 0, standing.shape[1])] = 0
         self.ground = _means(ground)
         points = np.concatenate([self.ground, _means(standing)])
+        points[: len(self.ground), _BRIGHTNESS] += _dither(ground[..., _COUNT].ravel())
         self.sweep = Sweep("view", points[:, :3].copy(), points[:, _BRIGHTNESS].copy())
+
+    @property
+    def is_traceable(self) -> bool:
+        """Whether it has enough ground, of more than one brightness."""
+        return len(self.ground) >= _FEWEST_CELLS and bool(np.ptp(self.ground[:, _BRIGHTNESS]))
 
     def brightness_at(self, xy: ComplexArray) -> tuple[FloatArray, FloatArray]:
         """Returns the mean brightness of the cells at some points, and the returns it is worth."""
@@ -155,8 +167,25 @@ class View:
         return np.zeros((rows, round(across / cell_m[1]), 5), np.float32)
 
 
-class Views:
-    """Turns the patches of a drive, in order, into views."""
+class Station(NamedTuple):
+    """A [4, 4] pose at which a view begins, and the patches that show what lies ahead of it."""
+
+    pose: FloatArray
+    patches: Sequence[Patch]
+
+    def ahead(self, extent: BirdseyeConfig) -> View:
+        """Returns the view along the road."""
+        return View(self.pose, self.patches, extent)
+
+    def aside(self, extent: BirdseyeConfig, side: int) -> View:
+        """Returns the view to the left (1) or right (-1) from the middle of that, into streets."""
+        turn = np.eye(4)
+        turn[:2] = (0, -side, 0, extent.ahead_m / 2), (side, 0, 0, side * _OWN_LANE_M)
+        return View(level_pose(self.pose) @ turn, self.patches, extent)
+
+
+class Stations:
+    """Turns the patches of a drive, in order, into stations."""
 
     def __init__(self, extent: BirdseyeConfig) -> None:
         self._extent, self._driven_m = extent, 0.0
@@ -164,8 +193,8 @@ class Views:
         self._open: collections.deque[tuple[float, FloatArray]] = collections.deque()
         self._station: FloatArray | None = None
 
-    def add(self, patch: Patch) -> Iterator[View]:
-        """Yields the views whose far end the car has now reached."""
+    def add(self, patch: Patch) -> Iterator[Station]:
+        """Yields the stations whose view's far end the car has now reached."""
         pose = patch.world_from_sensor
         if self._patches:
             step_m = np.linalg.norm(pose[:3, 3] - self._patches[-1][1].world_from_sensor[:3, 3])
@@ -178,8 +207,8 @@ class Views:
             if not self._open:
                 self._begin(pose)
 
-    def finish(self) -> Iterator[View]:
-        """Yields the views that are still open, and one from where the drive ends."""
+    def finish(self) -> Iterator[Station]:
+        """Yields the stations that are still open, and one from where the drive ends."""
         if self._station is not None:
             pose = self._patches[-1][1].world_from_sensor
             if is_apart(self._station, pose, _LAST_STATION_M):
@@ -191,11 +220,11 @@ class Views:
         self._station = pose
         self._open.append((self._driven_m, pose))
 
-    def _close(self) -> View:
+    def _close(self) -> Station:
         start_m, station = self._open.popleft()
         while self._patches[0][0] < start_m - _BEHIND_M:
             self._patches.popleft()
-        return View(station, (patch for _, patch in self._patches), self._extent)
+        return Station(station, [patch for _, patch in self._patches])
 
 
 def poses_along(xyz: FloatArray) -> FloatArray:
@@ -220,6 +249,21 @@ def _means(cells: FloatArray) -> FloatArray:
     means = filled[:, :_COUNT] / filled[:, _COUNT:]
     means[:, _BRIGHTNESS] *= np.sqrt(np.minimum(filled[:, _COUNT], _ENOUGH_RETURNS))
     return means
+
+
+def _dither(counts: FloatArray) -> FloatArray:
+    """Returns noise for the filled ones of [cell], in place of what averaging took away.
+
+    The tracer judges brightness against the noise, so without any it takes streaks for paint.
+    """
+    filled = np.flatnonzero(counts)
+    averaged = np.maximum(1 - _ENOUGH_RETURNS / counts[filled], 0)
+    return _DITHER * np.sqrt(averaged) * _fixed_noise(len(counts))[filled]
+
+
+@functools.cache
+def _fixed_noise(count: int) -> FloatArray:
+    return np.random.default_rng(0).standard_normal(count, np.float32)
 
 
 @kernel

@@ -137,17 +137,20 @@ def test_without_a_python_for_kiss_icp_the_error_says_what_to_do(sweeps, tmp_pat
 
 def test_views_hold_only_the_sweeps_round_the_open_stations():
     extent, ground = BirdseyeConfig(), np.float32([(5, 0, -1.8, 1)])
-    stream, made = views.Views(extent), []
+    stream, made = views.Stations(extent), []
     for step in range(300):
         made += stream.add(views.Patch(ground, ground[:0], pose(step), np.zeros(3)))
         assert len(stream._patches) <= 80
     made += stream.finish()
-    assert [view.world_from_view[0, 3] for view in made] == [*range(0, 300, 12), 299]
-    assert len(made[10].ground) == 48
+    assert [station.pose[0, 3] for station in made] == [*range(0, 300, 12), 299]
+    assert len(made[10].ahead(extent).ground) == 48
+    assert made[10].aside(extent, -1).world_from_view[:2] @ (9, 0, 0, 1) == pytest.approx(
+        (144, -12)
+    )
 
     backdrop = Raster(512, 0.1)
-    for view in made:
-        backdrop.add(view)
+    for station in made:
+        backdrop.add(station.ahead(extent))
     assert backdrop.extent()[:2] == pytest.approx((5, 304), abs=1)
     pixels = backdrop.sampled(np.array([-17, -6]), np.array([40, 8]), np.array([10, 2]))
     assert np.argwhere(pixels > 0).tolist() == [[1, column] for column in range(5, 10)]

@@ -24,7 +24,7 @@ def sight(lines, path, kind="solid", noise_m=0.05, paint=lambda xyz: 1.0):
             codes = np.full(len(x), TYPES.index(kind))
             values = xyz + curves.in_space(aside, 0 * x), tangent, codes, 0.8 * ones, ones
             inside = (x >= 0) & (x <= 48) & (np.abs(y) < 24) & (np.abs(z) < 4)
-            parts.append([one[inside] for one in (*values, paint(xyz) * ones)])
+            parts.append([one[inside] for one in (*values, 20 * paint(xyz) * ones)])
         found.append((pose, Sightings(*map(np.concatenate, zip(*parts, strict=True)))))
     return found
 
@@ -93,6 +93,19 @@ def test_a_line_runs_through_its_dashes_and_ends_at_a_junction():
     np.testing.assert_allclose(spans, [(0, 63), (96, 150)], atol=4)
     assert [one.type for one in found] == ["dashed", "dashed"]
     assert 0.25 < found[0].seen.mean() < 0.5
+
+
+def test_a_streak_that_is_far_dimmer_than_the_drives_paint_is_no_line():
+    lines, path = [straight(y) for y in (5.25, 1.75, -1.75)], straight(0)
+    assert len(join(sight(lines, path, paint=lambda xyz: 0.25))) == 3
+    assert len(join(sight(lines, path, paint=lambda xyz: 0.25 + (xyz[:, 1] > 0)))) == 2
+
+
+def test_a_side_streets_line_needs_only_the_views_that_look_along_it():
+    street, path = polyline((72, 5), (72, 22)), straight(0)
+    aside = sight([street], polyline((70, 0), (70, 1)))
+    (found,) = joining.join(sight([straight(90)], path), BirdseyeConfig(), aside)
+    assert length_m(found) == pytest.approx(17, abs=2)
 
 
 def test_a_type_changes_where_the_paint_does():

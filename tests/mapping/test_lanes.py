@@ -97,6 +97,11 @@ def test_lanes_reach_as_far_as_the_lines_that_were_seen_ahead():
     assert found.lanelets[-1].left.xyz[-1, 0] == pytest.approx(48, abs=2) and routes(found)
 
 
+def test_a_map_can_be_routed_though_the_car_never_reached_its_lanes():
+    found = lane_map(road({-1.5: EDGE}) + road({5.5: EDGE}, start=14), straight(0, stop=3))
+    assert len(found.lanelets) > 2 and routes(found)
+
+
 def test_lanes_go_on_through_a_junction_as_inferred():
     kinds = {-1.8: "solid", 1.8: "double", 5.4: "solid"}
     found = lane_map(road(kinds, stop=50) + road(kinds, start=75), PATH)
