@@ -365,9 +365,11 @@ def choose_network(config: RunConfig, stored: RunConfig | None, *, own_encoder: 
         needed = own_encoder or customised or config.model.head.kind == "grid"
     else:
         needed = stored.model.inputs.form == "raster"
-    if not needed or config.model.inputs.form == "raster":
-        return config
     unset = {key: raster[key] for key, value in _WITH_VECTORS.items() if asked[key] == value}
+    if config.model.inputs.form == "raster":
+        unset.pop("model.head.decoder", None)
+    elif not needed:
+        return config
     return configs.override(config, {**unset, "form": "raster"})
 
 

@@ -155,9 +155,14 @@ def draw(
 ) -> Examples:
     """Draws one example for each request."""
     examples = blank_examples(config, len(requests))
+    back_s = history_times(config)
+    if config.form != "raster":
+        # The oldest moment is known only if a row falls exactly on it. That is usual in recordings,
+        # but never happens in a scene whose pace was varied, so a network could not learn it.
+        back_s = back_s[back_s < config.history_s - SAME_TIME_S]
     settings = _Settings(
         frames_back_s=np.linspace(0.0, config.history_s, config.frames)[::-1].copy(),
-        history_back_s=history_times(config),
+        history_back_s=back_s,
         t_s=np.array(config.t_s, float),
         origin_px=config.origin_px,
         pixel_m=float(config.pixel_m),

@@ -87,6 +87,7 @@ def test_senseless_times_are_refused(wild, times):
         ({"frames": 3, "temporal_kernels": "2,2"}, None, False),
         ({"latent": "sampled", "decoder": "gru"}, None, False),
         ({}, None, True),
+        ({"form": "raster", "decoder": "one_shot"}, None, False),
         ({"steps": 9}, RunConfig(), False),
     ],
 )

@@ -145,3 +145,12 @@ def test_a_varied_scene_keeps_its_traffic_on_its_map_and_its_lights_in_step(seed
     np.testing.assert_allclose(after.velocity, before.velocity * stretch * pace, atol=1e-3)
     assert after.routes[0, 1, layout.ROUTE_LIGHT] == 1
     assert after.classes == AgentClass.VEHICLE
+
+
+@pytest.mark.parametrize("history_s", [1.0, 2.5])
+def test_a_recording_shows_no_more_history_than_a_scene_of_another_pace(history_s):
+    """Guards against an input that training never sees."""
+    scene, inputs = approach(), dataclasses.replace(INPUTS, history_s=history_s)
+    (varied,), (pace,) = vary([scene], DataConfig(pace=0.01), np.random.default_rng(0))
+    recorded, trained_on = draw(scene, inputs), draw(varied, inputs, now_s=3 / pace)
+    assert recorded.history[..., 2].sum() <= trained_on.history[..., 2].sum()
