@@ -219,6 +219,7 @@ class DataConfig:
         stretch: Likewise larger or smaller.
         faults: Share of scenes to which each pass adds a poor tracker's faults.
         val_share: Share kept for validation when no validation data is given.
+        val_by_duration: Whether, in a lone recording, that is a share of the tracks' durations.
         val_score: What picks the best model: the mean `distance` of the likeliest and the nearest
             mode, or `metrics.balanced_error`, which adds likelihood and tracks that end early.
         val_cases: Size of the fixed validation sample.
@@ -238,6 +239,7 @@ class DataConfig:
     stretch: Share = 0.0
     faults: Share = 0.0
     val_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.15
+    val_by_duration: bool = False
     val_score: Literal["distance", "balanced"] = "distance"
     val_cases: Count = 1024
     open_shards: Count = 16
@@ -390,6 +392,8 @@ RUNS = Runs(
     fine_tuning={
         "val_cases": DataConfig.val_cases,
         "open_shards": DataConfig.open_shards,
+        "val_share": 0.2,
+        "val_by_duration": True,
         "val_score": "balanced",
     },
 )

@@ -22,6 +22,7 @@ from rotr_tf.inputs.table import TrackTable
 
 _BLOCK_M = 500.0  # A place is dealt out in blocks of this size.
 _BUFFER_M = 100.0  # Scenes this near to a validation scene are not trained on.
+_TELLING_S = (1.0, 10.0)  # A shorter track has no future, and a longer one mostly waits.
 
 log = logging.getLogger(__name__)
 
@@ -87,11 +88,14 @@ class Subset:
         return np.array([entry.shard for entry in self.store.entries])
 
 
-def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subset, Subset]:
+def split(
+    store: Store, val_store: Store | None, val_share: float, *, by_duration: bool = False
+) -> tuple[Subset, Subset]:
     """Returns the training and the validation subset. The seed plays no part.
 
     In order of preference, validation is: `val_store`; the publisher's own split; other places;
-    other scenes; or the last block of time of a lone recording.
+    other scenes; or the last tracks of a lone recording, whose share is counted in tracks or
+    `by_duration`.
     """
     if val_store is not None:
         return whole(store, "train"), whole(val_store, "val")
@@ -129,7 +133,8 @@ def split(store: Store, val_store: Store | None, val_share: float) -> tuple[Subs
         return Subset(store, train & ~val), Subset(store, val)
     if train.sum() > 1:
         log.info("All scenes overlap, so only the largest is used.")
-    return _split_recording(Subset(store, np.arange(len(train)) == sizes.argmax()), val_share)
+    lone = Subset(store, np.arange(len(train)) == sizes.argmax())
+    return (_split_by_duration if by_duration else _split_recording)(lone, val_share)
 
 
 def whole(store: Store, name: str) -> Subset:
@@ -194,3 +199,17 @@ def _split_recording(lone: Subset, share: float) -> tuple[Subset, Subset]:
         log.info("The recording is too short for blocks of time; validating on other tracks.")
         train = ~val
     return dataclasses.replace(lone, tracks=train), dataclasses.replace(lone, tracks=val)
+
+
+def _split_by_duration(lone: Subset, share: float) -> tuple[Subset, Subset]:
+    """Validates on the last tracks to begin, and trains on all others.
+
+    The end of a recording cuts its last tracks short, so it takes more of them to make up a share.
+    """
+    tracks = lone.read(int(lone.shards[0]))[0].tracks
+    latest_first = np.argsort(-tracks.start_s, kind="stable")
+    worth_s = np.clip(tracks.end_s - tracks.start_s, *_TELLING_S)[latest_first] - _TELLING_S[0]
+    count = np.searchsorted(worth_s.cumsum(), share * worth_s.sum()) + 1
+    val = np.isin(np.arange(len(tracks)), latest_first[: min(count, len(tracks) - 1)])
+    log.info("Validating on the last %d of %d tracks to begin.", val.sum(), len(tracks))
+    return dataclasses.replace(lone, tracks=~val), dataclasses.replace(lone, tracks=val)

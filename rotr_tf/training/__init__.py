@@ -58,7 +58,9 @@ def train(
         config = fit_to_stored(config, stored)
     store = _open(data, options)
     val_store = None if val_data is None else _open(val_data, options)
-    training, validation = splits.split(store, val_store, config.data.val_share)
+    training, validation = splits.split(
+        store, val_store, config.data.val_share, by_duration=config.data.val_by_duration
+    )
     inputs = timing.fit_history(config.model.inputs, training.entries)
     if fit_horizon:
         inputs = timing.fit_horizon(inputs, training.entries)
