@@ -1,6 +1,6 @@
 """Default fine-tuning on 100 s of a TAF-BW junction, scored on the vehicles of its later traffic.
 
-    python benchmarks/fine_tuning.py $DRIVE_DATA [WORKDIR] [--tuning_only]
+    python benchmarks/fine_tuning.py $DRIVE_DATA [--tuning_only]
 
 The short recordings of the tuning site are played one after another.
 """
@@ -54,13 +54,13 @@ def figures(later: Scene, model: Path | None) -> tuple[str, list[str]]:
     return f"{vehicles.cases:,}", [*numbers, f"{scores['final/coverage']:.0%}"]
 
 
-def compare(site: Path, start: Path | None, workdir: Path) -> list[list[str]]:
-    """Returns a line for the starting model, and one for the fine-tuned."""
+def compare(site: Path, workdir: Path) -> list[list[str]]:
+    """Returns a line for the bundled model, and one for the fine-tuned."""
     scenes, began_s = rotr_tf.read_scenes(site), time.process_time()
-    progress = rotr_tf.train(workdir, excerpt(scenes, 0, LEARNED_S), init_from=start or "bundled")
+    progress = rotr_tf.train(workdir, excerpt(scenes, 0, LEARNED_S), init_from="bundled")
     tuned = f"step {progress.best_step} of {progress.step}, {time.process_time() - began_s:.0f} s"
     later, rows = excerpt(scenes, LEARNED_S, np.inf), []
-    for name, model in (("start", start), (tuned, workdir)):
+    for name, model in (("bundled", None), (tuned, workdir)):
         cases, numbers = figures(later, model)
         rows.append([site.name.partition("_")[0], cases, name, *numbers])
     return rows
@@ -70,14 +70,13 @@ def main() -> None:
     """Prints a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("drive_data", type=Path)
-    parser.add_argument("workdir", nargs="?", type=Path)
     parser.add_argument("--tuning_only", action="store_true")
     arguments = parser.parse_args()
     tuning, aside = places.divide(arguments.drive_data)["TAF-BW"]
     rows = []
     for site in tuning + ([] if arguments.tuning_only else aside):
         with tempfile.TemporaryDirectory() as folder:
-            rows += compare(site, arguments.workdir, Path(folder))
+            rows += compare(site, Path(folder))
     print(markdown_table(HEADER, rows))
 
 

@@ -396,4 +396,6 @@ RUNS = Runs(
         "val_by_duration": True,
         "val_score": "balanced",
     },
+    # Mirroring and made-up faults would hide the side of the road and the tracker to be learned.
+    from_bundled={"mirror": 0.0, "faults": 0.0, "hide_map": DataConfig.hide_map},
 )

@@ -74,6 +74,15 @@ def balanced_error(modes: Modes, truth: FloatArray, valid: BoolArray) -> float:
     return float(np.prod(parts) ** (1 / len(parts)))
 
 
+def coverage(modes: Modes, truth: FloatArray, valid: BoolArray) -> float:
+    """Returns how often the 90% region holds the truth, at each case's last recorded step."""
+    assert modes.covariance is not None
+    cases, last = np.arange(len(valid)), -1 - valid[:, ::-1].argmax(axis=1)
+    offset = truth[cases, last, None] - modes.xy[cases, :, last]
+    values = _likelihood_metrics(offset, modes.covariance[cases, :, last], modes.probability)
+    return float(values["final/coverage"].mean())
+
+
 def _paper_metrics(prefix: str, errors: FloatArray, t_s: FloatArray) -> Values:
     """Each metric takes its own best mode of [case, mode, step] errors."""
     values = {f"{prefix}/mse": np.nanmean(errors**2, axis=-1).min(axis=1)}

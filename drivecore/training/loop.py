@@ -46,6 +46,8 @@ class Run:
         defaults: The settings that stand for those which an earlier release did not store.
         examples: How many make one pass over the data; 0 if that is not known.
         fine_tunes: Whether it starts from a trained model, which it keeps until a step beats it.
+        refine: Changes a model's weights before they are scored and saved. Training goes on from
+            the unchanged ones.
     """
 
     settings: Mapping[str, Any]
@@ -54,6 +56,7 @@ class Run:
     defaults: Mapping[str, Any] | None = None
     examples: int = 0
     fine_tunes: bool = False
+    refine: Callable[[Any], None] | None = None
 
 
 def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress:
@@ -78,7 +81,8 @@ def fit(task: Task, config: TrainConfig, workdir: Workdir, run: Run) -> Progress
         progress = _restore(trainer, cluster, workdir)
         recorder = None
         if cluster.is_chief:
-            recorder = stack.enter_context(recording(trainer, workdir, progress, run.settings))
+            events = recording(trainer, workdir, progress, run.settings, run.refine)
+            recorder = stack.enter_context(events)
         config = dataclasses.replace(
             config, validate_every=config.validation_interval(run.examples)
         )

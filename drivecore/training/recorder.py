@@ -29,6 +29,7 @@ class Recorder:
     workdir: Workdir
     progress: Progress
     publish_events: Callable[[], None]
+    refine: Callable[[Any], None] | None = None
 
     def summarise(self, means: Arrays, examples_per_second: float) -> None:
         """Writes scalars for TensorBoard."""
@@ -46,7 +47,12 @@ class Recorder:
 
     def validate(self, loss: float) -> None:
         """Scores the averaged weights, and saves them if they are the best so far."""
+        average = self.trainer.average
+        unrefined = average.get_weights()
+        if self.refine is not None:
+            self.refine(average)
         score = self._keep_if_best()
+        average.set_weights(unrefined)
         log.info("Step %d: loss %.3f, validation score %.3f", self.trainer.step, loss, score)
 
     def checkpoint(self, state: Arrays) -> None:
@@ -77,11 +83,15 @@ class Recorder:
 
 @contextlib.contextmanager
 def recording(
-    trainer: Trainer, workdir: Workdir, progress: Progress, settings: Mapping[str, Any]
+    trainer: Trainer,
+    workdir: Workdir,
+    progress: Progress,
+    settings: Mapping[str, Any],
+    refine: Callable[[Any], None] | None = None,
 ) -> Iterator[Recorder]:
     """Opens the event log of a claimed workdir, and publishes where the run starts."""
     with event_log(workdir.events) as publish_events:
-        recorder = Recorder(trainer, workdir, progress, publish_events)
+        recorder = Recorder(trainer, workdir, progress, publish_events, refine)
         if progress.step and not workdir.model.exists():
             progress.best_step, progress.best_score, progress.start_score = 0, None, None
             recorder.checkpoint(trainer.get_state())

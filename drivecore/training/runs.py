@@ -4,7 +4,7 @@ Each model package has one `Runs`. Nothing here needs TensorFlow until `fit`.
 """
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -57,6 +57,7 @@ class Runs[Config: _RunConfig]:
         bundled: The workdir of the weights that come with the package.
         digests_file: Where a workdir lists the digests of its training data.
         fine_tuning: Settings that fine-tuning does not take over from its starting model.
+        from_bundled: More of those, if that is the bundled one.
     """
 
     command: str
@@ -64,6 +65,7 @@ class Runs[Config: _RunConfig]:
     bundled: Path
     digests_file: str
     fine_tuning: Mapping[str, Any]
+    from_bundled: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def locate(self, model: storage.PathLike | None) -> Workdir:
         """Returns a workdir; for None or `bundled`, that of the bundled weights."""
@@ -133,6 +135,7 @@ class Runs[Config: _RunConfig]:
         data: TrainingData,
         init_from: storage.PathLike | None,
         parts: Mapping[str, str | None],
+        refine: Callable[[Any], None] | None = None,
     ) -> Progress:
         """Trains in a workdir, or continues the same run there exactly.
 
@@ -143,6 +146,7 @@ class Runs[Config: _RunConfig]:
             data: What it is trained on.
             init_from: The model that it starts from, whose training data counts as seen.
             parts: Digests of whatever else makes this run what it is, by name.
+            refine: As in `loop.Run`.
         """
         from drivecore.training import loop
 
@@ -157,7 +161,9 @@ class Runs[Config: _RunConfig]:
 
         settings = {**configs.to_dict(config), **parts}
         examples, fine_tunes = data.examples or len(data.digests), init_from is not None
-        run = loop.Run(settings, data.fingerprint, record, self._defaults, examples, fine_tunes)
+        run = loop.Run(
+            settings, data.fingerprint, record, self._defaults, examples, fine_tunes, refine
+        )
         return loop.fit(task, config.train, files, run)
 
     @property
@@ -182,7 +188,9 @@ class Runs[Config: _RunConfig]:
             patience=_PATIENCE,
         )
         schedule = configs.flatten(configs.to_dict(train), "train.")
-        return configs.override(source, {**schedule, **self.fine_tuning})
+        is_bundled = self.locate(init_from).path == self.locate(None).path
+        own = self.from_bundled if is_bundled else {}
+        return configs.override(source, {**schedule, **self.fine_tuning, **own})
 
 
 def training_changes(

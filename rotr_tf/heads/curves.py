@@ -87,6 +87,12 @@ class CurveHead(Head):
             "mode_wins": wins,
         }
 
+    def widen(self, factor: float) -> None:
+        """Makes every ellipse about so many times wider, by changing the weights."""
+        self.bias.assign_add(
+            np.broadcast_to(2 * np.log([1, 1, factor, factor, 1]), self.bias.shape)
+        )
+
     def _nearest(self, distance: KerasTensor, logits: KerasTensor, batch: Tensors) -> KerasTensor:
         """Returns [batch] the mean distance of each step's nearest mode.
 

@@ -82,14 +82,18 @@ def train(
 
     start_tensorflow()
     from drivecore.training import devices, models
+    from rotr_tf.training.refinement import Refinement
     from rotr_tf.training.task import ForecastTask
     from rotr_tf.training.validation import Validation
 
     devices.connect(config.train)
     source = None if init_from is None else Predictor.load_network(RUNS.locate(init_from))
-    task = ForecastTask(config, stream, Validation(validation, config), encoder, source)
+    scoring, refine = Validation(validation, config), None
+    if source is not None and config.data.val_score == "balanced":
+        refine = Refinement(scoring, source)
+    task = ForecastTask(config, stream, scoring, encoder, source)
     parts = {"init_from": models.digest_of(source), "encoder": models.architecture_digest(encoder)}
-    return RUNS.fit(workdir, config, task, record, init_from, parts)
+    return RUNS.fit(workdir, config, task, record, init_from, parts, refine)
 
 
 def _open(data: str | Path | Store, options: CsvOptions | None) -> Store:

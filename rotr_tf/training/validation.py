@@ -16,6 +16,7 @@ from rotr_tf.config import RunConfig
 from rotr_tf.datasets import cases
 from rotr_tf.datasets.splits import Subset
 from rotr_tf.evaluation import Scoreboard
+from rotr_tf.forecasts import Modes
 from rotr_tf.inputs.examples import Examples, blank_examples, draw
 from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.model.frames import channel_names
@@ -49,19 +50,27 @@ class Validation:
         """Writes summaries, and returns the score that `val_score` names."""
         if not len(self.examples.pose):
             return math.nan
-        if self._predictor is None or self._predictor.model is not model:
-            self._predictor = Predictor(model)
-        scores, examples = self._summarise(self._predictor, step), self.examples
+        scores, examples = self._summarise(self._predictor_of(model), step), self.examples
         if self._config.data.val_score == "distance":
             score = (scores["k1/min_ade"] + scores["k6/min_ade"]) / 2
         else:
-            modes = self._predictor.modes(examples)
-            score = metrics.balanced_error(modes, examples.future, examples.future_valid)
+            score = metrics.balanced_error(
+                self.modes(model), examples.future, examples.future_valid
+            )
         tf.summary.scalar("val/score", score, step)
         if self._rounds % _PICTURES_EVERY == 0 or step == self._config.train.steps:
-            self._draw(self._predictor, step)
+            self._draw(self._predictor_of(model), step)
         self._rounds += 1
         return score
+
+    def modes(self, model: Forecaster) -> Modes:
+        """Forecasts the sample."""
+        return self._predictor_of(model).modes(self.examples)
+
+    def _predictor_of(self, model: Forecaster) -> Predictor:
+        if self._predictor is None or self._predictor.model is not model:
+            self._predictor = Predictor(model)
+        return self._predictor
 
     def _summarise(self, predictor: Predictor, step: int) -> dict[str, float]:
         """Writes the metrics of the cases that last to the horizon, and returns the model's."""

@@ -53,6 +53,7 @@ def test_every_way_to_fine_tune_the_bundled_forecaster_is_the_same_run(fitted, s
         rotr_tf.training.train(tmp_path, data=streets, init_from=rotr_tf.bundled.MODEL)
     source = rotr_tf.config.RUNS.stored_config("bundled")
     assert fitted == [fitted[0]] * 3
+    assert fitted[0].data.mirror == 0 < source.data.mirror
     assert fitted[0].model.head == source.model.head
     assert fitted[0].train.learning_rate == source.train.learning_rate / 4
 

@@ -145,6 +145,12 @@ def test_fine_tuning_validates_by_passes_and_says_that_it_helped(tmp_path):
     assert json.loads((tmp_path / "progress.json").read_text())["best_step"] == 22
 
 
+def test_refined_weights_are_saved_but_not_trained_on(tmp_path, unbroken):
+    fit(tmp_path, refine=lambda model: model.set_weights([0 * w for w in model.get_weights()]))
+    assert not any(map(np.any, load_model(tmp_path / "model.keras").get_weights()))
+    assert_same_state(tmp_path, unbroken)
+
+
 def test_an_error_in_making_a_batch_arrives_as_it_is(tmp_path):
     class Vanishing(Regression):
         def batch(self, step, rows):

@@ -43,10 +43,14 @@ class Regression:
         return self.score(step)
 
 
-def fit(workdir, task=None, *, examples=0, fine_tunes=False, **changes):
+def fit(workdir, task=None, *, examples=0, fine_tunes=False, refine=None, **changes):
     config = configs.override(BASE, changes)
     run = loop.Run(
-        {"train": configs.to_dict(config)}, "toy", examples=examples, fine_tunes=fine_tunes
+        {"train": configs.to_dict(config)},
+        "toy",
+        examples=examples,
+        fine_tunes=fine_tunes,
+        refine=refine,
     )
     return loop.fit(task or Regression(), config, Workdir(workdir), run)
 

@@ -1,0 +1,61 @@
+"""Makes a fine-tuned model more cautious before it is scored.
+
+On a few minutes of traffic a network soon fits its examples better than it will fit new ones, so
+its paths overreach and its ellipses grow too narrow.
+"""
+
+import dataclasses
+
+import numpy as np
+
+from rotr_tf import metrics
+from rotr_tf.forecasts import Modes
+from rotr_tf.heads.curves import CurveHead
+from rotr_tf.model.forecaster import Forecaster
+from rotr_tf.training.validation import Validation
+
+_WIDENINGS = (1.0, 1.2, 1.45, 1.75, 2.1, 2.5)
+
+
+@dataclasses.dataclass(frozen=True)
+class Refinement:
+    """Keeps a model's weights or moves them halfway back to `start`, whichever validates better.
+
+    The blend is from Wortsman et al., "Robust fine-tuning of zero-shot models". Either way, the
+    ellipses of curves are widened until the 90% region holds 90% of the validation cases.
+    """
+
+    validation: Validation
+    start: Forecaster
+
+    def __call__(self, model: Forecaster) -> None:
+        """Changes the model's weights."""
+        tuned, scored = model.get_weights(), []
+        for weights in (tuned, *self._halfway(model)):
+            model.set_weights(weights)
+            scored.append((self._widen(model), model.get_weights()))
+        model.set_weights(min(scored, key=lambda pair: pair[0])[1])
+
+    def _halfway(self, model: Forecaster) -> list[list[np.ndarray]]:
+        """Returns the blend, or nothing if the head is another."""
+        tuned, start = model.get_weights(), self.start.get_weights()
+        alike = [weight.shape for weight in tuned] == [weight.shape for weight in start]
+        if not (alike and model.config.head == self.start.config.head):
+            return []
+        return [[(one + other) / 2 for one, other in zip(tuned, start, strict=True)]]
+
+    def _widen(self, model: Forecaster) -> float:
+        """Returns the validation score with the wider ellipses."""
+        examples = self.validation.examples
+        modes, labels = self.validation.modes(model), (examples.future, examples.future_valid)
+        if isinstance(model.head, CurveHead):
+            enough = (w for w in _WIDENINGS if metrics.coverage(_wider(modes, w), *labels) >= 0.9)
+            factor = next(enough, _WIDENINGS[-1])
+            model.head.widen(factor)
+            modes = _wider(modes, factor)
+        return metrics.balanced_error(modes, *labels)
+
+
+def _wider(modes: Modes, factor: float) -> Modes:
+    assert modes.covariance is not None
+    return modes._replace(covariance=factor**2 * modes.covariance)
