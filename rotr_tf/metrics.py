@@ -74,13 +74,13 @@ def balanced_error(modes: Modes, truth: FloatArray, valid: BoolArray) -> float:
     return float(np.prod(parts) ** (1 / len(parts)))
 
 
-def coverage(modes: Modes, truth: FloatArray, valid: BoolArray) -> float:
-    """Returns how often the 90% region holds the truth, at each case's last recorded step."""
+def is_covered(modes: Modes, truth: FloatArray, valid: BoolArray) -> BoolArray:
+    """Returns [case] whether the 90% region holds the truth at its last recorded step."""
     assert modes.covariance is not None
     cases, last = np.arange(len(valid)), -1 - valid[:, ::-1].argmax(axis=1)
     offset = truth[cases, last, None] - modes.xy[cases, :, last]
     values = _likelihood_metrics(offset, modes.covariance[cases, :, last], modes.probability)
-    return float(values["final/coverage"].mean())
+    return values["final/coverage"] > 0
 
 
 def _paper_metrics(prefix: str, errors: FloatArray, t_s: FloatArray) -> Values:

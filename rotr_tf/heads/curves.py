@@ -6,6 +6,7 @@ import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
 
+from drivecore.arrays import FloatArray
 from drivecore.scene import AgentClass
 from rotr_tf import curves, losses
 from rotr_tf.config import ModelConfig
@@ -87,11 +88,11 @@ class CurveHead(Head):
             "mode_wins": wins,
         }
 
-    def widen(self, factor: float) -> None:
-        """Makes every ellipse about so many times wider, by changing the weights."""
-        self.bias.assign_add(
-            np.broadcast_to(2 * np.log([1, 1, factor, factor, 1]), self.bias.shape)
-        )
+    def widen(self, factors: FloatArray) -> None:
+        """Makes the ellipses about [mode] times wider, by changing the weights."""
+        change = np.zeros(self.bias.shape, np.float32)
+        change[..., 2:4] = 2 * np.log(factors)[:, None, None]
+        self.bias.assign_add(change)
 
     def _nearest(self, distance: KerasTensor, logits: KerasTensor, batch: Tensors) -> KerasTensor:
         """Returns [batch] the mean distance of each step's nearest mode.

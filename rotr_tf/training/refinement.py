@@ -8,13 +8,18 @@ import dataclasses
 
 import numpy as np
 
+from drivecore.arrays import FloatArray
 from rotr_tf import metrics
+from rotr_tf.datasets.moments import PARKED_M
 from rotr_tf.forecasts import Modes
 from rotr_tf.heads.curves import CurveHead
+from rotr_tf.inputs.examples import Examples
 from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.training.validation import Validation
 
 _WIDENINGS = (1.0, 1.2, 1.45, 1.75, 2.1, 2.5)
+_COVERAGE = 0.9
+_MOVING_COVERAGE = 0.85  # Less, because choosing cases by what happened favours the surprises.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Refinement:
             scored.append((self._widen(model), model.get_weights()))
         model.set_weights(min(scored, key=lambda pair: pair[0])[1])
 
-    def _halfway(self, model: Forecaster) -> list[list[np.ndarray]]:
+    def _halfway(self, model: Forecaster) -> list[list[FloatArray]]:
         """Returns the blend, or nothing if the head is another."""
         tuned, start = model.get_weights(), self.start.get_weights()
         alike = [weight.shape for weight in tuned] == [weight.shape for weight in start]
@@ -46,16 +51,27 @@ class Refinement:
 
     def _widen(self, model: Forecaster) -> float:
         """Returns the validation score with the wider ellipses."""
-        examples = self.validation.examples
-        modes, labels = self.validation.modes(model), (examples.future, examples.future_valid)
+        examples, modes = self.validation.examples, self.validation.modes(model)
         if isinstance(model.head, CurveHead):
-            enough = (w for w in _WIDENINGS if metrics.coverage(_wider(modes, w), *labels) >= 0.9)
-            factor = next(enough, _WIDENINGS[-1])
-            model.head.widen(factor)
-            modes = _wider(modes, factor)
-        return metrics.balanced_error(modes, *labels)
+            for widening in _WIDENINGS:
+                factors = np.full(model.head.modes, widening)
+                if model.head.modes > 1:  # A waiting car's likeliest mode is rightly narrow.
+                    factors[0] = 1.0
+                if _covers(wider := _wider(modes, factors), examples):
+                    break
+            model.head.widen(factors)
+            modes = wider
+        return metrics.balanced_error(modes, examples.future, examples.future_valid)
 
 
-def _wider(modes: Modes, factor: float) -> Modes:
+def _wider(modes: Modes, factors: FloatArray) -> Modes:
     assert modes.covariance is not None
-    return modes._replace(covariance=factor**2 * modes.covariance)
+    return modes._replace(covariance=factors[:, None, None, None] ** 2 * modes.covariance)
+
+
+def _covers(modes: Modes, examples: Examples) -> bool:
+    """Judges moving targets apart too, since a queue is easy to cover and would hide them."""
+    covered = metrics.is_covered(modes, examples.future, examples.future_valid)
+    moving = np.linalg.norm(examples.future, axis=-1).max(axis=1) >= PARKED_M
+    enough_moving = covered[moving].sum() >= _MOVING_COVERAGE * moving.sum()
+    return bool(covered.mean() >= _COVERAGE and enough_moving)

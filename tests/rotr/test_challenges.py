@@ -20,12 +20,6 @@ from tests.formats.samples import tfrecord
 from tests.made_up import street, tiny
 
 
-@pytest.fixture(autouse=True)
-def eight_seconds(monkeypatch):
-    """The protocols do not depend on how far ahead the bundled model has learned."""
-    monkeypatch.setattr(rotr_tf.Predictor, "longest_s", 8.0)
-
-
 @pytest.fixture
 def argoverse2(tmp_path):
     """The focal car brakes at 1 m/s² from the present on. The others keep their speed."""

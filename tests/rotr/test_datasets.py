@@ -90,6 +90,15 @@ def test_a_lone_recording_splits_into_times_that_share_no_track(tmp_path):
     assert tracks.end_s[train.tracks].max() < tracks.start_s[val.tracks].min()
 
 
+def test_tracks_that_the_end_cuts_short_do_not_make_up_a_share_of_the_duration(tmp_path):
+    spans = [(10 * n, 10 * n + 9) for n in range(8)] + [(80 + n / 10, 81) for n in range(4)]
+    track, time_s = np.repeat(np.arange(12), 10), np.linspace(*np.transpose(spans), 10).T.ravel()
+    xy = np.stack([9 * (time_s % 10), 5.0 * track], axis=1)
+    tracks = Tracks.from_rows([f"{n:02d}" for n in range(12)], track, time_s, xy)
+    train, val = splits.split(store_of(tmp_path, [Scene("s", tracks)]), None, 0.2, by_duration=True)
+    assert val.tracks.tolist() == (~train.tracks).tolist() == [False] * 6 + [True] * 6
+
+
 def test_a_short_lone_recording_splits_by_track(tmp_path):
     train, val = splits.split(store_of(tmp_path, [street()]), None, 0.15)
     assert (train.tracks ^ val.tracks).all()

@@ -40,6 +40,6 @@ def test_ellipses_are_widened_as_far_as_coverage_needs(refinement):
         model = changed(refinement.start, 1, off)
         Refinement(validation, changed(model, 1, 0.0))(model)
         modes = validation.modes(model)
-        assert metrics.coverage(modes, examples.future, examples.future_valid) >= 0.9
+        assert metrics.is_covered(modes, examples.future, examples.future_valid).mean() >= 0.9
         widths.append(model.head.bias.numpy()[..., 2].max())
     assert widths[0] == 0 < widths[1]
