@@ -171,7 +171,7 @@ def test_prefetching_keeps_order_and_errors():
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("with_poses", [True, False])
+@pytest.mark.parametrize("with_poses", [True, pytest.param(False, marks=pytest.mark.long)])
 def test_kitti_04_has_five_lines(drive_data, tmp_path, with_poses):
     data = drive_data / "sweeps/kitti/sequences/04/velodyne"
     if not with_poses:
