@@ -128,11 +128,11 @@ class FollowerConfig:
         review_width: Channels of the network that reviews them.
     """
 
-    candidates: Count = 20
+    candidates: Count = 18
     stride_m: Positive = 2.0
-    strides: Count = 32
-    vertices: Count = 40
-    review_width: Count = 64
+    strides: Count = 26
+    vertices: Count = 32
+    review_width: Count = 32
 
     def __post_init__(self) -> None:
         if not 3 <= self.vertices <= 2 * self.strides + 1:
@@ -311,22 +311,18 @@ class RunConfig:
 
 _COMPACT = RunConfig(
     ModelConfig(
-        BirdseyeConfig(rows=144, channels=STREET_CHANNELS),
+        BirdseyeConfig(channels=STREET_CHANNELS),
         BackboneConfig(
-            stem=(3, 4), widths=(48, 80, 128, 160), blocks=(1, 2, 1, 3), attending_levels=2
+            stem=(3, 4), widths=(32, 48, 80, 112), blocks=(1, 1, 1, 2), attending_levels=1
         ),
         max_boundaries=16,
         design="fields",
     ),
     LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
-    DataConfig(
-        simulated_sweeps=200_000,
-        cached_sweeps=10_000,
-        mirror=0.0,
-        gain_noise=0.12,
-        setting="streets",
+    DataConfig(15_000, 15_000, mirror=0.0, gain_noise=0.12, setting="streets"),
+    dataclasses.replace(
+        _COMPACT_TRAINING, steps=8000, decay_steps=8000, batch_size=8, warmup_steps=100
     ),
-    dataclasses.replace(_COMPACT_TRAINING, learning_rate=3e-3, warmup_steps=100),
 )
 
 _PAPER = RunConfig(

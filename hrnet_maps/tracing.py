@@ -14,14 +14,14 @@ from drivecore.labels import LineType
 class Tracing:
     """Lane boundaries, and how the model came by them.
 
-    Positions are metres in the sensor's frame: x forward, y left. Each boundary comes from one step
-    of the counting network, whose `attention` and start are listed with it.
+    Positions are metres in the sensor's frame: x forward, y left. Each boundary is drawn from a
+    start, which is listed with the `attention` that chose it.
 
     Attributes:
-        boundaries: From left to right, each [point, xy] from near to far.
-        confidences: [boundary] from 0 to 1.
+        boundaries: From left to right, each [point, xy] from its end with the lower x.
+        confidences: [boundary] the chance that it is real. A recurrent network's only ranks them.
         attention: [boundary, row, column] probability of each starting region. The regions tile
-            the bird's-eye image evenly: row 0 is the farthest, column 0 the leftmost.
+            the levelled bird's-eye image evenly: row 0 is the farthest, column 0 the leftmost.
         starts_xy: [boundary, xy] centres of the regions that were chosen.
         sweep_id: Of the sweep that was traced.
         view_m: How far the model looked ahead, and to each side.
