@@ -14,11 +14,11 @@ from typing import Any
 
 import numpy as np
 import psutil
-import tensorflow as tf
 
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.tables import markdown_table
 from hrnet_maps.birdseye import birdseye
+from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.tracer import Tracer
 
@@ -37,26 +37,26 @@ def timed(job: Callable[[Any], Any], inputs: Sequence[Any]) -> tuple[list[Any], 
 
 def stages(tracer: Tracer, sweeps: Sequence[Any]) -> str:
     """Returns a table of milliseconds."""
-    model, baseline = tracer.model, Baseline(tracer.model)
-    draw = tf.function(lambda maps, one: model.draw(maps, one.region, tf.sigmoid(one.belief_logit)))
-    images, image_ms = timed(lambda sweep: birdseye(sweep, tracer.image), sweeps)
-    maps, backbone_ms = timed(tf.function(model.backbone), [image[None] for image in images])
-    counts, count_ms = timed(tf.function(model.count), maps)
-    drawn, draw_ms = timed(lambda pair: draw(*pair), list(zip(maps, counts, strict=True)))
-    fields = (one._asdict() | other._asdict() for one, other in zip(counts, drawn, strict=True))
-    outputs = [{name: value.numpy()[0] for name, value in one.items()} for one in fields]
+    baseline = Baseline(tracer.model)
+
+    def image_of(sweep: Any) -> Any:
+        return birdseye(Levelling(sweep).levelled(), tracer.image)
+
+    def decode(batch: Any) -> Any:
+        return tracer.decode({name: value[0] for name, value in batch.items()})
+
+    images, image_ms = timed(image_of, sweeps)
+    outputs, network_ms = timed(tracer.run, [{"image": image[None]} for image in images])
     chances, segment_ms = timed(baseline.segment, images)
 
     def lines(segmented: Any) -> Any:
         return extract_lines(segmented, 0.5, baseline.grid)
 
-    whole = timed(lambda sweep: lines(baseline.segment(birdseye(sweep, tracer.image))), sweeps)
+    whole = timed(lambda sweep: lines(baseline.segment(image_of(sweep))), sweeps)
     rows = [
-        ["bird's-eye image", image_ms, image_ms],
-        ["backbone", backbone_ms, segment_ms],
-        ["counting", count_ms, ""],
-        ["drawing", draw_ms, ""],
-        ["post-processing", timed(tracer.decode, outputs)[1], timed(lines, chances)[1]],
+        ["levelling and bird's-eye image", image_ms, image_ms],
+        ["network", network_ms, segment_ms],
+        ["post-processing", timed(decode, outputs)[1], timed(lines, chances)[1]],
         ["points to polylines, timed whole", timed(tracer.trace, sweeps)[1], whole[1]],
     ]
     return markdown_table(["ms a sweep", "model", "baseline"], rows)

@@ -122,16 +122,16 @@ class FollowerConfig:
 
     Attributes:
         candidates: How many painted lines it draws for review, and how many road edges.
-        stride_m: From one vertex to the next.
+        stride_m: From a vertex to where the next is looked for. That lies in the cell found there.
         strides: The most that it takes from a start, each way.
         vertices: The most that a line keeps.
         review_width: Channels of the network that reviews them.
     """
 
-    candidates: Count = 18
+    candidates: Count = 20
     stride_m: Positive = 2.0
-    strides: Count = 26
-    vertices: Count = 32
+    strides: Count = 34
+    vertices: Count = 40
     review_width: Count = 32
 
     def __post_init__(self) -> None:
@@ -319,10 +319,7 @@ _COMPACT = RunConfig(
         design="fields",
     ),
     LossConfig(polyline=0.1, ending=0.15, keeping=1.0, band=0.1),
-    DataConfig(15_000, 15_000, mirror=0.0, gain_noise=0.12, setting="streets"),
-    dataclasses.replace(
-        _COMPACT_TRAINING, steps=8000, decay_steps=8000, batch_size=8, warmup_steps=100
-    ),
+    DataConfig(mirror=0.0, gain_noise=0.12, setting="streets"),
 )
 
 _PAPER = RunConfig(

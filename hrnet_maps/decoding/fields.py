@@ -11,6 +11,7 @@ from drivecore.training.runtime import Forward
 from hrnet_maps.birdseye import to_metres, to_pixels
 from hrnet_maps.config import FAMILIES, PAINT_TYPES, ModelConfig
 from hrnet_maps.decoding.lines import comes_round, distance_m, polyline
+from hrnet_maps.decoding.parallel import aligned
 from hrnet_maps.tracing import Tracing
 
 DECODED = (
@@ -22,7 +23,7 @@ DECODED = (
 _LEAST_CONFIDENCE = 0.6
 _GAP_CHANCE = 0.15  # A vertex that is less likely than this to lie on the line parts it in two.
 _END_CHANCE = 0.5
-_FEWEST_VERTICES, _FEWEST_OF_A_BRANCH = 3, 5
+_FEWEST_VERTICES, _FEWEST_OF_A_BRANCH = 3, 6
 _SAME_LINE_M = 0.35
 _CLEAR_M = 1.0  # Only vertices this far from likelier lines speak for a new one.
 _JOINT_M, _JOINT_ASIDE_M, _JOINT_COS = 5.0, 0.8, 0.9
@@ -52,7 +53,7 @@ class _Line(NamedTuple):
 
 def decode(outputs: Arrays, config: ModelConfig, edges: bool) -> Tracing:
     """Reads the outputs for one image. Of too many painted lines it keeps the nearest."""
-    paint = _kept_lines(outputs, 0, config)
+    paint = _aligned(_kept_lines(outputs, 0, config))
     paint.sort(key=lambda line: np.hypot(*line.vertices.vertices_m.T).min())
     lines = paint[: config.max_boundaries] + (_kept_lines(outputs, 1, config) if edges else [])
     tracing = _tracing(lines, config, max(0, len(paint) - config.max_boundaries))
@@ -108,6 +109,19 @@ def _kept_lines(outputs: Arrays, family: int, config: ModelConfig) -> list[_Line
             if not _continue_one(kept, line.vertices) and confidence >= _LEAST_CONFIDENCE:
                 kept.append(line)
     return kept
+
+
+def _aligned(lines: Sequence[_Line]) -> list[_Line]:
+    parts = [line.vertices for line in lines]
+    places_m = aligned(
+        [part.vertices_m for part in parts],
+        [part.heading for part in parts],
+        [part.presence_logit for part in parts],
+    )
+    return [
+        line._replace(vertices=line.vertices._replace(vertices_m=xy_m))
+        for line, xy_m in zip(lines, places_m, strict=True)
+    ]
 
 
 def _continue_one(lines: list[_Line], more: _Vertices) -> bool:

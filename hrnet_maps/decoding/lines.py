@@ -34,7 +34,7 @@ def polyline(
     # A vertex stands for the half stride to each side of it.
     first = _ended(xy_m, -headings[0], stride_m / 2, view)
     points = _with_midpoints(_ended(first[::-1], headings[-1], stride_m / 2, view))
-    points = np.clip(points, (0, -view.side_m), (view.ahead_m, view.side_m))
+    points = np.clip(points.round(4), (0, -view.side_m), (view.ahead_m, view.side_m))
     return points if points[0, 0] <= points[-1, 0] else points[::-1]
 
 

@@ -13,7 +13,7 @@ from hrnet_maps.training.field_losses import Truth
 def true_fields(labels, config, faintness=0.0):
     """Returns the fields of labels. Presence falls by `faintness` a metre, from left to right."""
     truth = Truth({name: x[None] for name, x in field_targets(labels, config).items()}, 1.0)
-    present = truth.near.numpy() * (np.linalg.norm(truth.offset_m, axis=-1) < 0.7)
+    present = truth.near.numpy() * (np.linalg.norm(truth.offset_m, axis=-1) < 0.85)
     noise = np.random.default_rng(0).normal(0, 0.3, present.shape)
     fading = faintness * np.linspace(0, 48, present.shape[-1])
     logit = (present * (12 - fading) - 6 + noise).astype(np.float32)

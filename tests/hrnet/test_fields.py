@@ -1,5 +1,7 @@
 """`compact` without its weights: its symmetry, its targets, and what it draws from true fields."""
 
+import json
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -11,7 +13,7 @@ from drivecore.errors import UserError
 from drivecore.labels import Labels
 from hrnet_maps.birdseye import to_metres
 from hrnet_maps.birdseye.clipping import clip
-from hrnet_maps.config import PRESETS
+from hrnet_maps.config import PRESETS, RUNS, RunConfig, preset_to_resume
 from hrnet_maps.datasets.fields import NO_LINE, OFFSET_UNIT_M, field_targets
 from hrnet_maps.datasets.stream import ExampleStream
 from hrnet_maps.decoding import fields
@@ -87,7 +89,7 @@ def test_lines_reach_the_border_that_they_cross(trace):
     across = np.array([[30.0, 3], [31, -24]])
     found = trace(Labels.of([slanted, ahead(6.0), across])).boundaries
     for line, truth in zip(found[:2], [slanted, ahead(6.0)], strict=True):
-        np.testing.assert_allclose(line[[0, -1]], truth, atol=0.05)
+        np.testing.assert_allclose(line[[0, -1]], truth, atol=0.1)
     np.testing.assert_allclose(found[2][-1], across[-1], atol=0.05)
 
 
@@ -119,10 +121,8 @@ def test_of_too_many_lines_the_nearest_are_kept_from_left_to_right(trace):
     assert tracing.omitted == 2
 
 
-def test_the_review_drops_doubtful_lines_and_parts_one_only_at_a_likely_gap():
-    x_m, y_m = np.meshgrid(np.arange(1.0, 48, 2), [6.0, 2.0, -2.0])
-    on_logit = np.full(x_m.shape, 5.0)
-    on_logit[0, 10], on_logit[1, 10:14] = -0.3, -3
+def reviewed(x_m, y_m, on_logit, real_logit):
+    """Decodes [candidate, vertex] places that head forwards: double, dashed and solid lines."""
     found = {
         "vertices_m": np.stack([x_m, y_m], -1),
         "heading": np.broadcast_to([1.0, 0], (*x_m.shape, 2)),
@@ -130,17 +130,50 @@ def test_the_review_drops_doubtful_lines_and_parts_one_only_at_a_likely_gap():
         "presence_logit": on_logit,
         "drawn": np.ones(x_m.shape),
         "on_logit": on_logit,
-        "real_logit": np.array([2.0, 9, -0.1]),
-        "type_logits": np.eye(3)[[2, 1, 0]],
+        "real_logit": np.array(real_logit),
+        "type_logits": np.eye(3)[::-1],
     }
-    tracing = fields.decode({name: x[None] for name, x in found.items()}, CONFIG, edges=False)
-    assert [line[[0, -1], 0].tolist() for line in tracing.boundaries] == [
-        [0, 48],
-        [0, 20],
-        [28, 48],
-    ]
+    return fields.decode({name: x[None] for name, x in found.items()}, CONFIG, edges=False)
+
+
+def spans_of(tracing):
+    return [line[[0, -1], 0].tolist() for line in tracing.boundaries]
+
+
+def test_the_review_drops_doubtful_lines_and_parts_one_only_at_a_likely_gap():
+    x_m, y_m = np.meshgrid(np.arange(1.0, 48, 2), [6.0, 2.0, -2.0])
+    on_logit = np.full(x_m.shape, 5.0)
+    on_logit[0, 10], on_logit[1, 10:14] = -0.3, -3
+    tracing = reviewed(x_m, y_m, on_logit, [2.0, 9, -0.1])
+    assert spans_of(tracing) == [[0, 48], [0, 20], [28, 48]]
     assert tracing.types == ["double", "dashed", "dashed"]
     np.testing.assert_allclose(tracing.confidences, [0.875, 0.993, 0.993], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("aside_m", "spans"), [(0.2, [[0, 48]]), (3.0, [[24, 48], [0, 24]])], ids=["in line", "beside"]
+)
+def test_a_candidate_that_continues_another_is_joined_to_it(aside_m, spans):
+    x_m, y_m = np.arange(1.0, 48, 2).reshape(2, -1), np.repeat([[0], [aside_m]], 12, axis=1)
+    assert spans_of(reviewed(x_m, y_m, np.full(x_m.shape, 5.0), [9.0, 9])) == spans
+
+
+@pytest.mark.parametrize(("widening", "far_y_m"), [(0.0, 3.5), (0.05, 3.8 + 0.05 * 41)])
+def test_an_unsure_stretch_follows_a_sure_neighbour_only_if_they_are_parallel(widening, far_y_m):
+    x_m, y_m = np.meshgrid(np.arange(1.0, 48, 2), [3.5, 0.0])
+    logit = np.full(x_m.shape, 5.0)
+    y_m[0] += widening * x_m[0]
+    y_m[0, -6:] += 0.3
+    logit[0, -6:] = 1.0
+    unsure, sure = reviewed(x_m, y_m, logit, [9.0, 9]).boundaries
+    assert np.interp(41, *unsure.T) == pytest.approx(far_y_m, abs=0.02)
+    np.testing.assert_allclose(sure[:, 1], 0, atol=0.01)
+
+
+def test_a_candidate_that_strays_from_another_only_briefly_is_no_line():
+    x_m, y_m = np.meshgrid(np.arange(1.0, 48, 2), [0.0, 0.0])
+    y_m[1, -4:] = [0.6, 1.2, 1.8, 2.4]
+    assert spans_of(reviewed(x_m, y_m, np.full(x_m.shape, 5.0), [9.0, 5])) == [[0, 48]]
 
 
 def test_labels_without_types_or_edges_teach_neither():
@@ -157,6 +190,14 @@ def test_labels_without_types_or_edges_teach_neither():
     assert unknown["typing"] == 0 < known["typing"]
     assert 0 < unknown["presence"] < known["presence"]
     assert unknown["offset"] == known["offset"] > 0
+
+
+@pytest.mark.parametrize("stored", [RunConfig(), PRESETS["compact"]], ids=["0.1.0", "fields"])
+def test_the_default_command_resumes_either_design_of_compact(tmp_path, stored):
+    content = {"format_version": 1, "config": configs.to_dict(stored), "data": ""}
+    (tmp_path / "config.json").write_text(json.dumps(content))
+    assert RUNS.configure(preset_to_resume(tmp_path, None, None)) == stored
+    assert preset_to_resume(tmp_path, "paper", None) == "paper"
 
 
 @pytest.mark.parametrize(

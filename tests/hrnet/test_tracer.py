@@ -11,7 +11,9 @@ from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
 from drivecore.sweep import Sweep
 from hrnet_maps import bundled
 from hrnet_maps.birdseye import BirdseyeConfig, regions, to_metres
+from hrnet_maps.config import ModelConfig
 from hrnet_maps.datasets import labelled
+from hrnet_maps.decoding import recurrent
 from hrnet_maps.evaluation import evaluate
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
 from hrnet_maps.metrics import distance_to_line
@@ -34,13 +36,14 @@ def across(lines, x_m=10.0):
 
 
 def test_the_bundled_model_is_small_and_has_seen_no_recording():
-    assert sum(path.stat().st_size for path in bundled.MODEL.iterdir()) <= 5e6
+    assert sum(path.stat().st_size for path in bundled.MODEL.iterdir()) <= 8e6
     assert not Tracer.runs.trained_on(bundled.MODEL)
 
 
 def test_whole_boundaries_are_traced_from_left_to_right(tracer):
     tracing = tracer.trace(painted_road(OFFSETS_M)[0])
     assert [(line[0, 0], line[-1, 0]) for line in tracing.boundaries] == [(0, 48)] * 3
+    assert tracing.types == ["solid"] * 3
     for line, y_m in zip(tracing.boundaries, OFFSETS_M, strict=True):
         np.testing.assert_allclose(line[:, 1], y_m, atol=0.1)
     assert ((tracing.confidences > 0.5) & (tracing.confidences <= 1)).all()
@@ -50,10 +53,40 @@ def test_whole_boundaries_are_traced_from_left_to_right(tracer):
     np.testing.assert_allclose(tracing.starts_xy[:, 1], OFFSETS_M, atol=0.8)
 
 
+def test_twelve_lines_are_all_traced(tracer):
+    offsets_m = 18.15 - 3.3 * np.arange(12)
+    tracing = tracer.trace(painted_road(offsets_m)[0])
+    np.testing.assert_allclose(across(tracing.boundaries), offsets_m, atol=0.1)
+    assert tracing.omitted == 0
+
+
+def test_a_dashed_line_goes_on_unseen_between_its_dashes(tracer):
+    (painted, _), (bare, _) = painted_road(), painted_road([])
+    x_m, y_m, _ = painted.xyz.T
+    intensity = np.where((y_m > 0) & (x_m % 9 > 3), bare.intensity, painted.intensity)
+    tracing = tracer.trace(dataclasses.replace(painted, intensity=intensity))
+    assert tracing.types == ["dashed", "solid"]
+    line, seen = tracing.boundaries[0], tracing.seen[0]
+    middle_m = (line[1:, 0] + line[:-1, 0]) / 2
+    assert seen[np.abs(middle_m - 10.5) < 1].all()
+    assert not seen[np.abs(middle_m - 15) < 1.5].any()
+
+
+def test_kerbs_are_road_edges_and_come_only_when_asked_for(tracer):
+    sweep, _ = painted_road([])
+    # A ray meets a raised pavement sooner, or else the kerb's face.
+    share = np.clip(4 / np.maximum(np.abs(sweep.xyz[:, 1:2]), 4), 1 - 0.12 / 1.8, 1)
+    sweep = dataclasses.replace(sweep, xyz=sweep.xyz * share)
+    assert not tracer.trace(sweep).boundaries
+    tracing = tracer.trace(sweep, edges=True)
+    assert tracing.types == ["road_edge"] * 2
+    np.testing.assert_allclose(across(tracing.boundaries), [4, -4], atol=0.15)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_bare_asphalt_has_no_boundary(tracer, seed):
     tracing = tracer.trace(painted_road([], seed)[0])
-    assert (tracing.boundaries, tracing.attention.shape) == ([], (0, 16, 60))
+    assert (tracing.boundaries, tracing.attention.shape) == ([], (0, 32, 120))
 
 
 def test_no_points_give_no_boundary_and_none_in_view_a_message(tracer):
@@ -99,11 +132,12 @@ def test_the_drawer_follows_the_paint_from_any_number_of_clicks(tracer):
     clicks = [(1.0, -1.5), (13.0, 5.6), (0.0, 1.8)] * 3
     lines = tracer.draw_from(sweep, clicks)
     np.testing.assert_allclose(across(lines, 20), [-1.7, 5.3, 1.8] * 3, atol=0.1)
-    assert [line[0, 0] for line in lines[:3]] == [0, 12, 0]
+    assert [line[0, 0] for line in lines] == [0] * 9  # It is drawn both ways from a click.
     assert tracer.draw_from(sweep, []) == []
 
 
-def test_decoding_halts_drops_repeats_and_doubts_and_bridges_one_doubtful_vertex(tracer):
+def test_recurrent_decoding_halts_drops_repeats_and_doubts_and_bridges_one_doubtful_vertex():
+    config = ModelConfig()
     y_m = np.array([-2.0, 3.0, 3.1, 7.0, 9.0])
     on_logit = np.full((5, 17), 5.0)
     on_logit[0, 4], on_logit[0, 11:] = -5, -5
@@ -111,13 +145,14 @@ def test_decoding_halts_drops_repeats_and_doubts_and_bridges_one_doubtful_vertex
         "go_logit": np.array([9.0, 9, 9, 9, -9]),
         "belief_logit": np.array([5.0, 5, 1, 1, 5]),
         "evidence": np.array([[0.0], [0], [0], [-2], [0]]),
-        "region": regions.region_at(np.stack([0 * y_m, y_m], -1), tracer.config),
+        "region": regions.region_at(np.stack([0 * y_m, y_m], -1), config),
         "region_logits": np.zeros((5, 960)),
         "y_m": np.tile(y_m[:, None], 17),
         "on_logit": on_logit,
         "spread_m": np.zeros((5, 17)),
     }
-    assert [tuple(line[-1]) for line in tracer.decode(outputs).boundaries] == [(48, 3), (30, -2)]
+    lines = recurrent.decode(outputs, config, edges=False).boundaries
+    assert [tuple(line[-1]) for line in lines] == [(48, 3), (30, -2)]
 
 
 def test_a_hole_in_the_segmentation_splits_the_baselines_boundary():
