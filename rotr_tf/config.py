@@ -286,6 +286,7 @@ _PAPER = RunConfig(
             distance_weight=0.0,
             width=512,
             latent="sampled",
+            posterior_reads="residual",
             grid_widths=(512, 256, 128, 64, 32, 16),
             skip_widths=(16, 16),
             joined_widths=(64, 64),
@@ -349,6 +350,7 @@ _OF_THE_RASTER_NETWORK = {
 _CHANGED_IN_PAPER = (
     *(f"model.encoder.{name}" for name in ("strides", "pool", "activation", "standardise")),
     "model.head.output_gain",
+    "model.head.posterior_reads",
 )
 
 

@@ -12,6 +12,7 @@ from rotr_tf.ablation.study import AblationConfig, ablate
 from rotr_tf.config import RUNS
 from rotr_tf.simulation.config import SimulationConfig
 from rotr_tf.simulation.generate import simulate
+from rotr_tf.simulation.layouts import ROADS
 from rotr_tf.training import train
 
 _TOWN_SEEDS = {"train": 10, "val": 11, "test": 12}
@@ -66,8 +67,8 @@ def reproduce(
     root, run = UPath(workdir), config.study.run
     towns = {split: str(root / "traffic" / split) for split in _TOWN_SEEDS}
     for split, seed in _TOWN_SEEDS.items():
-        scenes = getattr(config, f"{split}_scenes")
-        simulate(SimulationConfig(scenes=scenes, seed=seed), towns[split], workers=workers)
+        roads = SimulationConfig(getattr(config, f"{split}_scenes"), seed, kinds=tuple(ROADS))
+        simulate(roads, towns[split], workers=workers)
 
     start = configs.override(run, {"train.steps": config.start_steps})
     train(root / "start", start, towns["train"], towns["val"], init_from=init_from)

@@ -16,7 +16,8 @@ CHECKPOINTS = Path(__file__).parents[2] / "checkpoints"
 @pytest.mark.parametrize("head", ["gaussian", "gmm_cvae", "grid"])
 def test_a_checkpoint_is_paper_small_and_follows_steady_traffic(head):
     predictor, scene = rotr_tf.load(CHECKPOINTS / f"rotr-{head}"), street()
-    assert predictor.config == configs.override(PRESETS["paper_small"], {"kind": head}).model
+    as_trained = {"kind": head, "posterior_reads": "future"}
+    assert predictor.config == configs.override(PRESETS["paper_small"], as_trained).model
     paths = predictor.predict(scene, 3.0).xy[:, 0]
     expected = rotr_tf.load().predict(scene, 3.0).xy[:, 0]
     travelled = np.linalg.norm(expected[:, 2] - expected[:, 0], axis=-1).mean()

@@ -141,7 +141,7 @@ def test_a_new_paper_network_passes_the_targets_speed_to_its_embedding():
 @pytest.mark.parametrize("resumed", [True, False])
 def test_paper_goes_on_from_a_run_of_its_first_release(resumed, tmp_path, streets):
     released = {"strides": "1,1,2,1,2,1,2,1,2,1,2,1", "pool": True, "standardise": False}
-    released |= {"activation": "relu", "output_gain": 1}
+    released |= {"activation": "relu", "output_gain": 1, "posterior_reads": "future"}
     old = tiny("paper", **released, steps=1, batch_size=2)
     train(tmp_path / "old", old, streets, streets)
     workdir, source = (tmp_path / "old", None) if resumed else (tmp_path / "new", tmp_path / "old")
