@@ -18,9 +18,10 @@ import rotr_tf
 from drivecore.arrays import owners_of
 from drivecore.scene import Scene, Tracks
 from drivecore.tables import markdown_table
+from rotr_tf.evaluation.reports import GroupScores
 
 LEARNED_S = 100.0
-HEADER = ("site", "cases", "model", "top-1", "best of 6", "NLL", "coverage")
+HEADER = ("site, group", "model", "cases", "top-1", "best of 6", "NLL", "coverage")
 
 
 def excerpt(scenes: list[Scene], from_s: float, to_s: float) -> Scene:
@@ -46,23 +47,23 @@ def excerpt(scenes: list[Scene], from_s: float, to_s: float) -> Scene:
     return dataclasses.replace(scenes[0], tracks=Tracks.from_rows(ids, **rows)).from_zero()
 
 
-def figures(later: Scene, model: Path | None) -> tuple[str, list[str]]:
-    """Returns how many cases there are, and a model's scores on them."""
-    vehicles = rotr_tf.evaluate(later, model, targets="vehicle").groups["vehicle"]
-    scores = vehicles.scores["model"]
+def figures(group: GroupScores) -> list[str]:
+    """Returns the numbers of one line of the table."""
+    scores = group.scores["model"]
     numbers = [f"{scores[name]:.2f}" for name in ("k1/min_fde", "k6/min_fde", "final/nll")]
-    return f"{vehicles.cases:,}", [*numbers, f"{scores['final/coverage']:.0%}"]
+    return [f"{group.cases:,}", *numbers, f"{scores['final/coverage']:.0%}"]
 
 
 def compare(site: Path, workdir: Path) -> list[list[str]]:
-    """Returns a line for the bundled model, and one for the fine-tuned."""
+    """Returns the lines of the bundled model and of the fine-tuned."""
     scenes, began_s = rotr_tf.read_scenes(site), time.process_time()
     progress = rotr_tf.train(workdir, excerpt(scenes, 0, LEARNED_S), init_from="bundled")
     tuned = f"step {progress.best_step} of {progress.step}, {time.process_time() - began_s:.0f} s"
     later, rows = excerpt(scenes, LEARNED_S, np.inf), []
     for name, model in (("bundled", None), (tuned, workdir)):
-        cases, numbers = figures(later, model)
-        rows.append([site.name.partition("_")[0], cases, name, *numbers])
+        groups = rotr_tf.evaluate(later, model, targets="vehicle").groups
+        for key in ("vehicle", "moving"):
+            rows.append([f"{site.name.partition('_')[0]}, {key}", name, *figures(groups[key])])
     return rows
 
 
