@@ -22,11 +22,12 @@ DECODED = (
 
 _LEAST_CONFIDENCE = 0.6
 _GAP_CHANCE = 0.15  # A vertex that is less likely than this to lie on the line parts it in two.
-_END_CHANCE = 0.5
+_END_CHANCE = 0.65
 _FEWEST_VERTICES, _FEWEST_OF_A_BRANCH = 3, 6
 _SAME_LINE_M = 0.35
 _CLEAR_M = 1.0  # Only vertices this far from likelier lines speak for a new one.
 _JOINT_M, _JOINT_ASIDE_M, _JOINT_COS = 5.0, 0.8, 0.9
+_ON_A_KERB_M, _SURE_ON_A_KERB = 0.4, 0.85
 _ROUND_A_CLICK = (3, 5)  # Cells.
 
 
@@ -53,9 +54,10 @@ class _Line(NamedTuple):
 
 def decode(outputs: Arrays, config: ModelConfig, edges: bool) -> Tracing:
     """Reads the outputs for one image. Of too many painted lines it keeps the nearest."""
-    paint = _aligned(_kept_lines(outputs, 0, config))
+    paint, road_edges = (_kept_lines(outputs, family, config) for family in range(len(FAMILIES)))
+    paint = _aligned([line for line in paint if not _may_be_a_kerb(line, road_edges)])
     paint.sort(key=lambda line: np.hypot(*line.vertices.vertices_m.T).min())
-    lines = paint[: config.max_boundaries] + (_kept_lines(outputs, 1, config) if edges else [])
+    lines = paint[: config.max_boundaries] + (road_edges if edges else [])
     tracing = _tracing(lines, config, max(0, len(paint) - config.max_boundaries))
     return tracing.select(np.argsort([-line[0, 1] for line in tracing.boundaries]).tolist())
 
@@ -109,6 +111,14 @@ def _kept_lines(outputs: Arrays, family: int, config: ModelConfig) -> list[_Line
             if not _continue_one(kept, line.vertices) and confidence >= _LEAST_CONFIDENCE:
                 kept.append(line)
     return kept
+
+
+def _may_be_a_kerb(line: _Line, road_edges: Sequence[_Line]) -> bool:
+    """Real kerbstones can be as bright as faint paint, so paint on a road's edge must be sure."""
+    if line.confidence >= _SURE_ON_A_KERB:
+        return False
+    kerbs = [edge.vertices.vertices_m for edge in road_edges]
+    return bool(np.median(distance_m(line.vertices.vertices_m, kerbs)) < _ON_A_KERB_M)
 
 
 def _aligned(lines: Sequence[_Line]) -> list[_Line]:

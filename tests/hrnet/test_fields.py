@@ -121,7 +121,7 @@ def test_of_too_many_lines_the_nearest_are_kept_from_left_to_right(trace):
     assert tracing.omitted == 2
 
 
-def reviewed(x_m, y_m, on_logit, real_logit):
+def reviewed(x_m, y_m, on_logit, real_logit, edge_logit=-9.0):
     """Decodes [candidate, vertex] places that head forwards: double, dashed and solid lines."""
     found = {
         "vertices_m": np.stack([x_m, y_m], -1),
@@ -133,7 +133,9 @@ def reviewed(x_m, y_m, on_logit, real_logit):
         "real_logit": np.array(real_logit),
         "type_logits": np.eye(3)[::-1],
     }
-    return fields.decode({name: x[None] for name, x in found.items()}, CONFIG, edges=False)
+    outputs = {name: np.stack([x, x]) for name, x in found.items()}
+    outputs["real_logit"][1] = edge_logit
+    return fields.decode(outputs, CONFIG, edges=False)
 
 
 def spans_of(tracing):
@@ -168,6 +170,12 @@ def test_an_unsure_stretch_follows_a_sure_neighbour_only_if_they_are_parallel(wi
     unsure, sure = reviewed(x_m, y_m, logit, [9.0, 9]).boundaries
     assert np.interp(41, *unsure.T) == pytest.approx(far_y_m, abs=0.02)
     np.testing.assert_allclose(sure[:, 1], 0, atol=0.01)
+
+
+def test_only_doubtful_paint_on_a_roads_edge_is_taken_for_its_kerb():
+    x_m, y_m = np.meshgrid(np.arange(1.0, 48, 2), [4.0, 0.0, -4.0])
+    tracing = reviewed(x_m, y_m, np.full(x_m.shape, 5.0), [1.0, 1, 5], edge_logit=[5, -5, 5])
+    np.testing.assert_allclose([line[0, 1] for line in tracing.boundaries], [0, -4], atol=0.01)
 
 
 def test_a_candidate_that_strays_from_another_only_briefly_is_no_line():
