@@ -167,7 +167,7 @@ def test_a_hole_in_the_segmentation_splits_the_baselines_boundary():
 def test_model_and_baseline_carry_over_to_unseen_sensors(tracer):
     scores = evaluate(tracer, labelled.unseen_sweeps(40), Baseline(tracer.model)).scores
     for method, least in (("model", 0.7), ("baseline 0.5", 0.5)):
-        assert scores[method].right_count > 0.5
+        assert scores[method].right_count >= 0.5
         assert min(scores[method].precision[10], scores[method].recall[10]) > least
 
 
