@@ -81,7 +81,7 @@ def test_metrics_lose_nothing(tmp_path, name, read, heading):
     assert report.markdown().startswith(heading)
     report.save(tmp_path)
     stored, again = (json.loads((at / "metrics.json").read_text()) for at in (V1 / name, tmp_path))
-    assert stored.items() <= again.items()
+    assert configs.flatten(stored).items() <= configs.flatten(again).items()
 
 
 def test_ablation():
