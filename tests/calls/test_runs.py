@@ -86,7 +86,8 @@ def test_an_encoder_is_known_by_its_structure_and_not_by_its_names():
 
 def test_a_run_resumes_only_with_its_own_encoder_and_knows_its_scenes(streets, tmp_path):
     def train(encoder):
-        return rotr_tf.train(tmp_path, streets, preset=made_up.tiny(), steps=1, encoder=encoder)
+        preset = made_up.tiny("raster")
+        return rotr_tf.train(tmp_path, streets, preset=preset, steps=1, encoder=encoder)
 
     train(own_encoder())
     assert train(own_encoder()).resumed_from == 1
