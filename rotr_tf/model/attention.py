@@ -19,6 +19,7 @@ from rotr_tf.model.numeric import HistoryFeatures
 
 _HEADS = 4
 _SCALES = (0.6, 5.0, 40.0)
+_ROUNDING_M, _BRISK_STEP_M = 0.004, 0.3
 # Hidden widths of each kind's embedding, in widths of a token.
 _HIDDEN = {"neighbours": 1.5, "routes": 3, "pieces": 1}
 
@@ -86,6 +87,9 @@ class TargetFeatures(layers.Layer):
         usable = valid[:, 2:] * valid[:, 1:-1] * valid[:, :-2]
         bends = ops.abs(xy[:, 2:] - 2 * xy[:, 1:-1] + xy[:, :-2]) * usable
         roughness = ops.sum(bends, axis=1) / (ops.sum(usable, axis=1) + 1e-3)
+        # Simulated positions are rounded, so no track that moves is as smooth as a made-up one.
+        step_m = ops.sum(ops.abs(xy[:, 1] - xy[:, 0]) * valid[:, 1], axis=-1, keepdims=True)
+        roughness = ops.maximum(roughness, _ROUNDING_M * ops.minimum(step_m / _BRISK_STEP_M, 1.0))
         return ops.concatenate(
             [ops.log(roughness + 1e-4) / 2 + 2.5, _at_scales(neighbours[:, 0])], axis=-1
         )
