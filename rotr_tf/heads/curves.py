@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import numpy as np
 from keras import KerasTensor, layers, ops
+from numpy.typing import ArrayLike
 
-from drivecore.arrays import FloatArray
 from drivecore.scene import AgentClass
 from rotr_tf import curves, losses
 from rotr_tf.config import ModelConfig
@@ -88,7 +88,7 @@ class CurveHead(Head):
             "mode_wins": wins,
         }
 
-    def widen(self, factors: FloatArray) -> None:
+    def widen(self, factors: ArrayLike) -> None:
         """Makes the ellipses about [mode] times wider, by changing the weights."""
         change = np.zeros(self.bias.shape, np.float32)
         change[..., 2:4] = 2 * np.log(factors)[:, None, None]
