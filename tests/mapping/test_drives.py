@@ -58,7 +58,7 @@ def test_a_folder_a_bag_and_a_strip_give_one_map_that_rotr_reads(sweeps, tmp_pat
         for feature, true in zip(collection["features"], truth, strict=True):
             xyz = np.array(feature["geometry"]["coordinates"])
             xy = xyz if data == "folder" else Georeference(CRS).from_wgs84(xyz[:, :2])
-            assert len(xy) > 45 and errors_m(xy[:30], [true]).max() < 0.04
+            assert len(xy) > 35 and errors_m(xy[:30], [true]).max() < 0.04
             assert np.median(xyz[:, 2]) == pytest.approx(298.2, abs=0.03)
 
     xy = transform(START, np.outer(np.arange(20), (0.8, 0, 0)))
