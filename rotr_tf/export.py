@@ -26,7 +26,10 @@ def export(model: Forecaster, out: storage.PathLike, format: str = "saved_model"
     """
     inputs = model.config.inputs
     table = tabulate(read_scenes(min((bundled.TRAFFIC / "val").glob("*.scenes")))[:1])
-    targets = moments.present_at(table.tracks, 0, _EXAMPLE_NOW_S)[:_EXAMPLE_TARGETS]
+    # LiteRT's CPU kernels cannot resize the network that reads vectors.
+    any_batch = format != "litert" or inputs.form != "vectors"
+    count = _EXAMPLE_TARGETS if any_batch else 1
+    targets = moments.present_at(table.tracks, 0, _EXAMPLE_NOW_S)[:count]
     example = examples.draw(
         [table], examples.make_requests(inputs, targets, _EXAMPLE_NOW_S), inputs
     )
@@ -38,4 +41,6 @@ def export(model: Forecaster, out: storage.PathLike, format: str = "saved_model"
         "channels": layout.CHANNEL_NAMES[inputs.map_style],
         "config": configs.to_dict(model.config),
     }
-    return export_model(out, model, Predictor.forward, example.pick(), facts, format)
+    return export_model(
+        out, model, Predictor.forward, example.pick(), facts, format, any_batch=any_batch
+    )

@@ -143,7 +143,7 @@ def test_a_litert_export_runs_as_keras_does(name, tmp_path, models):
     family_of(name).export(model, tmp_path, "litert")
     run = Interpreter(str(tmp_path / "model.tflite")).get_signature_runner()
     named = inputs if isinstance(inputs, dict) else {"image": inputs}
-    for rows in (slice(1), slice(1, 2) if name == "compact-tracer" else slice(None)):
+    for rows in (slice(1), slice(None) if name == "compact-grid" else slice(1, 2)):
         found = run(**{key: np.asarray(value)[rows] for key, value in named.items()})
         for key in set(found) - {"first_vertex"}:
             np.testing.assert_allclose(found[key], expected[key][rows], atol=1e-3, err_msg=key)
