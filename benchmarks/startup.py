@@ -18,7 +18,6 @@ import pyarrow.parquet as pq
 from measure import run_command
 
 from drivecore.tables import markdown_table
-from rotr_tf import bundled
 
 _RUNS = 3
 # In the words of the first release, so that any install can run it.
@@ -47,8 +46,10 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "one.scenes")
-        # Cut from a bundled file, whose version of the format every install reads.
-        pq.write_table(pq.read_table(bundled.TRAFFIC / "val/000000.scenes").slice(0, 1), scene)
+        # Cut from the other install's sample, since an older one cannot read ours.
+        ask = [installs[1] / "python", "-c", "from rotr_tf import bundled; print(bundled.TRAFFIC)"]
+        traffic = Path(subprocess.check_output(ask, cwd=folder, text=True).strip())
+        pq.write_table(pq.read_table(traffic / "val/000000.scenes").slice(0, 1), scene)
 
         def run(install: Path, program: str, *flags: str) -> tuple[float, float]:
             caches = str(Path(folder, str(installs.index(install)), program))

@@ -114,6 +114,9 @@ def test_cars_exactly_at_rest_keep_training_finite(tmp_path):
     assert 0.03**2 <= forecasts.covariance[..., 1, 1].min() < 0.2**2
 
 
+_TELLS_EXITS_APART = {"code": 96, "blocks": 2, "head.width": 64}
+
+
 def t_junction(side, exits):
     """A car reaches the junction at 5 s, and leaves to one side."""
     travelled = 4 * (TIME_S - 5)
@@ -130,7 +133,8 @@ def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
     data = tmp_path / "t.scenes"
     native.write_scenes(data, [t_junction(*way) for way in ways])
     length = {"steps": 800, "decay_steps": 800, "validate_every": 800, "batch_size": 32}
-    config = tiny("raster" if kind == "grid" else "compact", kind=kind, code=32, **length)
+    preset, sizes = ("raster", {"code": 32}) if kind == "grid" else ("compact", _TELLS_EXITS_APART)
+    config = tiny(preset, kind=kind, **sizes, **length)
     train(tmp_path / "run", configs.override(config, {"learning_rate": 0.01}), data, data)
     predictor = Predictor.load(tmp_path / "run")
 
@@ -140,8 +144,4 @@ def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
         return [probability[np.hypot(*(ends - [0, 16 * way]).T) < 5].sum() for way in (1, -1)]
 
     assert weights((1,)) == pytest.approx([1, 0], abs=0.15)
-    both = weights((1, -1))
-    assert min(both) > 0.2 and sum(both) > 0.85
-    if kind == "gmm_cvae" and max(both) > 0.65:
-        pytest.xfail("the curve head favours its first mode at an even fork; see the model card")
-    assert both == pytest.approx([0.5, 0.5], abs=0.15)
+    assert weights((1, -1)) == pytest.approx([0.5, 0.5], abs=0.15)
