@@ -5,6 +5,18 @@ The division was fixed before any tuning. Set-aside places are only ever scored.
 
 from pathlib import Path
 
+from drivecore.formats.tracks.csv_options import CsvOptions
+
+FOUR_COLUMNS = CsvOptions(
+    time_column="0",
+    id_column="1",
+    x_column="2",
+    y_column="3",
+    frame_rate_hz=25,
+    default_class="pedestrian",
+)
+"""How to read those of UCY's files that have only frame, id, x and y."""
+
 
 def divide(drive_data: Path) -> dict[str, tuple[list[Path], list[Path]]]:
     """Returns, for each dataset, the paths (used for tuning, held out)."""

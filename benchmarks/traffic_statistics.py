@@ -31,14 +31,6 @@ MOVING_MPS = 1.0
 WALKING_MPS = 0.3
 TURNING_RAD = np.radians(45)
 MOST_SCENES = 400
-UCY_OPTIONS = CsvOptions(
-    time_column="0",
-    id_column="1",
-    x_column="2",
-    y_column="3",
-    frame_rate_hz=25,
-    default_class="pedestrian",
-)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -269,7 +261,7 @@ def columns(simulated: Path, drive_data: Path | None) -> dict[str, list[Scene]]:
                 groups[road if dataset == "CommonRoad" else dataset].extend(read([path]))
         for dataset, (paths, _) in places.divide_walking(drive_data).items():
             groups[dataset].extend(
-                read(paths, UCY_OPTIONS if dataset == "UCY" else DEFAULT_OPTIONS)
+                read(paths, places.FOUR_COLUMNS if dataset == "UCY" else DEFAULT_OPTIONS)
             )
     return groups
 

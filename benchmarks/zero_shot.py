@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import places
 
-from drivecore.formats.tracks.csv_options import CsvOptions
 from drivecore.scene import AgentClass
 from drivecore.tables import markdown_table
 from rotr_tf.config import InputConfig
@@ -27,14 +26,6 @@ from rotr_tf.predictor import Predictor
 
 NOW_S = {"Argoverse 2": (2.5, 3.5, 4.5, 5.5), "CommonRoad": (2.5, 3.5, 4.5, 5.5)}
 CLASSES = (AgentClass.VEHICLE, AgentClass.CYCLIST, AgentClass.PEDESTRIAN)
-FOUR_COLUMNS = CsvOptions(
-    time_column="0",
-    id_column="1",
-    x_column="2",
-    y_column="3",
-    frame_rate_hz=25,
-    default_class="pedestrian",
-)
 HEADER = (
     *("class", "dataset, sites", "cases", "top-1", "CV", "best of 5", "best of 6", "CA"),
     *("coverage", "with standing", "calibration error", "impossible"),
@@ -43,7 +34,9 @@ HEADER = (
 
 def find_targets(name: str, path: Path, inputs: InputConfig) -> Iterator[Examples]:
     """Yields the targets of one path, moving or not, shard by shard."""
-    subset = splits.whole(open_store(path, FOUR_COLUMNS if path.suffix == ".txt" else None), "val")
+    subset = splits.whole(
+        open_store(path, places.FOUR_COLUMNS if path.suffix == ".txt" else None), "val"
+    )
     marked = name == "Argoverse 1"
     classes = () if marked else [kind.name for kind in CLASSES]
     for _, table, requests in cases.find_cases(subset, inputs, classes, NOW_S.get(name, ())):

@@ -47,12 +47,14 @@ class Recorder:
 
     def validate(self, loss: float) -> None:
         """Scores the averaged weights, and saves them if they are the best so far."""
-        average = self.trainer.average
-        unrefined = average.get_weights()
-        if self.refine is not None:
+        if self.refine is None:
+            score = self._keep_if_best()
+        else:
+            average = self.trainer.average
+            unrefined = average.get_weights()
             self.refine(average)
-        score = self._keep_if_best()
-        average.set_weights(unrefined)
+            score = self._keep_if_best()
+            average.set_weights(unrefined)
         log.info("Step %d: loss %.3f, validation score %.3f", self.trainer.step, loss, score)
 
     def checkpoint(self, state: Arrays) -> None:
