@@ -31,8 +31,3 @@ def lean_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     It counts no references, which for a table of many arrays can cost more than the work does.
     """
     return register_jitable(_nrt=False, **_OPTIONS)(function)
-
-
-def hot_kernel[Function: Callable[..., Any]](function: Function) -> Function:
-    """Makes an `inner_kernel` for an innermost loop. It may not make arrays, so it counts none."""
-    return register_jitable(_nrt=False, **_OPTIONS)(function)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
-from drivecore.compiled import hot_kernel, kernel
+from drivecore.compiled import kernel, lean_kernel
 from hrnet_maps.simulation import casting
 from hrnet_maps.simulation.casting import Hits, Mount, Outlook
 from hrnet_maps.simulation.sensors import Rays
@@ -110,7 +110,7 @@ def _cast(
 _Ray = tuple[float, float, float, float, float, float]  # x, y, z, cos, sin, slope.
 
 
-@hot_kernel
+@lean_kernel
 def _follow(
     grid: FloatArray,
     bands: FloatArray,
@@ -150,7 +150,7 @@ def _follow(
     return near_m + (far_m - near_m) * near_above_m / (near_above_m - far_above_m)
 
 
-@hot_kernel
+@lean_kernel
 def _clearance(
     grid: FloatArray, bands: FloatArray, gutter: Gutter, ray: _Ray, range_m: float, tuft: float
 ) -> tuple[float, float]:
@@ -165,7 +165,7 @@ def _clearance(
     return above_m - bands[plot, band, LIFT] - bands[plot, band, ROUGHNESS] * tuft, beyond_m
 
 
-@hot_kernel
+@lean_kernel
 def _brightness(
     grid: FloatArray,
     bands: FloatArray,
@@ -190,7 +190,7 @@ def _brightness(
     return shade * bands[plot, band, BRIGHTNESS] * max(1 + speckle * noise, 0.1), False
 
 
-@hot_kernel
+@lean_kernel
 def _band_at(
     grid: FloatArray, bands: FloatArray, u: float, v: float, beyond_m: float
 ) -> tuple[int, int]:
