@@ -1,7 +1,7 @@
 """How well a traced map fits the world that it was traced from."""
 
 import collections
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import shapely
@@ -52,8 +52,17 @@ def painted_points(road: Road, path: FloatArray, labelled: FloatArray) -> BoolAr
     return beside & (KDTree(labelled).query(xy)[0] < _STEP_M)
 
 
-def score(found: LaneMap, road: Road, labelled: FloatArray) -> collections.Counter[str]:
-    """Returns counts, which add up over drives. `labelled` is of all sweeps' `labelled_points`."""
+def score(
+    found: LaneMap, road: Road, true_lanes: Mapping[str, list[FloatArray]], labelled: FloatArray
+) -> collections.Counter[str]:
+    """Returns counts, which add up over drives.
+
+    Args:
+        found: The map.
+        road: The truth.
+        true_lanes: Those of its lanes that count, by the name of each rule.
+        labelled: The `labelled_points` of all sweeps.
+    """
     true_lines, drawn_lines = [line.xy for line in road.lines], [line.xyz for line in found.painted]
     counted = painted_points(road, found.path, labelled)
     painted, drawn = samples(true_lines)[counted], samples(drawn_lines)
@@ -74,14 +83,15 @@ def score(found: LaneMap, road: Road, labelled: FloatArray) -> collections.Count
         names = {mark: type_of(np.array([mark] * 2), np.ones(2)) for mark in np.unique(marks)}
         true_types = [names[mark] for mark in marks[vertices.query(painted[matched])[1]]]
         counts["typed"] = np.sum(types[segments.query(painted[matched])[1]] == true_types)
-    for true, ours in lane_counts(found, road):
-        counts.update(stations=1, right_lanes=true == ours)
+    for rule, lanes in true_lanes.items():
+        for true, ours in lane_counts(found, lanes):
+            counts.update({f"{rule} stations": 1, f"{rule} right": true == ours})
     return counts
 
 
-def lane_counts(found: LaneMap, road: Road) -> list[tuple[int, int]]:
+def lane_counts(found: LaneMap, true_lanes: list[FloatArray]) -> list[tuple[int, int]]:
     """Returns the true and the mapped number of lanes across the road, outside junctions."""
-    lanes = [resample(lane, 2 * round(arc_length(lane)[-1]) + 2) for lane in road.lanes]
+    lanes = [resample(lane, 2 * round(arc_length(lane)[-1]) + 2) for lane in true_lanes]
     ours = []
     for lanelet in found.lanelets:
         count = 2 * len(lanelet.left.xyz)

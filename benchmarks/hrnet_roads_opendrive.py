@@ -17,7 +17,8 @@ from hrnet_maps.simulation.road import Mark
 
 _STEP_M = 1.0
 _MARKS = {"solid": Mark.SOLID, "broken": Mark.DASHED, "solid solid": Mark.DOUBLE}
-_PAVED = {"driving", "entry", "exit", "stop", "biking", "parking", "restricted"}
+_DRIVING = {"driving", "entry", "exit"}
+_PAVED = {*_DRIVING, "stop", "biking", "parking", "restricted"}
 
 
 def read_opendrive(path: Path) -> Pieces:
@@ -33,7 +34,8 @@ def read_opendrive(path: Path) -> Pieces:
                 if number and kind in _PAVED:
                     way = -np.sign(number)
                     open_road = kind == "driving" and road.get("junction") == "-1"
-                    pieces.add_lane(inner[::way], outer[::way], can_start=open_road)
+                    sides = inner[::way], outer[::way]
+                    pieces.add_lane(*sides, can_start=open_road, for_driving=kind in _DRIVING)
                 marks = lane.findall("roadMark")
                 which = _governing(marks, "sOffset", along_m - start_m)
                 for index, mark in enumerate(marks):

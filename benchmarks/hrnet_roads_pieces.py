@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from drivecore import geometry
 from drivecore.arrays import FloatArray
+from hrnet_maps.simulation.plan import runs
 from hrnet_maps.simulation.road import Line, Mark, Pose, Road
 
 _LINE_STEP_M, _LANE_STEP_M = 1.5, 3.0
@@ -27,7 +28,8 @@ class Pieces:
 
     Attributes:
         lines: Each [point, (x, y, mark)].
-        lanes: Each [point, (x, y, half width, whether a test car may start there)].
+        lanes: Each [point, (x, y, half width, whether a test car may start there, whether it is
+            for driving and not for stopping, parking or bicycles)].
         crossings: Each [2, xy].
         stop_lines: Each [2, xy].
     """
@@ -42,7 +44,9 @@ class Pieces:
             points = geometry.resample(xy, math.ceil(length_m / _LINE_STEP_M) + 1)
             self.lines.append(np.c_[points, np.full(len(points), mark)])
 
-    def add_lane(self, one: FloatArray, other: FloatArray, *, can_start: bool) -> None:
+    def add_lane(
+        self, one: FloatArray, other: FloatArray, *, can_start: bool, for_driving: bool = True
+    ) -> None:
         """Adds the lane between two [point, xy] sides, which run in the direction of travel."""
         length_m = max(geometry.arc_length(side)[-1] for side in (one, other))
         if length_m > 0.1:
@@ -50,7 +54,8 @@ class Pieces:
             centre = (geometry.resample(one, count) + geometry.resample(other, count)) / 2
             sides = [shapely.LineString(side) for side in (one, other)]
             half_m = shapely.distance(shapely.points(centre)[:, None], sides).mean(axis=1)
-            self.lanes.append(np.c_[centre, half_m, can_start & (2 * half_m > _NARROWEST_M)])
+            starts = can_start & (2 * half_m > _NARROWEST_M)
+            self.lanes.append(np.c_[centre, half_m, starts, np.full(count, for_driving)])
 
 
 class Map:
@@ -68,7 +73,7 @@ class Map:
 
     def road(self, start: int) -> Road:
         """Returns the surroundings of a car at one of `starts`, facing along its lane."""
-        return self._along(*self.starts[start], 24, np.array([(22.0, 0.0)]))
+        return self._along(self._lanes, *self.starts[start], 24, np.array([(22.0, 0.0)]))
 
     def drive_starts(self, length_m: float) -> list[tuple[int, int]]:
         """Returns those of `starts` from which the lane goes on for so far."""
@@ -77,14 +82,23 @@ class Map:
             (i, point) for i, point in self.starts if point > 1 and left_m[i][point] > length_m + 5
         ]
 
-    def drive(self, rng: np.random.Generator, length_m: float) -> Road:
-        """Returns the surroundings of a car that drives so far from any of `drive_starts`."""
+    def drive(self, rng: np.random.Generator, length_m: float) -> tuple[Road, list[FloatArray]]:
+        """Returns the surroundings of a car that drives so far, and their lanes for driving."""
         index, point = rng.choice(self.drive_starts(length_m))
         along_m = geometry.arc_length(self._lanes[index][point:, :2])
-        road = self._along(index, point, int(np.searchsorted(along_m, length_m + _AROUND_M)))
-        return dataclasses.replace(road, drive_m=length_m)
+        route = index, point, int(np.searchsorted(along_m, length_m + _AROUND_M))
+        driving = [lane[run] for lane in self._lanes for run in runs(lane[:, 4] > 0)]
+        road = dataclasses.replace(self._along(self._lanes, *route), drive_m=length_m)
+        return road, self._along(driving, *route).lanes
 
-    def _along(self, index: int, point: int, count: int, middles: FloatArray | None = None) -> Road:
+    def _along(
+        self,
+        lanes: list[FloatArray],
+        index: int,
+        point: int,
+        count: int,
+        middles: FloatArray | None = None,
+    ) -> Road:
         """Returns `count` points of a lane as the route, and what lies round it or `middles`."""
         lane = self._lanes[index][:, :2]
         dx, dy = lane[point + 1] - lane[max(point - 1, 0)]
@@ -93,7 +107,7 @@ class Map:
         near = functools.partial(_near, pose, KDTree(route if middles is None else middles))
         return Road(
             [Line(run[:, :2].copy(), run[:, 2].astype(int)) for run in near(self._lines)],
-            [run[:, :3].copy() for run in near(self._lanes)],
+            [run[:, :3].copy() for run in near(lanes)],
             route,
             list(near(self._pieces.crossings)),
             list(near(self._pieces.stop_lines)),
