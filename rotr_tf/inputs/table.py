@@ -205,13 +205,13 @@ def _index(maps: Sequence[RoadMap]) -> _Shapes:
         offsets=offsets,
         xy=xy,
         arc_m=arc_m - np.repeat(arc_m[offsets[:-1]], np.diff(offsets)),
-        successors=_successors(kinds, xy[offsets[:-1]], xy[offsets[1:] - 1], first_shape),
+        successors=_successors(kinds, xy[offsets[:-1]], xy[offsets[1:] - 1], boxes, first_shape),
         most_points=int(np.diff(offsets).max(initial=0)),
     )
 
 
 def _successors(
-    kinds: IntArray, starts: FloatArray, ends: FloatArray, first_shape: IntArray
+    kinds: IntArray, starts: FloatArray, ends: FloatArray, boxes: FloatArray, first_shape: IntArray
 ) -> IntArray:
     """Returns [shape, successor] the centre lines of the same map that start where one ends."""
     successors = np.full((len(kinds), _MOST_SUCCESSORS), -1, np.int32)
@@ -233,6 +233,9 @@ def _successors(
     lane, found = lanes[corner // 4], first[corner] + np.arange(len(corner)) - offsets[corner]
     other = lanes[order[found]]
     joined = (np.hypot(*(ends[lane] - starts[other]).T) < JOINT_M) & (lane != other)
+    # A two-way lane has a centre line for each direction, and neither leads into the other.
+    returns = np.hypot(*(starts[lane] - ends[other]).T) < JOINT_M
+    joined &= ~(returns & (np.abs(boxes[lane] - boxes[other]) < JOINT_M).all(axis=1))
     lane, other = np.divmod(np.unique((lane * len(kinds) + other)[joined]), max(1, len(kinds)))
     rank = np.arange(len(lane)) - lane.searchsorted(lane)
     kept = rank < _MOST_SUCCESSORS

@@ -88,7 +88,15 @@ def test_successors_are_the_lanes_that_start_at_a_lanes_end(seed, shift):
     first = len(scenes[0].road_map)
     for lane, found in enumerate(tabulate(scenes).maps.successors[first:]):
         near = set(np.flatnonzero(np.hypot(*(ends[:, 0] - ends[lane, 1]).T) < JOINT_M))
-        assert set(found[found >= 0] - first) == near - {lane}
+        back = np.flatnonzero(np.hypot(*(ends[:, 1] - ends[lane, 0]).T) < JOINT_M)
+        assert set(found[found >= 0] - first) == near - {lane, *back}
+
+
+def test_a_two_way_lane_does_not_lead_back_into_itself():
+    there, on = np.array([(0, 0), (30, 0.0)]), np.array([(30, 0), (60, 0.0)])
+    road_map = RoadMap.from_shapes((Element.LANE, xy) for xy in (there, there[::-1], on, on[::-1]))
+    maps = tabulate([dataclasses.replace(approach(), road_map=road_map)]).maps
+    assert maps.successors[:, :2].tolist() == [[2, -1], [-1, -1], [-1, -1], [1, -1]]
 
 
 def test_lanes_without_length_or_in_a_ring_give_finite_routes():
