@@ -67,12 +67,14 @@ class Lanelet:
         right: The other.
         against: Whether traffic runs against the order of their points.
         driven: Whether the car drove along this lane. Otherwise its direction was inferred.
+        two_way: Whether traffic may run the other way too.
     """
 
     left: Way
     right: Way
     against: bool = False
     driven: bool = False
+    two_way: bool = False
 
     @property
     def sides(self) -> tuple[FloatArray, FloatArray]:

@@ -1,5 +1,6 @@
 """The road across each station of a leg: the lines that are met, and the lanes between them."""
 
+import collections
 import itertools
 import math
 from collections.abc import Sequence
@@ -9,7 +10,7 @@ import numpy as np
 import shapely
 from scipy import ndimage
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import BoolArray, FloatArray
 from drivecore.lanemap import Line, WayType
 from hrnet_maps.mapping import curves
 from hrnet_maps.mapping.legs import STEP_M, Leg
@@ -21,7 +22,9 @@ NARROWEST_M, WIDEST_M = 2.3, 5.0
 _USUAL_M = 3.4
 _REACH_M = 24.0
 _ALONG_THE_ROAD = np.cos(np.radians(30))
-_WIDEST_STREET_M = 13.0
+_WIDEST_STREET_M, _WIDEST_SHARED_M = 13.0, 8.0
+_ASTRIDE_M = 0.7  # Nearer than this to a line, a car has a wheel on each side.
+_STEADY = 61  # Stations over which a measure of the road is pooled.
 
 
 class Bound(NamedTuple):
@@ -118,24 +121,70 @@ def usual_width_m(sections: Sequence[list[Bound]]) -> FloatArray:
             known[station] = widths_m[len(widths_m) // 2]
     if not known:
         return np.full(len(sections), _USUAL_M)
-    steady_m = ndimage.median_filter(list(known.values()), 61, mode="reflect")
-    return np.interp(np.arange(len(sections)), list(known), steady_m)
+    return _steady(known, range(len(sections)))
 
 
-def slots(bounds: list[Bound], usual_m: float) -> list[Slot]:
-    """Returns the lanes of one cross-section, from right to left."""
+def with_steady_edges(sections: Sequence[list[Bound]]) -> list[list[Bound]]:
+    """Adds a virtual bound where the road's edge, which runs beside a line, was not traced."""
+    beyond: dict[tuple[int, int], dict[int, tuple[Bound, Bound]]] = collections.defaultdict(dict)
+    for station, bounds in enumerate(sections):
+        for side in (1, -1):
+            for line, outer in itertools.pairwise([*bounds[::side], Bound(side * math.inf)]):
+                if line.is_painted and side * line.left_m > 0:
+                    beyond[line.line, side][station] = line, outer
+    filled = [list(bounds) for bounds in sections]
+    for pairs in beyond.values():
+        edged = {at: b.left_m - a.left_m for at, (a, b) in pairs.items() if b.type == "road_edge"}
+        if len(edged) > len(pairs) / 5:
+            rooms_m = _steady(edged, list(pairs)).tolist()
+            for (station, (line, outer)), room_m in zip(pairs.items(), rooms_m, strict=True):
+                if math.isinf(outer.left_m):
+                    filled[station].append(line.moved(room_m))
+    return [sorted(bounds) for bounds in filled]
+
+
+def is_driven_centrally(sections: Sequence[list[Bound]]) -> BoolArray:
+    """Says [station] where the car keeps to the middle between the nearest bounds."""
+    known = {
+        station: abs(strip.centre_m)
+        for station, bounds in enumerate(sections)
+        for strip in itertools.starmap(Slot, itertools.pairwise(bounds))
+        if strip.holds_car
+    }
+    return _steady(known or {0: _USUAL_M}, range(len(sections))) < _ASTRIDE_M
+
+
+def _steady(known: dict[int, float], stations: Sequence[int]) -> FloatArray:
+    """Returns at some stations the running median of a measure that others have."""
+    steady_m = ndimage.median_filter(list(known.values()), _STEADY, mode="reflect")
+    return np.interp(stations, list(known), steady_m)
+
+
+def slots(bounds: list[Bound], usual_m: float, central: bool) -> list[Slot]:
+    """Returns the lanes of one cross-section, from right to left.
+
+    A car that keeps to the `central` line of a street shows that it has only one.
+    """
     ends = [Bound(-math.inf), *bounds, Bound(math.inf)]
     strips = list(itertools.starmap(Slot, itertools.pairwise(ends)))
     own = next(strip for strip in strips if strip.holds_car)
     lanes = []
     for strip in strips:
-        if strip.right.is_painted and strip.left.is_painted:
+        if strip is own and central and _is_shared(strip):
+            lanes.append(strip)
+        elif strip.right.is_painted and strip.left.is_painted:
             lanes += _between_paint(strip, usual_m)
         elif strip.right.is_painted or strip.left.is_painted:
             lanes += _beside_paint(strip, own, usual_m)
         elif strip is own:
             lanes += _between_edges(strip, usual_m)
     return lanes
+
+
+def _is_shared(strip: Slot) -> bool:
+    return WIDEST_M < strip.width_m < _WIDEST_SHARED_M and not {"dashed", "double"} & {
+        bound.type for bound in strip
+    }
 
 
 def _between_paint(strip: Slot, usual_m: float) -> list[Slot]:

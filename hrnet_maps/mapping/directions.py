@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from hrnet_maps.mapping.cross_sections import Slot
+from hrnet_maps.mapping.cross_sections import WIDEST_M, Slot
 from hrnet_maps.mapping.lanes import Lane, abreast
 from hrnet_maps.mapping.legs import Leg
 
@@ -18,7 +18,7 @@ _PARTING = {"double": 2, "solid": 1}  # How strongly a line suggests oncoming tr
 
 
 def assign_directions(lanes: list[Lane], legs: Sequence[Leg]) -> None:
-    """Sets each lane's `against` and `driven`."""
+    """Sets each lane's `against`, `driven` and `two_way`."""
     path = KDTree(np.concatenate([leg.xyz[: leg.driven] for leg in legs]))
     heading = np.concatenate([leg.forward[: leg.driven] for leg in legs])
     for lane in lanes:
@@ -28,11 +28,19 @@ def assign_directions(lanes: list[Lane], legs: Sequence[Leg]) -> None:
         lane.driven = len(passes) >= min(_DRIVEN_STATIONS, lane.leg.driven)
         lane.against = bool(lane.driven and passes.sum() < 0)
     votes: dict[Lane, int] = collections.Counter()
+    shared: dict[Lane, int] = collections.Counter()
     for section in abreast(lanes).values():
+        shared[section[0][1]] += len(section) == 1 and _is_open_street(section[0][0])
         for (_, lane), against in zip(section, _oncoming(section), strict=True):
             votes[lane] += 1 if against else -1
     for lane in lanes:
         lane.against = lane.against if lane.driven else votes[lane] > 0
+        lane.two_way = shared[lane] > len(lane.slots) / 2
+
+
+def _is_open_street(slot: Slot) -> bool:
+    """Says whether two cars can pass in a lane, and it lacks the edge lines of a slip road."""
+    return slot.width_m > WIDEST_M and not any(bound.is_painted for bound in slot)
 
 
 def _oncoming(section: list[tuple[Slot, Lane]]) -> list[bool]:

@@ -24,6 +24,7 @@ from hrnet_maps.mapping.views import OTHER_LEVEL_M, is_on_level
 _STEP_M = 1.0
 _PARALLEL = np.cos(np.radians(35))
 _FOLLOWED, _DRAWN, _BELIEVED = 0.1, 0.3, 0.45  # Support, at a point and as a line's mean.
+_SURE, _SURE_STEPS = 0.85, 9  # With such support for so long, paint may be too faint to measure.
 _COASTING_STEPS = 3
 _LONGEST_GAP_M = 15  # Between dashes. A longer gap is a junction.
 _SHORTEST_M, _SHORTEST_TYPE_M = 5, 12
@@ -33,8 +34,10 @@ _ACROSS = (
     0.03  # What a view counts for on a line that crosses it, whose pixels are coarse that way.
 )
 _DIMMEST = 0.25  # Of the drive's usual paint. Streaks and kerbs outshine the noise, but not this.
+_ON_AN_EDGE = 0.7  # Of the usual paint. What is as bright on a road's edge may continue a line.
+_LEAST_TRACED = 0.35  # The share of such a line that must have been traced as paint.
 _TOUCHING_M = 0.03
-_EDGE = TYPES.index("road_edge")
+_SOLID, _EDGE = TYPES.index("solid"), TYPES.index("road_edge")
 _MAYBE_DASHED = [TYPES.index("dashed"), TYPES.index("unknown")]
 
 
@@ -58,18 +61,37 @@ def join(
     views: Sequence[Traced], extent: BirdseyeConfig, aside: Sequence[Traced] = ()
 ) -> list[Line]:
     """Returns the lines in views. Those `aside` vote on paint only: they take fences for edges."""
-    return uncrossed([*_lines([*views, *aside], _PAINT, extent), *_lines(views, _EDGES, extent)])
+    paint = _lines([*_paint_in(views), *_only(aside, _PAINT)], _PAINT, extent)
+    return uncrossed([*paint, *_lines(_only(views, _EDGES), _EDGES, extent)])
+
+
+def _only(views: Sequence[Traced], kind: _Kind) -> list[Traced]:
+    return [
+        (pose, seen and seen.where((seen.type == _EDGE) == kind.is_edge)) for pose, seen in views
+    ]
+
+
+def _paint_in(views: Sequence[Traced]) -> list[Traced]:
+    """Keeps the paint, on road edges too: close by a kerb, often only the kerb is traced."""
+    painted = [seen for _, seen in _only(views, _PAINT) if seen]
+    usual = _usual_contrast(_pooled(painted), 1.0) if painted else 0.0
+
+    def paint_of(seen: Sightings) -> Sightings:
+        moved = seen.xyz + curves.in_space(1j * seen.tangent * seen.paint_m, 0 * seen.paint_m)
+        bright = (seen.contrast > _ON_AN_EDGE * usual) & (usual > 0)
+        return seen._replace(xyz=moved).where((seen.type != _EDGE) | bright)
+
+    return [(pose, seen and paint_of(seen)) for pose, seen in views]
+
+
+def _pooled(sightings: Sequence[Sightings]) -> Sightings:
+    return Sightings(*map(np.concatenate, zip(*sightings, strict=True)))
 
 
 def _lines(views: Sequence[Traced], kind: _Kind, extent: BirdseyeConfig) -> list[Line]:
-    found = [
-        (pose, Sightings(*(values[(seen.type == _EDGE) == kind.is_edge] for values in seen)))
-        for pose, seen in views
-        if seen is not None
-    ]
-    if not found:
+    if not (found := [(pose, seen) for pose, seen in views if seen]):
         return []
-    points = Sightings(*map(np.concatenate, zip(*(seen for _, seen in found), strict=True)))
+    points = _pooled([seen for _, seen in found])
     own = np.concatenate([_coverage(pose, seen.xyz, seen.tangent, extent) for pose, seen in found])
     chances, tree = np.zeros(len(own)), KDTree(points.xyz)
     for pose, _ in views:
@@ -91,7 +113,7 @@ def _coverage(
     return np.asarray(shown * (along**2 + _ACROSS))
 
 
-def _usual_contrast(points: Sightings, votes: FloatArray) -> float:
+def _usual_contrast(points: Sightings, votes: FloatArray | float) -> float:
     """Returns the median contrast of the paint under the sightings."""
     weights = votes * sightings.as_paint(points.contrast)
     if not weights.any():
@@ -169,12 +191,18 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
     seen = ((ridge.observed if kind.is_edge else ridge.paint) > 0.4) & (ridge.support > _FOLLOWED)
     drawn = curves.without_gaps(ridge.support > _DRAWN, _LONGEST_GAP_M // 2)
     if not kind.is_edge:
-        drawn = (drawn | seen) & ~_is_bare(seen, ridge)
+        sure = ndimage.minimum_filter1d(ridge.support, _SURE_STEPS, mode="constant") > _SURE
+        drawn = (drawn | seen) & ~_is_bare(seen | sure, ridge)
     for part in curves.runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
-        support = ridge.support[part]
+        support, shares = ridge.support[part], ridge.types[part].copy()
+        if not kind.is_edge:
+            if 1 - shares[:, _EDGE].mean() < _LEAST_TRACED:
+                continue
+            shares[:, _SOLID] += shares[:, _EDGE] / 2
+            shares[:, _EDGE] = 0
         if len(support) > _SHORTEST_M and support.mean() > _BELIEVED:
             xyz = curves.smoothed(ridge.xyz[part], kind.ripple_m / _STEP_M, support)
-            types = _types_along(ridge.types[part], seen[part], ridge.observed[part])
+            types = _types_along(shares, seen[part], ridge.observed[part])
             yield Line(xyz, types[1:], seen[part][1:] | seen[part][:-1], float(support.mean()))
 
 
@@ -195,7 +223,7 @@ def _types_along(shares: FloatArray, painted: BoolArray, observed: FloatArray) -
     window = 2 * _SHORTEST_TYPE_M + 1
     shares = ndimage.uniform_filter1d(shares, window, axis=0)
     paint, looked = ndimage.uniform_filter1d([painted * observed, observed], window)
-    by_paint = np.where(paint >= _SOLID_SHARE * looked, TYPES.index("solid"), TYPES.index("dashed"))
+    by_paint = np.where(paint >= _SOLID_SHARE * looked, _SOLID, TYPES.index("dashed"))
     codes = np.where(
         shares.argmax(axis=1) == TYPES.index("unknown"), by_paint, shares.argmax(axis=1)
     )

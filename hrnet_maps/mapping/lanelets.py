@@ -101,7 +101,7 @@ def _section(
     for lane in lanes:
         right, left = (way_of(lane, side) for side in zip(*lane.slots, strict=True))
         sides = (right, left) if lane.against else (left, right)
-        lanelets.append(Lanelet(*sides, lane.against, lane.driven))
+        lanelets.append(Lanelet(*sides, lane.against, lane.driven, lane.two_way))
     return lanelets
 
 

@@ -17,7 +17,7 @@ from hrnet_maps.mapping.legs import Leg
 # Lengths are in stations, which are a metre apart.
 _BLIP, _SHORTEST, _LONGEST_GAP, _BLEND, _MARGIN = 4, 12, 50, 4, 15
 _SAME_LANE_M = 1.3
-_JUMP_M = 0.3
+_JUMP_M, _ASIDE_M = 0.3, 0.9
 _SHOULDER = 0.8  # Of the usual width. Between two solid lines, less is a shoulder or an island.
 
 
@@ -31,6 +31,7 @@ class Lane:
         slots: One for each station.
         against: Whether its traffic runs against the leg.
         driven: Whether the car drove along it, so that this is known.
+        two_way: Whether both directions share it.
     """
 
     leg: Leg
@@ -38,6 +39,7 @@ class Lane:
     slots: list[Slot]
     against: bool = False
     driven: bool = False
+    two_way: bool = False
 
     @property
     def stop(self) -> int:
@@ -65,13 +67,16 @@ def lanes_along(leg: Leg, lines: Sequence[Line]) -> list[Lane]:
     """Returns the lanes beside a leg. Wherever the car drove for long, there is one."""
     sections = cross_sections.crossings(leg, lines)
     drift_m, usual_m = cross_sections.drift_m(sections), cross_sections.usual_width_m(sections)
-    lanes = _linked(leg, list(map(cross_sections.slots, sections, usual_m)))
+    steady = cross_sections.with_steady_edges(sections)
+    central = cross_sections.is_driven_centrally(sections)
+    lanes = _linked(leg, list(map(cross_sections.slots, steady, usual_m, central)))
     lanes = [lane for lane in lanes if len(lane.slots) > _BLIP and not _is_shoulder(lane, usual_m)]
     shortest = min(_SHORTEST, len(leg) // 2)
     lanes = [lane for lane in _bridged(lanes, drift_m) if len(lane.slots) >= shortest]
-    for lane in lanes:
+    for lane in sorted(lanes, key=lambda lane: -len(lane.slots)):
+        _extend(lane, lanes, sections, drift_m)
+    for lane in (lanes := _bridged(sorted(lanes, key=lambda lane: lane.start), drift_m)):
         _blend_jumps(lane, drift_m)
-        _reach_the_ends(lane, lanes, drift_m)
     return lanes + _under_the_car(leg, lanes, usual_m)
 
 
@@ -139,7 +144,7 @@ def _bridged(lanes: list[Lane], drift_m: FloatArray) -> list[Lane]:
             sides = (
                 _between(*ends, gap) for ends in zip(old.slots[-1], lane.slots[0], strict=True)
             )
-            if _is_free(old.stop, bridge := list(map(Slot, *sides)), lanes):
+            if _clashes(old.stop, bridge := list(map(Slot, *sides)), lanes) <= _BLIP:
                 old.slots += bridge + lane.slots
                 continue
         whole.append(dataclasses.replace(lane, slots=list(lane.slots)))
@@ -156,14 +161,13 @@ def _between(first: Bound, last: Bound, drift_m: FloatArray) -> list[Bound]:
     return list(map(Bound, left_m.tolist(), rise_m.tolist()))[1:-1]
 
 
-def _is_free(start: int, slots: list[Slot], lanes: list[Lane]) -> bool:
-    """Says whether slots from a station on keep clear of the lanes, but for a few."""
-    clashes = sum(
+def _clashes(start: int, slots: list[Slot], lanes: list[Lane]) -> int:
+    """Counts how often slots from a station on run into the lanes."""
+    return sum(
         abs(lane.slots[station - lane.start].centre_m - slots[station - start].centre_m) < 2.0
         for lane in lanes
         for station in range(max(start, lane.start), min(start + len(slots), lane.stop))
     )
-    return clashes <= _BLIP
 
 
 def _blend_jumps(lane: Lane, drift_m: FloatArray) -> None:
@@ -183,17 +187,46 @@ def _blend_jumps(lane: Lane, drift_m: FloatArray) -> None:
     lane.slots = list(map(Slot, *sides))
 
 
-def _reach_the_ends(lane: Lane, lanes: list[Lane], drift_m: FloatArray) -> None:
-    """Continues a lane to where the drive starts or ends, if only a gap between dashes lacks."""
+def _extend(
+    lane: Lane, lanes: list[Lane], sections: Sequence[list[Bound]], drift_m: FloatArray
+) -> None:
+    """Continues a lane both ways while the road's edges leave it room, or to the drive's ends."""
 
-    def continuing(slot: Slot, station: int, stations: range) -> list[Slot]:
-        shifts_m = (drift_m[stations] - drift_m[station]).tolist()
-        more = [Slot(slot.right.moved(shift), slot.left.moved(shift)) for shift in shifts_m]
-        return more if len(more) <= _MARGIN and _is_free(stations.start, more, lanes) else []
+    def continuing(end: int, stations: range) -> list[Slot]:
+        slot, from_m = lane.slots[end], drift_m[stations.start - stations.step]
+        more: list[Slot] = []
+        sure = 0
+        for station in stations[: min(len(lane.slots), _LONGEST_GAP) + _MARGIN]:
+            here = Slot(*(bound.moved(drift_m[station] - from_m) for bound in slot))
+            blocked = _is_barred(here, sections[station]) or _clashes(station, [here], lanes)
+            if blocked or len(more) - sure > _MARGIN:
+                break
+            more.append(here)
+            if _is_edged(here, sections[station]) or station in (0, lane.leg.driven - 1):
+                sure = len(more)
+        return more[:sure]
 
-    lane.slots += continuing(lane.slots[-1], lane.stop - 1, range(lane.stop, lane.leg.driven))
-    earlier = continuing(lane.slots[0], lane.start, range(lane.start))
-    lane.start, lane.slots = lane.start - len(earlier), earlier + lane.slots
+    later = continuing(-1, range(lane.stop, len(lane.leg)))
+    earlier = continuing(0, range(lane.start - 1, -1, -1))
+    lane.start, lane.slots = lane.start - len(earlier), earlier[::-1] + lane.slots + later
+
+
+def _is_edged(slot: Slot, bounds: list[Bound]) -> bool:
+    """Says whether the road's edges were seen on both sides of a slot."""
+    return len({b.left_m > slot.centre_m for b in bounds if b.type == "road_edge"}) == 2
+
+
+def _is_barred(slot: Slot, bounds: list[Bound]) -> bool:
+    """Says whether a bound runs through a slot, or it lies on a shoulder, beyond a solid line."""
+    if any(abs(bound.left_m - slot.centre_m) < slot.width_m / 2 - _ASIDE_M for bound in bounds):
+        return True
+    if slot.holds_car:
+        return False
+    inner, outer = (
+        [bound.type for bound in bounds if abs(bound.left_m - side.left_m) < _ASIDE_M]
+        for side in sorted(slot, key=lambda side: abs(side.left_m))
+    )
+    return "solid" in inner and not outer
 
 
 def _under_the_car(leg: Leg, lanes: list[Lane], usual_m: FloatArray) -> list[Lane]:

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 from scipy import ndimage
 
-from drivecore.arrays import ComplexArray, FloatArray, IntArray
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray, IntArray
 from drivecore.geometry import arc_length, resample
 from drivecore.labels import LineType
 from hrnet_maps.mapping import curves
@@ -31,6 +31,7 @@ class Sightings(NamedTuple):
         confidence: The tracer's, in the line.
         observed: From 0 to 1: whether there are returns under the point.
         contrast: By how many standard deviations of their noise they outshine both sides.
+        paint_m: How far to the left of a road's edge those returns lie. Paint is centred on them.
     """
 
     xyz: FloatArray
@@ -39,6 +40,11 @@ class Sightings(NamedTuple):
     confidence: FloatArray
     observed: FloatArray
     contrast: FloatArray
+    paint_m: FloatArray
+
+    def where(self, chosen: BoolArray) -> "Sightings":
+        """Returns some of its points."""
+        return Sightings._make(values[chosen] for values in self)
 
 
 def sightings_in(view: View, tracing: Tracing) -> Sightings | None:
@@ -51,10 +57,15 @@ def sightings_in(view: View, tracing: Tracing) -> Sightings | None:
             continue
         xy = curves.plane(curves.smoothed(resample(line, count), 6))
         aside_m, observed, contrast = _paint_under(view, xy)
-        if kind not in ("road_edge", "double"):  # Of a double line, one strand may be dashed.
-            xy = xy + 1j * curves.tangents(xy) * _spread(aside_m, as_paint(contrast))
+        shift_m, paint_m = _spread(aside_m, as_paint(contrast)), np.zeros(count, np.float32)
+        centred = xy + 1j * curves.tangents(xy) * shift_m
+        if kind == "road_edge":  # Its line may lie at the rim of the first look.
+            aside_m, _, contrast = _paint_under(view, centred)
+            paint_m += shift_m + _spread(aside_m, as_paint(contrast))
+        elif kind != "double":  # Of a double line, one strand may be dashed.
+            xy = centred
         constants = np.full(count, TYPES.index(kind), np.int8), np.full(count, sure, np.float32)
-        parts.append((xy, curves.tangents(xy), *constants, observed, contrast))
+        parts.append((xy, curves.tangents(xy), *constants, observed, contrast, paint_m))
     if not parts:
         return None
     xy, tangent, *rest = map(np.concatenate, zip(*parts, strict=True))

@@ -67,6 +67,7 @@ def test_a_local_map_keeps_its_metres_says_so_and_is_read_back(tmp_path, origin)
     assert {(one[0, 1].round(2), one[-1, 0] > one[0, 0]) for one in centres} == {
         (0, True),
         (3.6, False),
+        (3.6, True),  # Its direction was inferred.
     }
 
 

@@ -10,7 +10,7 @@ from hrnet_maps.mapping.sightings import TYPES, Sightings
 from tests.mapping.roads import arc, errors_m, line, none_cross, polyline, straight
 
 
-def sight(lines, path, kind="solid", noise_m=0.05, paint=lambda xyz: 1.0):
+def sight(lines, path, kind="solid", noise_m=0.05, paint=lambda xyz: 1.0, sure=0.8):
     """Each view sees the lines on its level, each shifted and turned by an error of its own."""
     rng, found = np.random.default_rng(0), []
     for pose in views.stations_among(views.poses_along(path)):
@@ -22,9 +22,9 @@ def sight(lines, path, kind="solid", noise_m=0.05, paint=lambda xyz: 1.0):
             aside = 1j * tangent * noise_m * (rng.normal() + rng.normal() * (x / 24 - 1))
             ones = np.ones(len(x))
             codes = np.full(len(x), TYPES.index(kind))
-            values = xyz + curves.in_space(aside, 0 * x), tangent, codes, 0.8 * ones, ones
+            values = xyz + curves.in_space(aside, 0 * x), tangent, codes, sure * ones, ones
             inside = (x >= 0) & (x <= 48) & (np.abs(y) < 24) & (np.abs(z) < 4)
-            parts.append([one[inside] for one in (*values, 20 * paint(xyz) * ones)])
+            parts.append([one[inside] for one in (*values, 20 * paint(xyz) * ones, 0 * ones)])
         found.append((pose, Sightings(*map(np.concatenate, zip(*parts, strict=True)))))
     return found
 
@@ -99,6 +99,26 @@ def test_a_streak_that_is_far_dimmer_than_the_drives_paint_is_no_line():
     lines, path = [straight(y) for y in (5.25, 1.75, -1.75)], straight(0)
     assert len(join(sight(lines, path, paint=lambda xyz: 0.25))) == 3
     assert len(join(sight(lines, path, paint=lambda xyz: 0.25 + (xyz[:, 1] > 0)))) == 2
+
+
+def test_a_line_that_all_views_are_sure_of_needs_no_measurable_paint():
+    lines, path = [straight(1.75)], straight(0)
+    for sure, expected_m in ((0.95, 150), (0.7, 60)):
+        (found,) = join(sight(lines, path, paint=lambda xyz: xyz[:, 0] < 60, sure=sure))
+        assert length_m(found) == pytest.approx(expected_m, abs=5)
+
+
+@pytest.mark.parametrize(("brightness", "expected_m"), [(1.0, 150), (0.4, 90)])
+def test_paint_on_a_roads_edge_continues_a_line_and_begins_none(brightness, expected_m):
+    path, kerbs = straight(0), [straight(-2, start=90), straight(6)]
+    edges = sight(kerbs, path, "road_edge", paint=lambda xyz: brightness)
+    painted = sight([straight(-2, stop=90)], path)
+    views = [
+        (pose, Sightings(*map(np.concatenate, zip(one, other, strict=True))))
+        for (pose, one), (_, other) in zip(painted, edges, strict=True)
+    ]
+    (found,) = (one for one in join(views) if one.type != "road_edge")
+    assert set(found.types) == {"solid"} and length_m(found) == pytest.approx(expected_m, abs=3)
 
 
 def test_a_side_streets_line_needs_only_the_views_that_look_along_it():

@@ -78,6 +78,9 @@ def routes(found):
         pytest.param(
             {-1.5: EDGE, 5.5: EDGE}, [(-1.5, 2, True), (2, 5.5, False)], id="an unpainted street"
         ),
+        pytest.param(
+            {-3.2: EDGE, 3: EDGE}, [(-3.2, 3, True)], id="a street that is driven down its middle"
+        ),
         pytest.param({}, [(-1.7, 1.7, True)], id="nothing but the path"),
     ],
 )
@@ -90,6 +93,23 @@ def test_lines_and_edges_pair_into_lanes(kinds, expected):
     )
     unused = set(kinds) - {y for lane in expected for y in lane[:2]}
     assert {way.xyz[0, 1] for way in found.loose_ways} == unused
+
+
+@pytest.mark.parametrize(("kind", "two_way"), [(EDGE, True), ("solid", False)])
+def test_both_directions_share_a_streets_only_lane_but_not_a_slip_roads(kind, two_way):
+    assert {one.two_way for one in lane_map(road({-3: kind, 3: kind}), PATH).lanelets} == {two_way}
+
+
+def test_no_lane_is_inferred_beyond_an_edge_that_was_traced_only_in_part():
+    lines = road({-1.8: "solid", 1.8: "dashed"}) + road({2.4: EDGE}, stop=50)
+    assert lanes_at(lane_map(lines, PATH), 100.5) == [(-1.8, 1.8, True)]
+
+
+def test_lanes_outlast_their_paint_while_the_edges_leave_them_room():
+    lines = road({-1.8: "dashed", 1.8: "double", 5.4: "dashed"}, stop=70)
+    lines += road({-5.4: EDGE, 9: EDGE})
+    assert lanes_at(found := lane_map(lines, PATH), 100.5) == lanes_at(found, 30.5)
+    assert len(lanes_at(found, 100.5)) == 4 and routes(found)
 
 
 def test_lanes_reach_as_far_as_the_lines_that_were_seen_ahead():

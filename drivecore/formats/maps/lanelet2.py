@@ -150,7 +150,9 @@ def _add_lanelet(builder: MapBuilder, lanelet: Node, ways: dict[str, FloatArray]
     if lanelet2_rules.is_for_cars(tags):
         centre = centre_line(left, right)
         kind = Element.CONNECTION if "turn_direction" in tags else Element.LANE
-        for line in [centre] if lanelet2_rules.is_one_way(tags) else [centre, centre[::-1]]:
+        # Where `hrnet` only guessed the direction, a road user's own heading is better evidence.
+        one_way = lanelet2_rules.is_one_way(tags) and tags.get("source:direction") != "inferred"
+        for line in [centre] if one_way else [centre, centre[::-1]]:
             builder.add(kind, line, heights_m=left_xyz[:, 2])
 
 

@@ -65,9 +65,8 @@ def write(
         relation = _element(root, "relation", number)
         for role, way in (("left", lanelet.left), ("right", lanelet.right)):
             ElementTree.SubElement(relation, "member", type="way", ref=str(way_ids[way]), role=role)
-        _tag(
-            relation, {"type": "lanelet", "subtype": "road", "location": "urban", "one_way": "yes"}
-        )
+        _tag(relation, {"type": "lanelet", "subtype": "road", "location": "urban"})
+        _tag(relation, {"one_way": "no" if lanelet.two_way else "yes"})
         _tag(relation, {"source:direction": "driven" if lanelet.driven else "inferred"})
         _tag(relation, {"source:bounds": "traced" if lanelet.is_marked else "inferred"})
     ElementTree.indent(root)
