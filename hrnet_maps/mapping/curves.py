@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.linalg
+from scipy import ndimage
 
 from drivecore.arrays import BoolArray, ComplexArray, FloatArray
 
@@ -35,6 +36,14 @@ def without_gaps(flags: BoolArray, longest: int) -> BoolArray:
     for gap in runs(~flags):
         closed[gap] = gap.start > 0 and gap.stop < len(flags) and gap.stop - gap.start <= longest
     return closed
+
+
+def straightened(points: FloatArray, wavelength: float, noise_m: float) -> FloatArray:
+    """Also removes longer ripples from [point, xy], where they are no larger than the noise."""
+    stiff = smoothed(points, wavelength)
+    apart_m = ndimage.maximum_filter1d(np.abs(plane(points - stiff)), int(wavelength / 2))
+    kept = ndimage.uniform_filter1d(np.clip(apart_m / noise_m - 1, 0, 1), int(wavelength / 4))
+    return np.asarray(stiff + kept[:, None] * (points - stiff))
 
 
 def smoothed(

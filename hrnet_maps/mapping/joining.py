@@ -29,6 +29,7 @@ _COASTING_STEPS = 3
 _LONGEST_GAP_M = 15  # Between dashes. A longer gap is a junction.
 _SHORTEST_M, _SHORTEST_TYPE_M = 5, 12
 _END_M = 0.5
+_SWAY_M, _NOISE_M = 50, 0.08  # A line that sways this little over such a length does not sway.
 _SOLID_SHARE = 0.75
 _ACROSS = (
     0.03  # What a view counts for on a line that crosses it, whose pixels are coarse that way.
@@ -202,6 +203,7 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
             shares[:, _EDGE] = 0
         if len(support) > _SHORTEST_M and support.mean() > _BELIEVED:
             xyz = curves.smoothed(ridge.xyz[part], kind.ripple_m / _STEP_M, support)
+            xyz[:, :2] = curves.straightened(xyz[:, :2], _SWAY_M / _STEP_M, _NOISE_M)
             types = _types_along(shares, seen[part], ridge.observed[part])
             yield Line(xyz, types[1:], seen[part][1:] | seen[part][:-1], float(support.mean()))
 

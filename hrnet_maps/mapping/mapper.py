@@ -16,6 +16,9 @@ from hrnet_maps.mapping.sightings import sightings_in
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
+_STRAIGHT_ON = 0.44  # The slope beyond which an edge may be turning into a side street.
+_RIM_M = 3
+
 
 class Mapper:
     """Maps one drive. It holds the sweeps of the last 64 m, and otherwise only what it has traced.
@@ -77,17 +80,28 @@ class Mapper:
         return lane_map(lines, path, complex(curves.plane(views.level_pose(self._pose)[:2, 0])))
 
     def _look_from(self, station: views.Station) -> Tracing | None:
-        """Traces one side, the other than last time, and returns what it traces ahead."""
-        extent = self._tracer.image
-        if (view := station.aside(extent, next(self._sides))).is_traceable:
+        """Returns what it traces ahead. It also traces each side in turn, if a street may open."""
+        extent, side, tracing = self._tracer.image, next(self._sides), None
+        if (view := station.ahead(extent)).is_traceable:
+            tracing = self._tracer.trace(view.sweep, edges=True)
+            self._ahead.append((view.world_from_view, sightings_in(view, tracing)))
+            self.backdrop.add(view, sum(arc_length(xy)[-1] for xy in tracing.painted.boundaries))
+            if _is_closed(tracing, side, extent.ahead_m):
+                return tracing
+        if (view := station.aside(extent, side)).is_traceable:
             seen = sightings_in(view, self._tracer.trace(view.sweep))
             self._aside.append((view.world_from_view, seen))
-        if not (view := station.ahead(extent)).is_traceable:
-            return None
-        tracing = self._tracer.trace(view.sweep, edges=True)
-        self._ahead.append((view.world_from_view, sightings_in(view, tracing)))
-        self.backdrop.add(view, sum(arc_length(line)[-1] for line in tracing.painted.boundaries))
         return tracing
+
+
+def _is_closed(tracing: Tracing, side: int, ahead_m: float) -> bool:
+    """Says whether the road's edge runs all along the left (1) or right (-1) of a view."""
+    unedged = np.ones(int(ahead_m), bool)
+    for xy, kind in zip(tracing.boundaries, tracing.types, strict=True):
+        for (x0, y0), (x1, y1) in itertools.pairwise(xy.tolist() if kind == "road_edge" else ()):
+            if side * y0 > 0 and abs(y1 - y0) < _STRAIGHT_ON * abs(x1 - x0):
+                unedged[max(int(min(x0, x1)), 0) : int(max(x0, x1)) + 1] = False
+    return not unedged[_RIM_M:-_RIM_M].any()
 
 
 def map_sweeps(sweeps: Iterable[Sweep], tracer: Tracer) -> LaneMap:

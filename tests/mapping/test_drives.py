@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -19,6 +20,8 @@ from hrnet_maps.birdseye import BirdseyeConfig
 from hrnet_maps.mapping import views
 from hrnet_maps.mapping.backdrop import Raster
 from hrnet_maps.mapping.drives import find_drives
+from hrnet_maps.mapping.mapper import Mapper
+from hrnet_maps.tracing import Tracing
 from tests.commands.manual import run_command
 from tests.lidar.bags import write_bag, write_strip
 from tests.lidar.roads import LINES_Y, pose, road_sweep, with_box, write_bin, write_kitti_poses
@@ -58,7 +61,7 @@ def test_a_folder_a_bag_and_a_strip_give_one_map_that_rotr_reads(sweeps, tmp_pat
         for feature, true in zip(collection["features"], truth, strict=True):
             xyz = np.array(feature["geometry"]["coordinates"])
             xy = xyz if data == "folder" else Georeference(CRS).from_wgs84(xyz[:, :2])
-            assert len(xy) > 35 and errors_m(xy[:30], [true]).max() < 0.04
+            assert len(xy) > 45 and errors_m(xy[:30], [true]).max() < 0.04
             assert np.median(xyz[:, 2]) == pytest.approx(298.2, abs=0.03)
 
     xy = transform(START, np.outer(np.arange(20), (0.8, 0, 0)))
@@ -154,6 +157,24 @@ def test_views_hold_only_the_sweeps_round_the_open_stations():
     assert backdrop.extent()[:2] == pytest.approx((5, 304), abs=1)
     pixels = backdrop.sampled(np.array([-17, -6]), np.array([40, 8]), np.array([10, 2]))
     assert np.argwhere(pixels > 0).tolist() == [[1, column] for column in range(5, 10)]
+
+
+@pytest.mark.parametrize(
+    ("edges", "views_traced"),
+    [([[(0, 4), (48, 4)]], 1), ([[(0, 4), (20, 4), (24, 20)], [(30, 4), (48, 4)]], 2), ([], 2)],
+)
+def test_a_side_is_traced_only_where_a_street_may_open(sweeps, edges, views_traced):
+    lines, count = [np.array(edge, float) for edge in edges], len(edges)
+    tracing = Tracing(
+        lines,
+        np.ones(count),
+        np.zeros((count, 0, 0)),
+        np.zeros((count, 2)),
+        types=["road_edge"] * count,
+    )
+    tracer = mock.Mock(image=BirdseyeConfig(), **{"trace.return_value": tracing})
+    Mapper(tracer).add_tile(sweeps[0])
+    assert tracer.trace.call_count == views_traced
 
 
 def test_what_passed_over_open_ground_does_not_stand_in_a_view():

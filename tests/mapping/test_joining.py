@@ -151,3 +151,10 @@ def test_smoothing_removes_ripples_and_keeps_a_bend(radius_m):
     rippled = radius_m + 0.2 * np.sin(np.arange(60) * 1.5)
     points = np.stack([rippled * np.cos(angle), rippled * np.sin(angle)], axis=-1)
     assert np.abs(np.hypot(*curves.smoothed(points, 12)[5:-5].T) - radius_m).max() < 0.03
+
+
+@pytest.mark.parametrize(("sway_m", "left_m"), [(0.05, 0), (0.5, 0.5)])
+def test_straightening_removes_a_sway_only_if_it_may_be_noise(sway_m, left_m):
+    points = np.column_stack([x := np.arange(200.0), sway_m * np.sin(x / 4)])
+    aside_m = curves.straightened(points, 50, 0.08)[30:-30, 1]
+    assert np.abs(aside_m).max() == pytest.approx(left_m, abs=0.01)
