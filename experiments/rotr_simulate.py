@@ -23,7 +23,7 @@ _KINDS = flags.DEFINE_list(
     "kinds",
     [],
     "Kinds of place, by default all: signalised, priority, all_way_stop, grid, arterial, "
-    "roundabout, fork, winding, car_park, motorway, square, footpath.",
+    "roundabout, fork, winding, corners, car_park, motorway, square, footpath.",
     flag_values=COMMAND.flags,
 )
 _MAX_RATE_HZ = flags.DEFINE_float(

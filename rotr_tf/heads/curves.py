@@ -18,7 +18,7 @@ MAX_ACCELERATION_MPS2 = 7.0
 _LARGEST_LOG_GAIN = 1.5
 _WEIGHED_AT_S = 4.0  # Errors are scaled to this time, or the furthest steps would decide alone.
 _FAR_OFF_M = 12.0
-_HEAD_START_M = 0.08  # The first mode wins near ties, or it would share its odds with a twin.
+_LEAD, _MOST_LENT = 0.002, 0.9  # Of the first mode's probability; of another's.
 _CLASS_WEIGHTS = np.array([1.0, 1.5, 2.5, 1.0], np.float32)  # Slow road users err by less.
 _LIKELIHOOD_WEIGHT = 0.5
 
@@ -55,10 +55,10 @@ class CurveHead(Head):
         whole = controls + ops.pad(inputs["velocity"], [(0, 0), (0, 3)])[:, None, None]
         if self.config.head.kind == "gaussian":
             return {"curves": whole, "y_pred": y_pred[:, 0]}
-        return {"curves": whole, "y_pred": y_pred, "logits": logits}
+        return {"curves": whole, "y_pred": y_pred, "logits": _first_leads(logits, controls)}
 
     def example_losses(self, embedding: KerasTensor, batch: Tensors) -> Tensors:
-        """Distances place the curves, and likelihood gives them their odds and ellipses."""
+        """Distances place the curves, wins give them their odds, and likelihood their ellipses."""
         head, t_s, valid = self.config.head, self.config.labelled.t_s, batch["future_valid"]
         controls, logits = self._controls(embedding)
         y_pred = self._points(controls, batch["velocity"], t_s)
@@ -66,18 +66,18 @@ class CurveHead(Head):
         distance *= _WEIGHED_AT_S / np.maximum(np.array(t_s, np.float32), 1)
         weight = ops.take(_CLASS_WEIGHTS, batch["classes"])
         whole_way = losses.masked_mean(distance, valid[:, None])
-        head_start_m = _HEAD_START_M * np.eye(self.modes, dtype=np.float32)[0] / weight[:, None]
-        wins = ops.one_hot(ops.argmin(whole_way - head_start_m, axis=-1), self.modes)
+        wins = ops.one_hot(ops.argmin(whole_way, axis=-1), self.modes)
+        shown = ops.stop_gradient(_first_leads(logits, controls))
         # Being concave, this makes the first mode choose a side at a fork, and not run between.
         likeliest = _FAR_OFF_M * ops.log1p(whole_way[:, 0] / _FAR_OFF_M)
-        nearest = self._nearest(distance, logits, batch) + ops.min(whole_way, axis=-1)
+        nearest = self._nearest(distance, shown, batch) + ops.min(whole_way, axis=-1)
         placing = weight * (head.distance_weight * likeliest + head.nearest_weight * nearest / 2)
 
         means, spread = y_pred[..., : 2 * len(t_s)], y_pred[..., 2 * len(t_s) :]
         y_true = ops.reshape(batch["future"], (-1, 1, 2 * len(t_s)))
         placed = ops.concatenate([ops.stop_gradient(means), spread], axis=-1)
         log_odds = ops.log_softmax(logits)
-        log_joint = log_odds[..., None] - losses.binormal_step_losses(y_true, placed)
+        log_joint = shown[..., None] - losses.binormal_step_losses(y_true, placed)
         nll = losses.masked_mean(-ops.logsumexp(log_joint, axis=1), valid)
         choosing = ops.where(ops.any(valid, axis=-1), -ops.sum(wins * log_odds, axis=-1), 0.0)
         return {
@@ -119,7 +119,7 @@ class CurveHead(Head):
         )
         logits = 0 * log_gain
         if self.modes > 1:
-            logits = ops.concatenate([logits, -ops.softplus(self.prior(hidden))], axis=-1)
+            logits = ops.concatenate([logits, self.prior(hidden)], axis=-1)
         return ops.concatenate([_feasible(velocity), log_variance, rho], axis=-1), logits
 
     def _points(
@@ -134,6 +134,24 @@ class CurveHead(Head):
         steady = velocity[:, None] * np.array(t_s, np.float32)[:, None]
         steady = ops.reshape(steady, (-1, 1, 2 * len(t_s)))
         return ops.matmul(flat, linear) + ops.pad(steady, [(0, 0), (0, 0), (0, 3 * len(t_s))])
+
+
+def _first_leads(logits: KerasTensor, controls: KerasTensor) -> KerasTensor:
+    """Returns [batch, mode] log-probabilities, of which the first is the highest.
+
+    The first mode is the best single guess, but a twin often ends nearer still. It borrows what it
+    lacks from the modes that are most like it, so that each manoeuvre keeps its probability.
+    """
+    if logits.shape[-1] == 1:
+        return logits
+    first, others = ops.split(ops.softmax(logits), [1], axis=-1)
+    lacking = ops.max(others, axis=-1, keepdims=True) + _LEAD - first
+    unlike = ops.sum(ops.square(controls[:, 1:, :, :2] - controls[:, :1, :, :2]), axis=(2, 3))
+    lends_sooner = ops.cast(unlike[:, None] < unlike[..., None], "float32")
+    spare = _MOST_LENT * others
+    lent = ops.minimum(ops.relu(lacking - ops.sum(lends_sooner * spare[:, None], axis=-1)), spare)
+    shares = ops.concatenate([first + ops.sum(lent, axis=-1, keepdims=True), others - lent], -1)
+    return ops.log(shares + 1e-9)
 
 
 def _feasible(velocity: KerasTensor) -> KerasTensor:

@@ -14,12 +14,13 @@ KINDS = {
     "roundabout": 0.06,
     "fork": 0.03,
     "winding": 0.06,
+    "corners": 0.05,
     "car_park": 0.02,
     "motorway": 0.11,
     "square": 0.09,
     "footpath": 0.08,
 }
-"""Each kind of place, and its share of the scenes."""
+"""Each kind of place, and how often it is drawn beside the others."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -121,6 +121,27 @@ def winding(rng: Generator) -> Plan:
     return plan
 
 
+def corners(rng: Generator) -> Plan:
+    """A street without junctions, whose tight bends follow each other closely."""
+    plan = _town((0.06, 0.16), rng, sidewalks=False)
+    street = dataclasses.replace(_side_street(rng), speed_mps=rng.uniform(4, 15))
+    street = _one_way_at_times(street, 0.25, rng)
+    least_radius_m = street.kerb_m(plan.lane_width_m) + 3
+    axis, heading_rad = curves.arc(_ORIGIN, 0.0, 60, 0), 0.0
+    for _ in range(5):
+        # It never heads back by much, so it cannot meet itself.
+        bend_rad = np.clip(rng.uniform(-1.65, 1.65) - heading_rad, -2.2, 2.2)
+        radius_m = least_radius_m * np.exp(rng.uniform(0, 1.4))
+        bend = curves.arc(axis[-1], heading_rad, max(2, abs(bend_rad) * radius_m), bend_rad)
+        heading_rad += bend_rad
+        axis = np.concatenate([axis, bend[1:]])
+        axis = np.append(axis, axis[-1] + rng.uniform(2, 35) * curves.direction(heading_rad))
+    axis = np.append(axis, axis[-1] + 40 * curves.direction(heading_rad))
+    axis -= axis[len(axis) // 2]
+    plan.extend(plan.node(axis[0], Control.END), axis, street)
+    return plan
+
+
 def car_park(rng: Generator) -> Plan:
     """Slow aisles lined with parked cars."""
     aisle = Street(1, 1, rng.uniform(2.5, 6), parking=True)
@@ -158,7 +179,7 @@ ROADS: dict[str, Callable[[Generator], Plan]] = {
     layout.__name__: layout
     for layout in (
         *(signalised, priority, all_way_stop, grid, arterial),
-        *(roundabout, fork, winding, car_park, motorway),
+        *(roundabout, fork, winding, corners, car_park, motorway),
     )
 }
 
