@@ -20,7 +20,6 @@ from drivecore import geometry
 from drivecore.arrays import FloatArray
 from drivecore.tables import markdown_table
 from hrnet_maps.correction.edits import Correction, RefusedEditError, share_along
-from hrnet_maps.metrics import distance_to_line
 
 _HAND_M = 0.15  # Standard deviation of a click.
 _FOLLOWS = 0.5  # Share of the shorter of two lines that must run along the other.
@@ -60,7 +59,7 @@ def annotate(
 def _clearest_point(line: FloatArray, lines: Sequence[FloatArray]) -> FloatArray:
     """Returns the point of a line that is farthest from the others."""
     points = geometry.resample(line, 20)
-    apart_m = [distance_to_line(points, other) for other in lines if other is not line]
+    apart_m = [geometry.distance_to_lines(points, other) for other in lines if other is not line]
     return points[np.min(apart_m, axis=0).argmax() if apart_m else 10]
 
 

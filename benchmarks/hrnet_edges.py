@@ -28,7 +28,6 @@ from drivecore.arrays import BoolArray, FloatArray, IntArray
 from drivecore.formats.lidar.sweeps import read_sweep
 from drivecore.sweep import Sweep
 from drivecore.tables import markdown_table
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.tracer import Tracer
 
 SET_ASIDE = ("05", "10")
@@ -74,7 +73,7 @@ def judge(edges: Sequence[FloatArray], xy: FloatArray, classes: IntArray) -> Jud
     true = _in_window(road.data)
     true = true[near(beside, true, 0.2)]
     true = true[np.unique(np.floor(true / 0.5), axis=0, return_index=True)[1]]
-    apart_m = np.min([np.full(len(true), np.inf), *(distance_to_line(true, e) for e in edges)], 0)
+    apart_m = geometry.distance_to_lines(true, *edges)
 
     counts = (math.ceil(geometry.arc_length(edge)[-1] / 0.25) + 1 for edge in edges)
     traced = _in_window(np.concatenate([np.empty((0, 2)), *map(geometry.resample, edges, counts)]))

@@ -19,7 +19,7 @@ from drivecore.arrays import FloatArray
 from drivecore.tables import markdown_table
 from hrnet_maps.birdseye import BirdseyeConfig, birdseye, to_pixels
 from hrnet_maps.decoding.seen import mark_seen
-from hrnet_maps.metrics import MATCH_M, BoundaryMetrics, distance_to_line, match_lines
+from hrnet_maps.metrics import MATCH_M, BoundaryMetrics, match_lines
 from hrnet_maps.tracer import Tracer
 from hrnet_maps.tracing import Tracing
 
@@ -53,9 +53,7 @@ def evidence_m(image: FloatArray, labels: Sequence[FloatArray], view: BirdseyeCo
 
 def lies_on(line: FloatArray, others: Sequence[FloatArray]) -> bool:
     """Says whether most of a line lies on the others."""
-    points = every(line, 1.0)
-    near = [distance_to_line(points, other) < MATCH_M for other in others]
-    return bool(np.mean(np.any(near, axis=0)) > 0.5)
+    return bool(np.mean(geometry.distance_to_lines(every(line, 1.0), *others) < MATCH_M) > 0.5)
 
 
 def binned(rows: Sequence[tuple[float, ...]], bounds: Sequence[float]) -> list[list[str]]:

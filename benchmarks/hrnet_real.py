@@ -23,19 +23,12 @@ from hrnet_maps.birdseye import birdseye, points_in_view, to_metres
 from hrnet_maps.birdseye.ground import find_ground
 from hrnet_maps.mapping.accumulation import accumulated
 from hrnet_maps.mapping.drives import FolderDrive
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.tracer import Tracer
 
 _PAINT_CONTRAST, _PAINT_REACH_M = 0.6, 0.3  # Paint shows where such a pixel is this near a label.
 _AHEAD_M = 8.0  # Where a boundary's place across the road is read.
 _RANGES_M = (20, 30, 48)
-
-
-def nearest_m(points: FloatArray, lines: Sequence[FloatArray]) -> FloatArray:
-    """Returns [point] the distance to the nearest line."""
-    distances = [distance_to_line(points, line) for line in lines]
-    return np.min([*distances, np.full(len(points), np.inf)], axis=0)
 
 
 def across_m(lines: Sequence[FloatArray]) -> FloatArray:
@@ -52,8 +45,8 @@ def argoverse(tracer: Tracer, root: Path) -> Iterator[str]:
     paint = to_metres(np.argwhere(birdseye(sweep, view)[..., 0] > _PAINT_CONTRAST), view)
     yield f"adcf7d18: traced at y = {across_m(lines).round(2)}"
     for label in labels:
-        x_m = paint[distance_to_line(paint, label) < _PAINT_REACH_M, 0]
-        errors_m = nearest_m(np.stack([x_m, np.interp(x_m, *label.T)], -1), lines)
+        x_m = paint[geometry.distance_to_lines(paint, label) < _PAINT_REACH_M, 0]
+        errors_m = geometry.distance_to_lines(np.stack([x_m, np.interp(x_m, *label.T)], -1), *lines)
         found = f"at most {100 * errors_m.max():.0f} cm off" if len(x_m) else "not judged"
         yield f"  label at y = {label[0, 1]:.1f}: {len(x_m)} pixels of paint, {found}"
 
@@ -90,7 +83,7 @@ def _apart_m(line: FloatArray, other: FloatArray) -> FloatArray:
     """Returns the distances of those points of a line that lie alongside the other."""
     chord = other[-1] - other[0]
     share = (line - other[0]) @ chord / (chord @ chord)
-    return distance_to_line(line[(share > 0) & (share < 1)], other)
+    return geometry.distance_to_lines(line[(share > 0) & (share < 1)], other)
 
 
 def variants(sweep: Sweep) -> dict[str, Sweep]:
@@ -107,7 +100,11 @@ def variants(sweep: Sweep) -> dict[str, Sweep]:
 
 def largest_move_m(before: Sequence[FloatArray], after: Sequence[FloatArray]) -> float:
     """Returns the farthest that any vertex is from the other set of lines."""
-    moves = [nearest_m(line, b) for a, b in ((before, after), (after, before)) for line in a]
+    moves = [
+        geometry.distance_to_lines(line, *b)
+        for a, b in ((before, after), (after, before))
+        for line in a
+    ]
     return float(np.concatenate([[0], *moves]).max())
 
 

@@ -28,6 +28,15 @@ def resample(polyline: FloatArray, count: int) -> FloatArray:
     return np.stack([np.interp(wanted, along, axis) for axis in polyline.T], axis=-1)
 
 
+def distance_to_lines(points: FloatArray, *lines: FloatArray) -> FloatArray:
+    """Returns [point] the distance from [point, xy] to the nearest of some [vertex, xy] lines."""
+    starts = np.concatenate([points[:0], *(line[:-1] for line in lines)])
+    dx, dy = (np.concatenate([points[:0], *(line[1:] for line in lines)]) - starts).T
+    x, y = points[:, :1] - starts[:, 0], points[:, 1:] - starts[:, 1]
+    share = np.clip((x * dx + y * dy) / np.maximum(dx * dx + dy * dy, 1e-18), 0, 1)
+    return np.sqrt(np.min((x - share * dx) ** 2 + (y - share * dy) ** 2, 1, initial=np.inf))
+
+
 def transform(target_from_source: FloatArray, xyz: FloatArray) -> FloatArray:
     """Returns [point, xyz] moved by a [4, 4] rigid transform."""
     return np.einsum("ij,pj->pi", target_from_source[:3, :3], xyz) + target_from_source[:3, 3]

@@ -137,8 +137,11 @@ def match_lines(
     for i, line in ours.items():
         points = geometry.resample(line, _MATCH_POINTS)
         for j, label in theirs.items():
-            if np.mean((apart_m := distance_to_line(points, label)) <= MATCH_M) >= MATCH_SHARE:
-                back_m = distance_to_line(geometry.resample(label, _MATCH_POINTS), line)
+            if (
+                np.mean((apart_m := geometry.distance_to_lines(points, label)) <= MATCH_M)
+                >= MATCH_SHARE
+            ):
+                back_m = geometry.distance_to_lines(geometry.resample(label, _MATCH_POINTS), line)
                 if np.mean(back_m <= MATCH_M) >= MATCH_SHARE:
                     candidates.append((apart_m.mean() + back_m.mean(), i, j))
     pairs: dict[int, int] = {}
@@ -146,14 +149,6 @@ def match_lines(
         if i not in pairs and j not in pairs.values():
             pairs[i] = j
     return sorted(pairs.items())
-
-
-def distance_to_line(points: FloatArray, line: FloatArray) -> FloatArray:
-    """Returns [point] the distance from [point, xy] to the edges of a [vertex, xy] polyline."""
-    step_x, step_y = np.diff(line, axis=0).T
-    x, y = points[:, :1] - line[:-1, 0], points[:, 1:] - line[:-1, 1]
-    share = np.clip((x * step_x + y * step_y) / np.maximum(step_x**2 + step_y**2, 1e-18), 0, 1)
-    return np.sqrt(((x - share * step_x) ** 2 + (y - share * step_y) ** 2).min(axis=1))
 
 
 def chamfer_distance(one: FloatArray, other: FloatArray) -> float:
@@ -175,7 +170,9 @@ def _near_counts(lines: Sequence[FloatArray], others: Sequence[FloatArray]) -> l
                 points <= other.max(axis=0) + reach_m
             )
             near = boxed.all(axis=1)
-            distance_m[near] = np.minimum(distance_m[near], distance_to_line(points[near], other))
+            distance_m[near] = np.minimum(
+                distance_m[near], geometry.distance_to_lines(points[near], other)
+            )
         nearest.append(distance_m)
     distance_cm = 100 * np.concatenate(nearest)
     return [*(int(np.sum(distance_cm <= cm + 1e-6)) for cm in DISTANCES_CM), len(distance_cm)]

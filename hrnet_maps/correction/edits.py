@@ -13,7 +13,6 @@ from drivecore.errors import UserError
 from drivecore.labels import LINE_TYPES, Labels, LineType
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import BirdseyeConfig
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.tracing import Tracing
 
 _PICKS_WITHIN_M = 1.5
@@ -142,7 +141,7 @@ class Correction:
 
     def _nearest(self, x_m: float, y_m: float) -> int:
         point = np.array([[x_m, y_m]])
-        distances_m = [distance_to_line(point, line)[0] for line in self.boundaries]
+        distances_m = [geometry.distance_to_lines(point, line)[0] for line in self.boundaries]
         if not min(distances_m, default=np.inf) <= _PICKS_WITHIN_M:
             raise RefusedEditError(
                 f"no boundary passes within {_PICKS_WITHIN_M:g} m of ({x_m:.1f}, {y_m:.1f})"
@@ -160,4 +159,6 @@ def _from_the_left(lines: list[_Line]) -> list[_Line]:
 
 def share_along(line: FloatArray, other: FloatArray) -> float:
     """Returns the share of one [point, xy] line's length that runs along another."""
-    return float(np.mean(distance_to_line(geometry.resample(line, 50), other) <= _SAME_LINE_M))
+    return float(
+        np.mean(geometry.distance_to_lines(geometry.resample(line, 50), other) <= _SAME_LINE_M)
+    )

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecore.arrays import Arrays, FloatArray, IntArray, sigmoid, softmax
+from drivecore.geometry import distance_to_lines
 from drivecore.labels import LineType
 from drivecore.training.runtime import Forward
 from hrnet_maps.birdseye import to_metres, to_pixels
 from hrnet_maps.config import FAMILIES, PAINT_TYPES, ModelConfig
-from hrnet_maps.decoding.lines import comes_round, distance_m, polyline
+from hrnet_maps.decoding.lines import comes_round, polyline
 from hrnet_maps.decoding.parallel import aligned
 from hrnet_maps.tracing import Tracing
 
@@ -98,7 +99,7 @@ def _kept_lines(outputs: Arrays, family: int, config: ModelConfig) -> list[_Line
         if real[candidate] < _LEAST_CONFIDENCE:
             continue
         xy_m, drawn = outputs["vertices_m"][family, candidate], chances[candidate] > 0
-        apart_m = distance_m(xy_m, [line.vertices.vertices_m for line in kept])
+        apart_m = distance_to_lines(xy_m, *(line.vertices.vertices_m for line in kept))
         repeated = comes_round(xy_m, drawn, config.follower.stride_m)
         chance = np.where(repeated | (apart_m < _SAME_LINE_M), 0, chances[candidate])
         # The review of a branch may rest on the paint that it shares, so more is asked of it.
@@ -118,7 +119,7 @@ def _may_be_a_kerb(line: _Line, road_edges: Sequence[_Line]) -> bool:
     if line.confidence >= _SURE_ON_A_KERB:
         return False
     kerbs = [edge.vertices.vertices_m for edge in road_edges]
-    return bool(np.median(distance_m(line.vertices.vertices_m, kerbs)) < _ON_A_KERB_M)
+    return bool(np.median(distance_to_lines(line.vertices.vertices_m, *kerbs)) < _ON_A_KERB_M)
 
 
 def _aligned(lines: Sequence[_Line]) -> list[_Line]:

@@ -1,7 +1,5 @@
 """The geometry of a line that `compact` has drawn, vertex by vertex."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray
@@ -15,16 +13,6 @@ def comes_round(xy_m: FloatArray, drawn: BoolArray, stride_m: float) -> BoolArra
     places = xy_m[:, 0] + 1j * xy_m[:, 1]
     meets = (np.abs(places[:, None] - places) < _LOOP_STRIDES * stride_m) & drawn & drawn[:, None]
     return np.logical_or.accumulate(np.tril(meets, -3).any(1))
-
-
-def distance_m(points: FloatArray, lines: Sequence[FloatArray]) -> FloatArray:
-    """Returns [point] the distance from [point, xy] to the nearest of some [vertex, xy] lines."""
-    pairs = (np.stack([line[:-1], line[1:]], 1) for line in lines)
-    segments = np.concatenate([np.empty((0, 2, 2), points.dtype), *pairs])
-    (x, dx), (y, dy) = ((ends[0], ends[1] - ends[0]) for ends in segments.T)
-    x, y = points[:, :1] - x, points[:, 1:] - y
-    share = np.clip((x * dx + y * dy) / (dx * dx + dy * dy + 1e-9), 0, 1)
-    return np.sqrt(np.min((x - share * dx) ** 2 + (y - share * dy) ** 2, 1, initial=np.inf))
 
 
 def polyline(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from drivecore.accounts import Account
 from drivecore.arrays import FloatArray
 from drivecore.errors import InputError
+from drivecore.geometry import distance_to_lines
 from drivecore.labels import Labels
 from drivecore.sweep import Sweep
 from hrnet_maps.birdseye import birdseye
@@ -12,7 +13,7 @@ from hrnet_maps.birdseye.levelling import Levelling
 from hrnet_maps.datasets.labelled import OWN_OUTPUT, digest
 from hrnet_maps.evaluation.baselines import THRESHOLDS, Baseline, extract_lines
 from hrnet_maps.evaluation.reports import EDGES, Report
-from hrnet_maps.metrics import BoundaryMetrics, distance_to_line, match_lines
+from hrnet_maps.metrics import BoundaryMetrics, match_lines
 from hrnet_maps.tracer import Tracer
 
 _ROUNDING_M = 0.002
@@ -93,5 +94,5 @@ def _is_copy(labels: Sequence[FloatArray], traced: Sequence[FloatArray]) -> bool
     """Nobody draws a model's lines to the millimetre. Reading may have turned or reordered them."""
     pairs = match_lines(traced, labels) if len(labels) == len(traced) else []
     return 0 < len(pairs) == len(labels) and all(
-        distance_to_line(labels[j], traced[i]).max() < _ROUNDING_M for i, j in pairs
+        distance_to_lines(labels[j], traced[i]).max() < _ROUNDING_M for i, j in pairs
     )

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from drivecore.arrays import BoolArray, FloatArray, IntArray
-from drivecore.geometry import arc_length
+from drivecore.geometry import arc_length, distance_to_lines
 from drivecore.labels import Labels, LineType
 from hrnet_maps.birdseye.clipping import clip
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.simulation import terrain
 from hrnet_maps.simulation.config import AHEAD_M, SIDE_M
 from hrnet_maps.simulation.road import Line
@@ -140,7 +139,7 @@ def label_all(lines: list[Line], returns: Returns, most: int) -> tuple[Labels, i
         parts, own = parts_in_view(line.xy), painted[owner == index]
         nearest = np.zeros(len(own), int)
         if len(parts) > 1:
-            nearest = np.argmin([distance_to_line(returns.xyz[own, :2], p) for p in parts], axis=0)
+            nearest = np.argmin([distance_to_lines(returns.xyz[own, :2], p) for p in parts], axis=0)
         for number, part in enumerate(parts):
             paint = own[nearest == number]
             if arc_length(part)[-1] < SHORTEST_M:
@@ -149,7 +148,7 @@ def label_all(lines: list[Line], returns: Returns, most: int) -> tuple[Labels, i
                 found.append((part, _type_near(line), paint))
             else:
                 unseen += 1
-    found.sort(key=lambda item: distance_to_line(np.zeros((1, 2)), item[0])[0])
+    found.sort(key=lambda item: distance_to_lines(np.zeros((1, 2)), item[0])[0])
     found = sorted(found[:most], key=lambda item: _from_the_left(item[0]))
     shown = returns.intensity.copy()
     returns.intensity[painted] = returns.bare[painted]

@@ -12,12 +12,13 @@ from drivecore.training.runs import TrainingData
 from drivecore.training.startup import start_tensorflow
 from drivecore.training.workdir import Progress, Workdir
 from rotr_tf import bundled
-from rotr_tf.config import RUNS, RunConfig, choose_network, fit_to_stored
+from rotr_tf.config import RUNS, RunConfig
 from rotr_tf.datasets import moments, splits, timing
 from rotr_tf.datasets.catalogue import describe
 from rotr_tf.datasets.store import Store, open_store
 from rotr_tf.datasets.stream import ExampleStream
 from rotr_tf.predictor import Predictor
+from rotr_tf.training.networks import choose_network, fit_to_stored
 
 if TYPE_CHECKING:
     import keras

@@ -17,7 +17,6 @@ from hrnet_maps.config import PRESETS, RUNS, RunConfig, preset_to_resume
 from hrnet_maps.datasets.fields import NO_LINE, OFFSET_UNIT_M, field_targets
 from hrnet_maps.datasets.stream import ExampleStream
 from hrnet_maps.decoding import fields
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.model.network import build_network
 from hrnet_maps.training.objective import example_losses
 from tests.hrnet.made_up import painted_road, tiny
@@ -42,7 +41,7 @@ def arc(centre, radius_m, from_deg, to_deg):
 
 
 def farthest_m(line, other):
-    return distance_to_line(geometry.resample(line, 200), other).max()
+    return geometry.distance_to_lines(geometry.resample(line, 200), other).max()
 
 
 def test_mirroring_an_image_mirrors_its_lines_whatever_the_weights():
@@ -65,7 +64,7 @@ def test_every_cell_that_knows_of_a_line_points_onto_it(points):
     paint, edges = field_targets(Labels.of([line], ["double"]), CONFIG)["lines"]
     cells = np.argwhere(paint[..., -1] != NO_LINE)
     found = to_metres(cells, CONFIG.region_grid) + paint[tuple(cells.T)][:, :2] * OFFSET_UNIT_M
-    assert (distance_to_line(found, line) < 0.01).all()
+    assert (geometry.distance_to_lines(found, line) < 0.01).all()
     assert set(paint[..., -1].ravel()) <= {NO_LINE, 2}
     assert (edges[..., -1] == NO_LINE).all()
 

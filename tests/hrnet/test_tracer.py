@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from drivecore.errors import InputError
 from drivecore.formats.lidar.sweeps import find_sweeps, read_sweep
+from drivecore.geometry import distance_to_lines
 from drivecore.sweep import Sweep
 from hrnet_maps import bundled
 from hrnet_maps.birdseye import BirdseyeConfig, regions, to_metres
@@ -16,7 +17,6 @@ from hrnet_maps.datasets import labelled
 from hrnet_maps.decoding import recurrent
 from hrnet_maps.evaluation import evaluate
 from hrnet_maps.evaluation.baselines import Baseline, extract_lines
-from hrnet_maps.metrics import distance_to_line
 from hrnet_maps.recordings import find_recordings
 from hrnet_maps.tracer import Tracer
 from tests.hrnet.made_up import painted_road
@@ -122,9 +122,9 @@ def test_a_tilted_sensors_lines_lie_on_its_own_returns_from_paint(tracer, pitch_
     paint = sweep.xyz[(level.intensity > 0.5) & (level.xyz[:, 0] < 40), :2]
     lines = tracer.trace(sweep).boundaries
     assert len(lines) == 3
-    assert np.min([distance_to_line(paint, line) for line in lines], axis=0).max() < 0.2
+    assert distance_to_lines(paint, *lines).max() < 0.2
     (clicked,) = tracer.draw_from(sweep, [lines[1][2]])
-    assert np.median(distance_to_line(clicked, lines[1])) < 0.05
+    assert np.median(distance_to_lines(clicked, lines[1])) < 0.05
 
 
 def test_the_drawer_follows_the_paint_from_any_number_of_clicks(tracer):

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drivecore.geometry import arc_length, resample
-from hrnet_maps.metrics import distance_to_line
+from drivecore.geometry import arc_length, distance_to_lines, resample
 from hrnet_maps.simulation import SimulationConfig, labels, sensors, simulate
 from hrnet_maps.simulation.contours import outlines
 from hrnet_maps.simulation.drive import draw_drive, simulate_drive, true_map
@@ -22,7 +21,7 @@ CONFIG = SimulationConfig()
 
 
 def nearest_m(points, lines):
-    return np.min([distance_to_line(points, line) for line in lines], axis=0)
+    return distance_to_lines(points, *lines)
 
 
 def faultless_scan(road, seed=0):

@@ -153,7 +153,7 @@ def test_training_never_draws_an_unseen_sensor():
 
 
 def test_the_labels_of_a_drive_agree_in_the_world():
-    from hrnet_maps.metrics import distance_to_line
+    from drivecore.geometry import distance_to_lines
 
     drive = list(simulate_drive(np.random.default_rng(3), 6))
     first, last = (
@@ -161,4 +161,4 @@ def test_the_labels_of_a_drive_agree_in_the_world():
         for s, lines in (drive[0], drive[-1])
     )
     assert drive[-1][0].world_from_sensor[0, 3] == pytest.approx(6, abs=0.2)
-    assert min(distance_to_line(b[:3], a).max() for a in first for b in last) < 1e-6
+    assert min(distance_to_lines(b[:3], a).max() for a in first for b in last) < 1e-6

@@ -6,8 +6,9 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drivecore.geometry import distance_to_lines
 from drivecore.labels import Labels
-from hrnet_maps.metrics import BoundaryMetrics, chamfer_distance, distance_to_line, match_lines
+from hrnet_maps.metrics import BoundaryMetrics, chamfer_distance, match_lines
 
 
 def line(y_m, start_m=0.0, end_m=40.0):
@@ -56,7 +57,7 @@ def test_nothing_and_zero_lengths_can_be_scored_f24(predicted, truth):
 def test_distances_agree_with_shapely_and_direction_does_not_matter(seed):
     points, polyline = np.random.default_rng(seed).normal(0, 5, (2, 6, 2))
     expected = shapely.distance(shapely.points(points), shapely.LineString(polyline))
-    np.testing.assert_allclose(distance_to_line(points, polyline), expected)
+    np.testing.assert_allclose(distance_to_lines(points, polyline), expected)
     scores = score(([polyline[::-1]], [1], [polyline]))
     assert scores.precision[5] == scores.recall[5] == scores.mean_average_precision == 1
 

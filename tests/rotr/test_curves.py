@@ -9,10 +9,11 @@ from scipy import interpolate
 from drivecore import configs
 from drivecore.errors import UserError
 from rotr_tf import curves, decoding
-from rotr_tf.config import PRESETS, RunConfig, choose_network
+from rotr_tf.config import PRESETS, RunConfig
 from rotr_tf.heads.curves import MAX_ACCELERATION_MPS2
 from rotr_tf.model.forecaster import Forecaster
 from rotr_tf.predictor import Predictor
+from rotr_tf.training.networks import choose_network
 from tests.made_up import draw, street, tiny
 from tests.training.registry import perturb
 
