@@ -4,6 +4,7 @@ A curve's velocity is a quadratic B-spline with a knot every second. Its acceler
 lies between the differences of neighbouring control velocities, and bounding those bounds it.
 """
 
+import functools
 import math
 
 import numpy as np
@@ -17,7 +18,8 @@ def control_times(horizon_s: float) -> FloatArray:
     return np.arange(math.ceil(horizon_s - 1e-9) + 2) - 0.5
 
 
-def bases(t_s: ArrayLike, horizon_s: float) -> tuple[FloatArray, FloatArray]:
+@functools.lru_cache(16)
+def bases(t_s: tuple[float, ...], horizon_s: float) -> tuple[FloatArray, FloatArray]:
     """Returns [step, control] twice: the B-splines at `t_s`, and their integrals from 0."""
     centres_s = control_times(horizon_s)
     offset_s = np.asarray(t_s, float)[:, None] - centres_s

@@ -116,16 +116,24 @@ class Predictor(Runner[ModelConfig]):
 
     def modes(self, examples: Examples, *, heat_maps: bool = False) -> Modes:
         """Forecasts drawn examples, in their own frames."""
-        parts = []
-        for first in range(0, max(1, len(examples.pose)), self.batch_size):
-            part = examples.select(slice(first, first + self.batch_size))
-            count, padded = len(part.pose), drawing.blank_examples(self.inputs, self.batch_size)
-            for array, values in zip(padded.pick().values(), part.pick().values(), strict=True):
-                array[:count] = values
-            outputs = {name: out[:count] for name, out in self.run(padded.pick()).items()}
-            modes = decode(outputs, part, self.config, self.inputs.t_s)
+        parts, size = [], drawn_at_once(self.inputs)
+        for first in range(0, max(1, len(examples.pose)), size):
+            part = examples.select(slice(first, first + size))
+            modes = decode(self._outputs(part), part, self.config, self.inputs.t_s)
             parts.append(modes if heat_maps else modes._replace(heat_maps=None))
         return _joined(parts)
+
+    def _outputs(self, examples: Examples) -> Arrays:
+        """Runs the network on whole batches, of which the last is filled up with blanks."""
+        count, size = len(examples.pose), self.batch_size
+        padded = drawing.blank_examples(self.inputs, max(1, -(-count // size)) * size).pick()
+        for name, values in examples.pick().items():
+            padded[name][:count] = values
+        batches = [
+            self.run({name: values[first : first + size] for name, values in padded.items()})
+            for first in range(0, max(1, count), size)
+        ]
+        return {name: np.concatenate([out[name] for out in batches])[:count] for name in batches[0]}
 
     @staticmethod
     def network_class() -> type:
@@ -195,5 +203,7 @@ def _batch_size(inputs: InputConfig, runtime: str) -> int:
 
 
 def _joined(parts: Sequence[Modes]) -> Modes:
+    if len(parts) == 1:
+        return parts[0]
     fields = zip(*parts, strict=True)
     return Modes._make(None if field[0] is None else np.concatenate(field) for field in fields)

@@ -29,7 +29,7 @@ def wild():
 @given(st.floats(0.1, 12), st.integers(0, 100))
 def test_the_bases_are_scipys_b_splines_and_their_integrals(horizon_s, seed):
     t_s = np.linspace(0, horizon_s, 17)
-    blend, integral = curves.bases(t_s, horizon_s)
+    blend, integral = curves.bases(tuple(t_s), horizon_s)
     controls = np.random.default_rng(seed).normal(size=blend.shape[1])
     spline = interpolate.BSpline(np.arange(len(controls) + 3) - 2.0, controls, 2)
     np.testing.assert_allclose(blend @ controls, spline(t_s), atol=1e-8)
