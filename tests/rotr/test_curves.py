@@ -60,6 +60,17 @@ def test_the_exported_points_lie_on_the_curves(wild):
     np.testing.assert_allclose(modes.covariance[:, 0], covariance, rtol=1e-3, atol=1e-6)
 
 
+def test_the_first_mode_leads_without_taking_from_another_manoeuvre():
+    model = Forecaster(tiny(kind="gmm_cvae", modes=3).model)
+    sideways = np.zeros(model.head.bias.shape)
+    sideways[..., 1] = np.array([4, -4, 4.2])[:, None]
+    model.head.bias.assign(sideways)
+    model.head.prior.bias.assign(np.log(np.array([0.45, 0.45]) / 0.1))
+    modes = Predictor(model).modes(draw(street(), model.config.inputs))
+    assert (modes.xy[0, :, -1, 1] > 0).tolist() == [True, False, True]
+    np.testing.assert_allclose(modes.probability[0], [0.452, 0.45, 0.098], atol=1e-4)
+
+
 @pytest.mark.parametrize(("network", "longest_s"), [("compact", 8), ("raster", 5)])
 def test_other_times_give_the_same_modes(wild, network, longest_s):
     usual = wild

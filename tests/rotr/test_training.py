@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
-from drivecore import configs, storage
+from drivecore import storage
 from drivecore.errors import InputError, UserError
 from drivecore.formats.tracks import native
 from drivecore.roadmap import Element, RoadMap
@@ -114,7 +114,9 @@ def test_cars_exactly_at_rest_keep_training_finite(tmp_path):
     assert 0.03**2 <= forecasts.covariance[..., 1, 1].min() < 0.2**2
 
 
-_TELLS_EXITS_APART = {"code": 96, "blocks": 2, "head.width": 64}
+# In so short a run, the distances' gradient would drown that of the odds.
+_TELLS_EXITS_APART = {"code": 96, "blocks": 2, "head.width": 64, "learning_rate": 0.007}
+_TELLS_EXITS_APART |= {"distance_weight": 0.1, "nearest_weight": 0.2, "mirror": 0}
 
 
 def t_junction(side, exits):
@@ -126,16 +128,21 @@ def t_junction(side, exits):
     return Scene(f"{side}{exits}", tracks_of({"car": path}), road_map)
 
 
-@pytest.mark.parametrize("kind", ["gmm_cvae", "grid"])
-def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
+@pytest.mark.parametrize(
+    ("preset", "changes", "left_turns"),
+    [
+        ("compact", {"kind": "gmm_cvae", **_TELLS_EXITS_APART}, 2),
+        ("raster", {"kind": "grid", "code": 32, "learning_rate": 0.01}, 1),
+    ],
+    ids=["gmm_cvae", "grid"],
+)
+def test_modes_cover_both_exits_and_follow_the_map(tmp_path, preset, changes, left_turns):
     """Guards against modes that collapse or ignore the map."""
-    ways = [(1, (1, -1)), (-1, (1, -1)), (1, (1,)), (-1, (-1,))]
+    ways = [*[(1, (1, -1))] * left_turns, (-1, (1, -1)), (1, (1,)), (-1, (-1,))]
     data = tmp_path / "t.scenes"
     native.write_scenes(data, [t_junction(*way) for way in ways])
     length = {"steps": 800, "decay_steps": 800, "validate_every": 800, "batch_size": 32}
-    preset, sizes = ("raster", {"code": 32}) if kind == "grid" else ("compact", _TELLS_EXITS_APART)
-    config = tiny(preset, kind=kind, **sizes, **length)
-    train(tmp_path / "run", configs.override(config, {"learning_rate": 0.01}), data, data)
+    train(tmp_path / "run", tiny(preset, **changes, **length), data, data)
     predictor = Predictor.load(tmp_path / "run")
 
     def weights(exits):
@@ -144,4 +151,5 @@ def test_modes_cover_both_exits_and_follow_the_map(tmp_path, kind):
         return [probability[np.hypot(*(ends - [0, 16 * way]).T) < 5].sum() for way in (1, -1)]
 
     assert weights((1,)) == pytest.approx([1, 0], abs=0.15)
-    assert weights((1, -1)) == pytest.approx([0.5, 0.5], abs=0.15)
+    left = left_turns / (left_turns + 1)
+    assert weights((1, -1)) == pytest.approx([left, 1 - left], abs=0.15)
