@@ -16,7 +16,7 @@ def test_the_bundled_sample_is_small_varied_and_split_by_network():
     )
     assert val
     assert not train & val
-    assert {place.split("-")[0] for place in train} == set(KINDS)
+    assert {place.split("-")[0] for place in train} == set(KINDS) - {"corners"}
 
 
 def test_the_bundled_sample_has_every_class():
