@@ -90,10 +90,7 @@ def test_made_up_cars_follow_the_bends_of_surveyed_maps(
     ]
     with_map_m, without_m = np.median(strays, axis=0)
     print(f"{site}: {len(strays)} bends, {with_map_m:.1f} m with the map, {without_m:.1f} without")
-    assert len(strays) >= 10 and with_map_m < without_m / 2 and without_m > 1.75
-    if site == "zalazone" and with_map_m >= 1.75:
-        pytest.xfail("the bundled weights leave the lane in tight bends; see the model card")
-    assert with_map_m < 1.75
+    assert len(strays) >= 10 and with_map_m < min(1.75, without_m / 2) and without_m > 1.75
 
 
 @pytest.mark.parametrize(("site", "number"), [("k729", "003"), ("k729", "016"), ("k733", "000")])
