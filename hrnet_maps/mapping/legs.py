@@ -6,7 +6,6 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from drivecore.arrays import ComplexArray, FloatArray
@@ -96,5 +95,8 @@ def continued(leg: Leg, lines: Sequence[Line]) -> Leg:
 def _leg(points: FloatArray) -> Leg:
     along_m = arc_length(points[:, :2])
     stations_m = np.linspace(0, along_m[-1], max(round(along_m[-1] / STEP_M), 1) + 1)
-    xyz = CubicSpline(along_m, points, bc_type="natural")(stations_m)
-    return Leg(curves.smoothed(xyz, _RIPPLE_M / STEP_M), len(xyz))
+    xyz = np.column_stack([np.interp(stations_m, along_m, axis) for axis in points.T])
+    # Only the stations at the points count, so that between sparse ones the smoother bends freely.
+    weights = np.zeros(len(xyz))
+    weights[np.rint(along_m / stations_m[1]).astype(int)] = 1
+    return Leg(curves.smoothed(xyz, _RIPPLE_M / STEP_M, weights), len(xyz))

@@ -4,6 +4,7 @@ import shapely
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hrnet_maps.mapping.legs import legs_of
 from hrnet_maps.mapping.mapper import lane_map
 from tests.mapping.roads import arc, lanes_at, line, polyline, reachable, straight
 
@@ -158,6 +159,11 @@ def test_two_laps_give_one_lane_that_leads_into_itself():
     assert shapely.area(areas).sum() == pytest.approx(2 * np.pi * 60 * 3.6, rel=0.02)
     starts = {lanelet.gate(0) for lanelet in found.lanelets}
     assert all(lanelet.gate(-1) in starts for lanelet in found.lanelets)
+
+
+def test_a_leg_bends_between_sparse_poses():
+    (leg,) = legs_of(arc(50, 0, 180)[::10])
+    assert np.abs(np.abs(leg.xy) - 50).max() < 0.05
 
 
 def test_a_turn_at_a_junction_is_connected():
