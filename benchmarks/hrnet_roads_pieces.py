@@ -118,9 +118,7 @@ def _near(pose: Pose, middles: KDTree, shapes: list[FloatArray]) -> Iterator[Flo
     """Yields the stretches of shapes that lie round some points, in the frame of a car."""
     for shape in map(pose.to_local, shapes):
         inside = middles.query(shape[:, :2])[0] < _AROUND_M
-        if inside.any():
-            changes = np.flatnonzero(np.diff(inside, prepend=False, append=False))
-            yield from (shape[a:b] for a, b in changes.reshape(-1, 2) if b - a > 1)
+        yield from (shape[run] for run in runs(inside))
 
 
 def _without_repeats(lines: list[FloatArray]) -> list[FloatArray]:

@@ -1,4 +1,4 @@
-"""Array aliases, and small helpers: for ragged arrays (flat values plus offsets) and for logits."""
+"""Array aliases, and small helpers for ragged arrays (flat values plus offsets), flags, logits."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -22,6 +22,12 @@ def offsets_of(lengths: Sequence[int] | IntArray) -> IntArray:
 def owners_of(offsets: IntArray) -> IntArray:
     """Returns [value] the item that owns each value."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def runs(flags: BoolArray) -> list[slice]:
+    """Returns the stretches in which [point] flags are set."""
+    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    return [slice(start, stop) for start, stop in changes.reshape(-1, 2).tolist()]
 
 
 # SciPy has these two, but importing it takes longer than a forecast does.

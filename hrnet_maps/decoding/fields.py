@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivecore.arrays import Arrays, FloatArray, IntArray, sigmoid, softmax
+from drivecore.arrays import Arrays, FloatArray, IntArray, runs, sigmoid, softmax
 from drivecore.geometry import distance_to_lines
 from drivecore.labels import LineType
 from drivecore.training.runtime import Forward
@@ -155,11 +155,10 @@ def _continue_one(lines: list[_Line], more: _Vertices) -> bool:
 
 def _spans(chance: FloatArray) -> Iterator[slice]:
     """Yields the runs of vertices that make one line each, given each [vertex]'s chance."""
-    bounds = np.flatnonzero(np.diff(chance > _GAP_CHANCE, prepend=False, append=False))
-    for start, stop in bounds.reshape(-1, 2).tolist():
-        likely = np.flatnonzero(chance[start:stop] > _END_CHANCE)
+    for run in runs(chance > _GAP_CHANCE):
+        likely = np.flatnonzero(chance[run] > _END_CHANCE)
         if len(likely):
-            yield slice(start + likely[0], start + likely[-1] + 1)
+            yield slice(run.start + likely[0], run.start + likely[-1] + 1)
 
 
 def _line(outputs: Arrays, at: tuple[int, int], span: slice, confidence: float) -> _Line:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 from scipy import ndimage
 
-from drivecore.arrays import BoolArray, ComplexArray, FloatArray
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray, runs
 
 _THIRD_DIFFERENCE = np.array([-1.0, 3.0, -3.0, 1.0])
 
@@ -22,12 +22,6 @@ def in_space(xy: ComplexArray, z_m: FloatArray) -> FloatArray:
 def tangents(xy: ComplexArray) -> ComplexArray:
     """Returns [point] unit directions along two or more points."""
     return np.asarray(np.exp(1j * np.angle(np.gradient(xy))))
-
-
-def runs(flags: BoolArray) -> list[slice]:
-    """Returns the stretches in which [point] flags are set."""
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return [slice(start, stop) for start, stop in changes.reshape(-1, 2).tolist()]
 
 
 def without_gaps(flags: BoolArray, longest: int) -> BoolArray:

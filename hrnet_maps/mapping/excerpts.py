@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from drivecore.arrays import FloatArray
+from drivecore.arrays import FloatArray, runs
 from drivecore.lanemap import Line
 from hrnet_maps.birdseye import BirdseyeConfig
-from hrnet_maps.mapping import curves
 from hrnet_maps.mapping.views import is_on_level
 from hrnet_maps.tracing import Tracing
 
@@ -37,7 +36,7 @@ class Excerpts:
             inside_m = np.min([xyz[:, 0], ahead_m - xyz[:, 0], side_m - np.abs(xyz[:, 1])], axis=0)
             inside = (inside_m > 0) & is_on_level(line.xyz - position)
             local = Line(xyz, line.types, line.seen, line.confidence)
-            for run in curves.runs(inside[:-1] | inside[1:]):
+            for run in runs(inside[:-1] | inside[1:]):
                 if run.stop - run.start >= _SHORTEST_SEGMENTS:
                     parts.append(_clipped(local.part(run), inside_m[run.start : run.stop + 1]))
         parts.sort(key=lambda part: (part.type == "road_edge", -part.xyz[0, 1]))

@@ -13,7 +13,7 @@ import shapely
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from drivecore.arrays import BoolArray, ComplexArray, FloatArray, IntArray
+from drivecore.arrays import BoolArray, ComplexArray, FloatArray, IntArray, runs
 from drivecore.labels import LineType
 from drivecore.lanemap import Line
 from hrnet_maps.birdseye import BirdseyeConfig
@@ -194,7 +194,7 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
     if not kind.is_edge:
         sure = ndimage.minimum_filter1d(ridge.support, _SURE_STEPS, mode="constant") > _SURE
         drawn = (drawn | seen) & ~_is_bare(seen | sure, ridge)
-    for part in curves.runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
+    for part in runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
         support, shares = ridge.support[part], ridge.types[part].copy()
         if not kind.is_edge:
             if 1 - shares[:, _EDGE].mean() < _LEAST_TRACED:
@@ -211,7 +211,7 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
 def _is_bare(painted: BoolArray, ridge: _Ridge) -> BoolArray:
     """Says where a line cannot be: beyond its paint, and where returns show none for too long."""
     bare = np.zeros(len(painted), bool)
-    for gap in curves.runs(~painted):
+    for gap in runs(~painted):
         longest_m: float = _LONGEST_GAP_M
         if gap.start == 0 or gap.stop == len(painted):  # Only a dashed line may end in a gap.
             dashed = float(ridge.types[gap][:, _MAYBE_DASHED].sum(axis=1).mean())
@@ -255,6 +255,6 @@ def uncrossed(lines: list[Line]) -> list[Line]:
     return [
         line.part(part)
         for index, line in enumerate(lines)
-        for part in curves.runs(~cut[owner == index])
+        for part in runs(~cut[owner == index])
         if (part.stop - part.start) * _STEP_M >= _SHORTEST_M
     ]

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from drivecore.arrays import BoolArray, FloatArray, IntArray
+from drivecore.arrays import BoolArray, FloatArray, IntArray, runs
 from drivecore.lanemap import Lanelet, Line, Way, WayType
-from hrnet_maps.mapping import curves
 from hrnet_maps.mapping.cross_sections import Bound
 from hrnet_maps.mapping.lanes import Lane
 from hrnet_maps.mapping.legs import Leg
@@ -107,6 +106,6 @@ def _section(
 
 def _loose(line: Line, index: int, unused: BoolArray) -> Iterator[Way]:
     for kind in dict.fromkeys(line.types):
-        for run in curves.runs(unused & (np.array(line.types) == kind)):
+        for run in runs(unused & (np.array(line.types) == kind)):
             if run.stop - run.start > 1:
                 yield Way(line.xyz[run.start : run.stop + 1], kind, index)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from drivecore.arrays import ComplexArray, FloatArray
+from drivecore.arrays import ComplexArray, FloatArray, runs
 from drivecore.lanemap import Line
-from hrnet_maps.mapping import cross_sections, curves
+from hrnet_maps.mapping import cross_sections
 from hrnet_maps.mapping.cross_sections import Bound, Slot
 from hrnet_maps.mapping.legs import Leg
 
@@ -99,7 +99,7 @@ def without_repeats(lanes: list[Lane]) -> list[Lane]:
     return [
         lane.part(lane.start + run.start, lane.start + run.stop)
         for lane, new in zip(lanes, news, strict=True)
-        for run in curves.runs(new)
+        for run in runs(new)
         if new.all() or run.stop - run.start >= _SHORTEST
     ]
 
@@ -180,7 +180,7 @@ def _blend_jumps(lane: Lane, drift_m: FloatArray) -> None:
         for jump in np.flatnonzero(steps_m > np.where(changes, _JUMP_M, 2 * _JUMP_M)).tolist():
             for near in range(max(jump - _BLEND + 1, 1), min(jump + _BLEND + 1, len(side) - 1)):
                 eased[near] |= not side[near].is_painted or near in (jump, jump + 1)
-        for run in curves.runs(eased):
+        for run in runs(eased):
             ends = slice(run.start - 1, run.stop + 1)
             side[run] = _between(side[ends.start], side[run.stop], drift_m[ends])
         sides.append(side)
@@ -236,7 +236,7 @@ def _under_the_car(leg: Leg, lanes: list[Lane], usual_m: FloatArray) -> list[Lan
         for station, slot in zip(range(lane.start, leg.driven), lane.slots, strict=False):
             bare[station] &= abs(slot.centre_m) > slot.width_m / 2 + _JUMP_M
     found = []
-    for run in curves.runs(bare):
+    for run in runs(bare):
         start, stop = (
             run.start + _BLEND * (run.start > 0),
             run.stop - _BLEND * (run.stop < len(bare)),
