@@ -26,6 +26,8 @@ from rotr_tf.training.task import ForecastTask
 
 BUDGETS_TFLOP = (0.3, 1.2)
 SHORT = {"batch_size": 256, "warmup_steps": 10, "val_cases": 64, "validate_every": 10**6}
+SHORT |= {"learning_rate": 0.004, "seed": 0}
+FIRST_RUN_STEPS = 5000  # The bundled configuration is that of the second.
 ERRORS = {"top-1": "top1/l2_5s", "best of 5": "best5/l2_5s"}
 
 
@@ -72,7 +74,7 @@ def main() -> None:
             rows.append(
                 [form, steps * config.train.batch_size, budget, *errors_m(workdir, traffic)]
             )
-    examples = shipped.train.steps * shipped.train.batch_size
+    examples = (FIRST_RUN_STEPS + shipped.train.steps) * shipped.train.batch_size
     rows.append(["vectors", examples, examples * costs["vectors"], *errors_m(None, traffic)])
     plot(rows, out / "compute.png")
     cells = [[row[0], f"{row[1]:,}", *(f"{value:.2f}" for value in row[2:])] for row in rows]
