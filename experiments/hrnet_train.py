@@ -1,4 +1,4 @@
-"""Trains a lane-boundary tracer. The same command again resumes, up to rounding."""
+"""Trains a lane-boundary tracer. The same command again resumes exactly."""
 
 import hrnet_maps
 from drive_cli import sweep_flags, train_flags

@@ -193,7 +193,7 @@ def train(
     set: Mapping[str, Any] | Sequence[str] | None = None,
     **options: Any,
 ) -> Progress:
-    """Trains a tracer, as `hrnet train` does. The same call again resumes, up to rounding.
+    """Trains a tracer, as `hrnet train` does. The same call again resumes exactly.
 
     Args:
         workdir: Gets the configuration, checkpoints, TensorBoard events and the best model.

@@ -1,5 +1,6 @@
 """One optimisation step on `tf.distribute`, and the state that it changes."""
 
+import contextlib
 import logging
 from collections.abc import Generator
 from typing import Any, Protocol
@@ -81,7 +82,8 @@ class Trainer:
 
     def train(self, batch: Any) -> Tensors:
         """Takes one step, and returns the means of the task's losses over the global batch."""
-        means = self._step(batch)
+        with _sums_in_a_fixed_order():
+            means = self._step(batch)
         self.step += 1
         # Early on every step counts, so that even the shortest run ships what it learned.
         if self.step <= _AVERAGE_EVERY * _AVERAGE_RECENCY or self.step % _AVERAGE_EVERY == 0:
@@ -149,3 +151,18 @@ class Trainer:
     def _move_average(self, rate: tf.Tensor) -> None:
         for mean, latest in zip(self.average.weights, self.model.weights, strict=True):
             mean.assign_add(rate * (latest - mean))
+
+
+@contextlib.contextmanager
+def _sums_in_a_fixed_order() -> Generator[None]:
+    """Keeps TensorFlow from merging additions, without which a run would not repeat bit for bit.
+
+    A merged sum starts from whichever term's memory is free first, and that depends on timing.
+    """
+    name = "arithmetic_optimization"
+    before = tf.config.optimizer.get_experimental_options().get(name, True)
+    tf.config.optimizer.set_experimental_options({name: False})
+    try:
+        yield
+    finally:
+        tf.config.optimizer.set_experimental_options({name: before})

@@ -97,7 +97,7 @@ def test_train_resume_and_evaluate_on_labelled_files(hrnet, tmp_path, capsys):
     assert json.loads((tmp_path / "parts/progress.json").read_text())["resumed_from"] == 1
     whole, parts = (Workdir(tmp_path / run).load_checkpoint()[1] for run in ("whole", "parts"))
     for name in (name for name in whole if not name.startswith("best")):
-        np.testing.assert_allclose(whole[name], parts[name], rtol=1e-5, atol=1e-6)
+        np.testing.assert_array_equal(whole[name], parts[name], name)
 
     hrnet("evaluate", f"--data={tmp_path}/data", f"--model={tmp_path}/whole")
     assert "of these sweeps were in the training set" in capsys.readouterr().out
