@@ -128,6 +128,7 @@ class _Ridge:
 
     xyz: FloatArray
     support: FloatArray
+    views: FloatArray
     observed: FloatArray
     paint: FloatArray
     types: FloatArray
@@ -152,11 +153,12 @@ class _Ridges:
                 ahead, behind = (self._follow(seed, way, passed) for way in (1, -1))
                 self._taken_at[np.concatenate(passed)] = np.inf
                 if len(steps := np.array(behind[:0:-1] + ahead)) > _SHORTEST_M:
-                    x, y, support, z, observed, paint = steps[:, :6].T
-                    yield _Ridge(np.column_stack([x, y, z]), support, observed, paint, steps[:, 6:])
+                    x, y, support, views, z, observed, paint = steps[:, :7].T
+                    xyz = np.column_stack([x, y, z])
+                    yield _Ridge(xyz, support, views, observed, paint, steps[:, 7:])
 
     def _follow(self, seed: int, way: int, passed: list[IntArray]) -> list[FloatArray]:
-        """Returns each step's x, y, support and mean values. Adds the votes taken to `passed`."""
+        """Returns each step's x, y, support, views and mean values. Adds its votes to `passed`."""
         at, heading, values = self._xy[seed], way * self._tangent[seed], self._values[seed]
         steps: list[FloatArray] = []
         coasted = 0
@@ -168,13 +170,14 @@ class _Ridges:
             near, turn = near[usable], turn[usable] * np.sign(turn[usable].real)
             local = (self._xy[near] - at) * heading.conjugate()
             aside_m = local.imag - local.real * turn.imag / turn.real  # Along each one's own line.
-            abreast = self._votes[near] * np.maximum(1 - np.abs(local.real) / _STEP_M, 0)
+            nearness = np.maximum(1 - np.abs(local.real) / _STEP_M, 0)
+            abreast = self._votes[near] * nearness
             shift_m = 0.0
             for _ in range(3):  # Mean shift, to the nearest ridge.
                 weight = abreast * np.exp(-4 * ((aside_m - shift_m) / self._reach_m) ** 2)
                 shift_m = weight @ aside_m / (weight.sum() + 1e-5)
             within = np.abs(aside_m - shift_m) < self._reach_m
-            support = abreast[within].sum() * sightings.STEP_M / _STEP_M
+            support, views = np.array([abreast, nearness]) @ within * sightings.STEP_M / _STEP_M
             coasted = coasted + 1 if support < _FOLLOWED else 0
             if not coasted:
                 at += 1j * heading * shift_m
@@ -182,7 +185,7 @@ class _Ridges:
                 values = weight @ self._values[near] / weight.sum()
             passed.append(taken := near[within & np.isnan(self._taken_at[near]) & (abreast > 0)])
             self._taken_at[taken] = step
-            steps.append(np.concatenate([(at.real, at.imag, min(support, 1.0)), values]))
+            steps.append(np.concatenate([(at.real, at.imag, min(support, 1.0), views), values]))
             at += heading * _STEP_M
         return steps[:-coasted]
 
@@ -194,6 +197,8 @@ def _lines_of(ridge: _Ridge, kind: _Kind) -> Iterator[Line]:
     if not kind.is_edge:
         sure = ndimage.minimum_filter1d(ridge.support, _SURE_STEPS, mode="constant") > _SURE
         drawn = (drawn | seen) & ~_is_bare(seen | sure, ridge)
+        # Far from any paint, what one view alone drew is a guess.
+        drawn &= (ridge.views > 1.5) | ndimage.maximum_filter1d(seen, _LONGEST_GAP_M)
     for part in runs(curves.without_gaps(drawn, 0 if kind.is_edge else _LONGEST_GAP_M)):
         support, shares = ridge.support[part], ridge.types[part].copy()
         if not kind.is_edge:

@@ -121,6 +121,12 @@ def test_paint_on_a_roads_edge_continues_a_line_and_begins_none(brightness, expe
     assert set(found.types) == {"solid"} and length_m(found) == pytest.approx(expected_m, abs=3)
 
 
+def test_beyond_its_paint_a_line_needs_a_second_view():
+    seen = sight([straight(1.75)], straight(0, stop=12), paint=lambda p: p[:, 0] < 20, sure=0.95)
+    (found,) = join(seen)
+    assert found.xyz[:, 0].max() == pytest.approx(48, abs=1.5)
+
+
 def test_a_side_streets_line_needs_only_the_views_that_look_along_it():
     street, path = polyline((72, 5), (72, 22)), straight(0)
     aside = sight([street], polyline((70, 0), (70, 1)))
