@@ -23,8 +23,9 @@ def project(lon_lat: FloatArray, crs: str) -> FloatArray:
     require_metres(crs)
     if not np.abs(np.hypot(*_metre_east_and_north(lon_lat, crs).T) - 1).max() < _MOST_STRETCH:
         raise ValueError(f"lies where --crs={crs} distorts distances; use {usual_crs(lon_lat)}")
-    xy = Projected(crs).from_degrees(lon_lat)
-    xy[~_is_fix(lon_lat)] = np.inf
+    with np.errstate(invalid="ignore"):  # PROJ gives infinity for what it cannot place.
+        xy = Projected(crs).from_degrees(lon_lat)
+    xy[~_is_fix(lon_lat) | np.isnan(xy).any(axis=1)] = np.inf
     xy[np.isnan(lon_lat).any(axis=1)] = np.nan
     return xy
 

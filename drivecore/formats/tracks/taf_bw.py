@@ -74,6 +74,8 @@ def _movements(path: Path, origin: ScaledMercator) -> Iterator[tuple[str, FloatA
             continue
         source = data["Source"].strip()
         mouths[source] = np.array(coordinates[0].split(",")[:2], np.float64)
+        if not (np.abs(mouths[source]) < (180, 90)).all():
+            raise ValueError(f"lane {source} does not begin at a longitude and a latitude")
         sinks, groups = (data.get(name, "").split(",") for name in ("Sink", "SignalGroup"))
         movements += [(source, s.strip(), g.strip()) for s, g in zip(sinks, groups, strict=False)]
     for source, sink, group in movements:
