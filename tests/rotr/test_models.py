@@ -8,6 +8,7 @@ import tensorflow as tf
 from drivecore import configs
 from drivecore.errors import InputError, UserError
 from drivecore.training.models import load_model, save_model
+from rotr_tf import decoding
 from rotr_tf.config import PRESETS, RUNS
 from rotr_tf.inputs import layout
 from rotr_tf.model.encoder import FrameConv
@@ -86,12 +87,16 @@ def test_a_stored_function_is_never_run(tmp_path):
 
 def test_weights_carry_over_to_another_horizon_but_not_another_encoder():
     source = perturbed(tiny(kind="gmm_cvae"))
-    expected = Predictor(source).predict(street(), 3.0).xy
+    inputs = draw(street(), source.config.inputs, range(6)).pick()
+
+    def first_three_seconds(model):  # In the network's order, since odds depend on whole paths.
+        return decoding.unpack(np.asarray(model(inputs)["y_pred"]))[0][:, :, :3]
+
     for horizon_s in (3, 8):
         model = Forecaster(tiny(kind="gmm_cvae", horizon_s=horizon_s).model)
         model.start_from(source)
-        found = Predictor(model).predict(street(), 3.0).xy
-        np.testing.assert_allclose(found[:, :, :3], expected[:, :, :3], atol=1e-4)
+        expected = first_three_seconds(source)
+        np.testing.assert_allclose(first_three_seconds(model), expected, atol=1e-4)
     with pytest.raises(UserError, match="same inputs and encoder"):
         Forecaster(tiny(code=24).model).start_from(source)
 
