@@ -29,7 +29,7 @@ def lines(scene, kind):
     return [scene.road_map.points(i) for i in np.flatnonzero(scene.road_map.kinds == kind)]
 
 
-@pytest.mark.parametrize("kind", ROADS)
+@pytest.mark.parametrize("kind", [kind for kind in ROADS if kind != "corners"])  # One street.
 def test_connections_join_lanes_end_to_start(kind):
     scene = clean_scene(kind)
     lanes, connections = lines(scene, Element.LANE), lines(scene, Element.CONNECTION)

@@ -58,7 +58,13 @@ def test_the_registry_has_every_preset_and_head():
     }
 
 
-@EVERY_MODEL
+# XLA takes half a minute for some, so those with a close relative wait for the long tests.
+RELATIVES = ("released-tracer", "compact-gaussian", "compact-baseline", "paper-gaussian-gru")
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(n, marks=[pytest.mark.long] * (n in RELATIVES)) for n in REGISTRY]
+)
 def test_two_devices_and_xla_take_the_step_of_one(name, streets):
     """Guards against gradients that depend on the number of devices."""
     plain = moves_of(trainer_of(name, streets, **SGD))
